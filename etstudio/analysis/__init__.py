@@ -1,0 +1,1 @@
+"""Every number that the window, the reports and the API show."""

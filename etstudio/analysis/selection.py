@@ -1,0 +1,108 @@
+"""The one selection. Whatever was chosen, it names the nodes, instructions and kernels that go with it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from etstudio.analysis.timing import Timing
+from etstudio.model.columns import NONE, Flags, Ints, ints
+from etstudio.model.profile import InstructionKind, Method, Part
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`instructions` are selected whole; a selected kernel or node does not select its partition."""
+
+    kind: Literal["none", "nodes", "module", "instructions", "kernels", "range"] = "none"
+    nodes: tuple[int, ...] = ()
+    instructions: tuple[int, ...] = ()
+    kernels: tuple[int, ...] = ()
+    module: str | None = None
+    time_range: tuple[int, int] | None = None  # start and end on the profile's axis
+
+    def __bool__(self) -> bool:
+        return self.kind != "none"
+
+
+def select_nodes(method: Method, nodes: Iterable[int]) -> Selection:
+    chosen = _distinct(nodes)
+    own = method.links.instruction[ints(chosen)]
+    operators = own[own != method.links.partition[ints(chosen)]]
+    return Selection("nodes", chosen, _distinct(operators), _distinct(method.kernels_of_node.gather(chosen)))
+
+
+def select_module(method: Method, path: str) -> Selection:
+    nodes = method.graph.modules.get(path, []) if path else range(len(method.graph))
+    return replace(select_nodes(method, nodes), kind="module", module=path)
+
+
+def select_events(method: Method, instructions: Iterable[int] = (), kernels: Iterable[int] = ()) -> Selection:
+    """Whole instructions, partitions among them, and single kernels."""
+    whole = _distinct(instructions)
+    inside = np.flatnonzero(np.isin(method.kernels.instruction, whole))
+    chosen = _distinct(np.concatenate([inside, ints(list(kernels))]))
+    nodes = np.concatenate([method.instructions.nodes.gather(whole), method.kernels.nodes.gather(chosen)])
+    return Selection("instructions" if whole else "kernels", _distinct(nodes), whole, chosen)
+
+
+def select_homes(method: Method, homes: Iterable[int]) -> Selection:
+    """A table row. The rest of a delegate call selects its partition."""
+    chosen = ints(list(homes))
+    kernel = method.homes.kernel[chosen]
+    return select_events(method, method.homes.instruction[chosen][kernel == NONE], kernel)
+
+
+def select_range(method: Method, start: int, end: int) -> Selection:
+    """The events that overlap the range; a partition as a whole only if it lies inside or has no kernels."""
+    calls, events = method.calls, method.kernel_calls
+    first = max(int(np.searchsorted(calls.start, start, side="right")) - 1, 0)
+    near = slice(first, int(np.searchsorted(calls.start, end)))
+    starts, ends, ids = calls.start[near], calls.start[near] + calls.ticks[near], calls.instruction[near]
+    is_whole = ((starts >= start) & (ends <= end)) | (
+        (ends > start) & ~np.isin(ids, method.kernels.instruction)
+    )
+    inner = slice(*np.searchsorted(events.call, [near.start, near.stop]).tolist())
+    touched = (events.start[inner] < end) & (events.start[inner] + events.ticks[inner] >= start)
+    chosen = select_events(method, ids[is_whole], events.kernel[inner][touched])
+    return replace(chosen, kind="range", time_range=(start, end))
+
+
+def select_named(method: Method, name: str) -> Selection:
+    """A node or a module; empty if there is neither."""
+    if name in method.graph.modules:
+        return select_module(method, name)
+    return select_nodes(method, [method.graph.name.index(name)]) if name in method.graph.name else Selection()
+
+
+def select_hottest(timing: Timing) -> Selection:
+    """What the first screen shows: the hottest node, or a hotter call that has no timed node."""
+    method, homes = timing.method, timing.method.homes
+    nodes = np.nan_to_num(timing.typical_nodes)
+    has_node = np.isin(homes.instruction, homes.instruction[homes.node >= 0])
+    nodeless = np.where(~has_node & (homes.part != Part.FRAMEWORK), timing.typical_homes, 0)
+    if nodeless.max(initial=0) > nodes.max(initial=0):
+        return select_homes(method, [int(nodeless.argmax())])
+    return select_nodes(method, [int(nodes.argmax())]) if nodes.any() else Selection()
+
+
+def selected_homes(method: Method, selection: Selection) -> Flags:
+    homes = method.homes
+    return np.isin(homes.instruction, selection.instructions) | np.isin(homes.kernel, selection.kernels)
+
+
+def touched_partitions(method: Method, selection: Selection) -> tuple[int, ...]:
+    """The partitions that are selected, or hold something that is."""
+    whole = ints(selection.instructions)
+    delegates = whole[method.instructions.kind[whole] == InstructionKind.DELEGATE]
+    holders = (
+        method.links.partition[ints(selection.nodes)],
+        method.kernels.instruction[ints(selection.kernels)],
+    )
+    return _distinct(np.concatenate([delegates, *holders]))
+
+
+def _distinct(indices: Iterable[int] | Ints) -> tuple[int, ...]:
+    distinct = set(indices.tolist() if isinstance(indices, np.ndarray) else map(int, indices))
+    return tuple(sorted(distinct - {NONE}))

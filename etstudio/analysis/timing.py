@@ -1,0 +1,203 @@
+"""A method's times over the chosen runs. Every view and report takes its numbers from here."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
+from etstudio.model.columns import NONE, Flags, Floats, Ints, Ragged, ints
+from etstudio.model.graph import module_prefixes
+from etstudio.model.profile import Method, Part
+
+Key = TypeVar("Key", bound=Hashable)
+
+CPU_OPERATORS = "CPU operators"
+OVERHEAD = "overhead"
+
+
+@dataclass(frozen=True)
+class RunChoice:
+    """Which runs stand behind the numbers. Indices count a method's complete runs before any skipping."""
+
+    skip: int | None = None  # in each dump; None takes a capture's own warm-up count
+    span: tuple[int, int] | None = None  # half-open
+    only: tuple[int, ...] | None = None  # such as one group of runs
+
+    def runs_of(self, method: Method) -> Ints:
+        runs = method.runs
+        chosen = np.flatnonzero(~runs.is_warmup if self.skip is None else runs.ordinal >= self.skip)
+        if self.span is not None:
+            chosen = chosen[(chosen >= self.span[0]) & (chosen < self.span[1])]
+        return chosen if self.only is None else chosen[np.isin(chosen, self.only)]
+
+
+class Share(NamedTuple):
+    """One piece of the summary bar."""
+
+    title: str  # a backend's, CPU_OPERATORS or OVERHEAD
+    ticks: float
+
+
+class Timing:
+    """`typical_*` are ticks per typical run, which add up. In their columns NaN means no time."""
+
+    def __init__(self, method: Method, choice: RunChoice | None = None) -> None:
+        self.method = method
+        self.choice = choice or RunChoice()
+        self.runs = self.choice.runs_of(method)
+        self.latencies = method.runs.ticks[self.runs]
+        self.typical_runs = self.runs[middle_half(self.latencies)]
+
+    @cached_property
+    def median_run(self) -> int | None:
+        if not len(self.runs):
+            return None
+        return int(self.runs[np.argsort(self.latencies, kind="stable")[(len(self.runs) - 1) // 2]])
+
+    @cached_property
+    def execute(self) -> Stats | None:
+        runs = self.method.runs
+        return self._stats(np.arange(len(runs)), np.zeros(len(runs), np.int64), runs.ticks, 1)[0]
+
+    @property
+    def typical(self) -> float:
+        """The mean latency of the typical runs; 0 with no runs."""
+        return self.execute.typical if self.execute else 0.0
+
+    @cached_property
+    def typical_homes(self) -> Floats:
+        """0, not NaN, for a home that did not run."""
+        homes: Floats = self.method.homes.ticks[self.typical_runs].sum(axis=0) / max(
+            len(self.typical_runs), 1
+        )
+        return homes
+
+    @cached_property
+    def homes_ran(self) -> Flags:
+        """Homes that ran in any chosen run."""
+        return np.asarray(self.method.homes.ran[self.runs].any(axis=0))
+
+    @cached_property
+    def typical_nodes(self) -> Floats:
+        return self.typical_by(self.method.homes.node, len(self.method.graph))
+
+    @cached_property
+    def typical_kernels(self) -> Floats:
+        """As charged: without the events nested in a kernel."""
+        return self.typical_by(self.method.homes.kernel, len(self.method.kernels))
+
+    @cached_property
+    def typical_instructions(self) -> Floats:
+        """Whole calls. Jumps, moves and frees have none: they are part of the framework."""
+        return self.typical_by(self.method.homes.instruction, len(self.method.instructions))
+
+    @cached_property
+    def typical_modules(self) -> dict[str, float]:
+        """Inclusive; a module with no timed node is left out."""
+        own: dict[str, float] = {}
+        for node in np.flatnonzero(~np.isnan(self.typical_nodes)).tolist():
+            path = self.method.graph.module[node]
+            own[path] = own.get(path, 0.0) + float(self.typical_nodes[node])
+        inclusive: dict[str, float] = {}
+        for path, ticks in own.items():
+            for prefix in module_prefixes(path):
+                inclusive[prefix] = inclusive.get(prefix, 0.0) + ticks
+        return inclusive
+
+    @cached_property
+    def accounting(self) -> dict[Part, int]:
+        totals = self.method.homes.ticks[self.runs].sum(axis=0)
+        return {part: int(totals[self.method.homes.part == part].sum()) for part in Part}
+
+    @cached_property
+    def typical_accounting(self) -> dict[Part, float]:
+        return {part: float(self.typical_homes[self.method.homes.part == part].sum()) for part in Part}
+
+    @cached_property
+    def split(self) -> list[Share]:
+        """A typical run by backend, largest first, then CPU operators and overhead."""
+        backends: dict[str, float] = {}
+        for partition in self.method.partitions:
+            title = self.method.instructions.backend_title[partition]
+            backends[title] = backends.get(title, 0.0) + float(
+                np.nan_to_num(self.typical_instructions[partition])
+            )
+        shares = [Share(*pair) for pair in sorted(backends.items(), key=lambda pair: -pair[1])]
+        shares.append(Share(CPU_OPERATORS, self.typical_accounting[Part.OPERATORS]))
+        shares.append(Share(OVERHEAD, self.typical_accounting[Part.FRAMEWORK]))
+        return [share for share in shares if share.ticks > 0]
+
+    def typical_by(self, group_of_home: Ints, size: int) -> Floats:
+        """Ticks per typical run of each group of homes. Group -1 is left out."""
+        counted = (group_of_home >= 0) & self.homes_ran
+        sums = np.bincount(group_of_home[counted], self.typical_homes[counted], size).astype(np.float64)
+        sums[np.bincount(group_of_home[counted], minlength=size) == 0] = np.nan
+        return sums
+
+    def per_run(self, homes: Ragged) -> tuple[Ints, Flags]:
+        """Ticks of each list of homes, and whether it ran: chosen runs by lists."""
+        ticks = np.zeros((len(self.runs), len(homes)), np.int64)
+        ran = np.zeros(ticks.shape, bool)
+        filled = np.flatnonzero(homes.counts)
+        if len(filled):
+            cells, starts = np.ix_(self.runs, homes.items), homes.offsets[filled]
+            ticks[:, filled] = np.add.reduceat(self.method.homes.ticks[cells], starts, axis=1)
+            ran[:, filled] = np.logical_or.reduceat(self.method.homes.ran[cells], starts, axis=1)
+        return ticks, ran
+
+    def stats_of(self, homes: Ragged) -> list[Stats | None]:
+        """Statistics of each list of homes, where a sample is a run."""
+        ticks, ran = self.per_run(homes)
+        position, group = np.nonzero(ran)
+        return self._stats(self.runs[position], group, ticks[ran], len(homes))
+
+    @cached_property
+    def node_stats(self) -> list[Stats | None]:
+        return self.stats_of(self._homes_of_node)
+
+    @cached_property
+    def module_stats(self) -> dict[str, Stats | None]:
+        modules, of_node = self.method.graph.modules, self._homes_of_node.tolist()
+        homes = Ragged.of([[home for node in nodes for home in of_node[node]] for nodes in modules.values()])
+        return dict(zip(modules, self.stats_of(homes), strict=True))
+
+    @cached_property
+    def instruction_stats(self) -> list[Stats | None]:
+        calls = self.method.calls
+        return self._stats(calls.run, calls.instruction, calls.ticks, len(self.method.instructions))
+
+    @cached_property
+    def kernel_stats(self) -> list[Stats | None]:
+        """Of the raw values, in each kernel's own unit."""
+        events = self.method.kernel_calls
+        return self._stats(
+            self.method.calls.run[events.call], events.kernel, events.raw, len(self.method.kernels)
+        )
+
+    @cached_property
+    def _homes_of_node(self) -> Ragged:
+        return homes_by_group(self.method.homes.node, len(self.method.graph))
+
+    def _stats(self, run: Ints, group: Ints, ticks: Ints, size: int) -> list[Stats | None]:
+        chosen = self._mask(self.runs)[run]
+        is_typical = self._mask(self.typical_runs)[run[chosen]]
+        return grouped_stats(group[chosen], ticks[chosen], is_typical, len(self.typical_runs), size)
+
+    def _mask(self, runs: Ints) -> Flags:
+        mask = np.zeros(len(self.method.runs) + 1, bool)  # The spare last place is run -1.
+        mask[runs] = True
+        return mask
+
+
+def homes_by_group(group_of_home: Ints, size: int) -> Ragged:
+    return Ragged.grouped(group_of_home, np.arange(len(group_of_home)), size)
+
+
+def numbered(keys: Iterable[Key | None]) -> tuple[Sequence[Key], Ints]:
+    """The distinct keys, and each key's place among them (-1 for None)."""
+    places: dict[Key, int] = {}
+    codes = [NONE if key is None else places.setdefault(key, len(places)) for key in keys]
+    return list(places), ints(codes)

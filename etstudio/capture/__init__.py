@@ -1,0 +1,1 @@
+"""Traces a model on this machine, with a runner, or on Android."""

@@ -1,0 +1,72 @@
+"""The command line. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from etstudio.errors import CaptureError, InputError
+from etstudio.version import __version__
+
+EXIT_BAD_INPUT = 2
+EXIT_FAILED = 4
+EXIT_INTERRUPTED = 130
+
+# Only the chosen one is imported, which keeps start-up short.
+COMMANDS = {
+    "open": "open files in the window (the default)",
+    "report": "print where the time went",
+    "diff": "compare two profiles, layer by layer",
+    "export": "write a profile for another tool",
+    "capture": "trace a model and save the files",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = words.pop(0) if words and words[0] in COMMANDS else "open"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        command = importlib.import_module(f"etstudio.cli.{name}")
+        parser = _parser(name)
+        command.add_arguments(parser)
+        code: int = command.run(parser.parse_intermixed_args(words))
+    except InputError as error:
+        return _fail(str(error), EXIT_BAD_INPUT)
+    except CaptureError as error:
+        return _fail(str(error), EXIT_FAILED)
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        return _fail("internal error. Please report it, with the text above.", EXIT_FAILED)
+    return code
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {command:<9}{summary}" for command, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="etstudio" if name == "open" else f"etstudio {name}",
+        description="A profiler for ExecuTorch models."
+        if name == "open"
+        else f"{COMMANDS[name].capitalize()}.",
+        epilog=f"commands, each with its own --help:\n{listing}" if name == "open" else None,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"etstudio {__version__}")
+    return parser
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"etstudio: {message}", file=sys.stderr)
+    return code

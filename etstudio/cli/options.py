@@ -1,0 +1,103 @@
+"""The options that several subcommands share. Imports nothing heavy: `open` starts its worker first."""
+
+import argparse
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from etstudio.errors import InputError
+from etstudio.saving import save_text
+
+if TYPE_CHECKING:
+    from etstudio.analysis.timing import RunChoice
+    from etstudio.analysis.units import TimeFormat
+    from etstudio.model.profile import Notice, Profile
+
+
+def add_profile_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading a profile")
+    group.add_argument("--unit", choices=("ns", "us", "cycles"), help="what a tick is; a dump does not say")
+    group.add_argument(
+        "--clock-mhz", type=_rate, metavar="MHZ", help="show cycles as time at this clock rate"
+    )
+    group.add_argument(
+        "--skip", type=whole_number, metavar="N", help="leave out the first N runs of each dump"
+    )
+    group.add_argument(
+        "--run-range", type=_run_range, metavar="A:B", help="use runs A to B-1, counted from 0"
+    )
+    group.add_argument("--method", metavar="NAME", help="use this method only")
+    group.add_argument("--pool", action="store_true", help="pool a folder's dumps of one method")
+
+
+def open_files(paths: Sequence[Path], arguments: argparse.Namespace) -> "Profile":
+    """Open a profile under the options of `add_profile_options`, and check that they fit it."""
+    from etstudio.analysis.loading import check_choice, open_profile
+
+    profile = open_profile(paths, unit=chosen_unit(arguments), pool=arguments.pool)
+    check_choice(profile, run_choice(arguments), arguments.method)
+    return profile
+
+
+def chosen_unit(arguments: argparse.Namespace) -> str | None:
+    """A clock rate implies cycles."""
+    if arguments.clock_mhz and arguments.unit in ("ns", "us"):
+        raise InputError(f"--clock-mhz turns cycles into time, so it cannot go with --unit {arguments.unit}.")
+    unit: str | None = "cycles" if arguments.clock_mhz else arguments.unit
+    return unit
+
+
+def run_choice(arguments: argparse.Namespace) -> "RunChoice":
+    from etstudio.analysis.timing import RunChoice
+
+    return RunChoice(arguments.skip, arguments.run_range)
+
+
+def time_format(profile: "Profile", arguments: argparse.Namespace) -> "TimeFormat":
+    from etstudio.analysis.units import TimeFormat
+
+    return TimeFormat(profile.unit, arguments.clock_mhz and arguments.clock_mhz * 1e6)
+
+
+def print_notices(notices: Iterable["Notice"]) -> None:
+    for notice in notices:
+        print(f"etstudio: warning ({notice.code}): {notice.message}", file=sys.stderr)
+
+
+def check_output(output: Path | None, *profiles: "Profile") -> None:
+    """Refuse to write over an input."""
+    from etstudio.analysis.loading import check_not_an_input
+
+    if output is not None:
+        check_not_an_input(output, *profiles)
+
+
+def write_result(text: str, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    else:
+        save_text(output, text)
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def _rate(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate above 0")
+    return float(text)
+
+
+def _run_range(text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"(\d*):(\d*)", text):
+        first, end = int(match[1] or 0), int(match[2] or sys.maxsize)
+        if first < end:
+            return first, end
+    raise argparse.ArgumentTypeError(f"{text!r} is not a range such as 2:50, 2: or :50")

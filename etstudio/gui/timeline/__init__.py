@@ -1,0 +1,1 @@
+"""The run strip and the tracks."""

@@ -1,0 +1,1 @@
+"""Ties runs to methods, instructions to nodes and kernels to nodes."""

@@ -1,0 +1,1 @@
+"""Frozen columns that every layer shares."""

@@ -1,0 +1,79 @@
+"""The column types that the model is made of. In a column of indices, -1 means none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+NONE = -1
+
+
+def ints(values: ArrayLike = ()) -> Ints:
+    return np.asarray(values, dtype=np.int64)
+
+
+def offsets_of(counts: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def spans(starts: Ints, counts: Ints, step: int = 1) -> Ints:
+    """`counts[i]` numbers from each `starts[i]`, end to end."""
+    offsets = offsets_of(counts)
+    return ints(np.repeat(starts - offsets[:-1] * step, counts) + np.arange(offsets[-1]) * step)
+
+
+def sum_by(groups: Ints, values: Ints, size: int) -> Ints:
+    """Exact integer sums by group; `bincount` would round them to floats."""
+    sums = np.zeros(size, dtype=np.int64)
+    np.add.at(sums, groups, values.astype(np.int64, copy=False))
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """A list of integer lists, in two arrays."""
+
+    offsets: Ints
+    items: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> Self:
+        offsets = offsets_of([len(row) for row in rows])
+        return cls(offsets, np.fromiter(chain.from_iterable(rows), np.int64, int(offsets[-1])))
+
+    @classmethod
+    def grouped(cls, rows: Ints, items: Ints, size: int) -> Self:
+        """`items`, each in its row of `rows` and in their own order. Row -1 is dropped."""
+        rows, items = rows[rows >= 0], items[rows >= 0]
+        return cls(offsets_of(np.bincount(rows, minlength=size)), items[np.argsort(rows, kind="stable")])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> list[int]:
+        items: list[int] = self.items[self.offsets[row] : self.offsets[row + 1]].tolist()
+        return items
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def row_of_item(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    def gather(self, rows: ArrayLike) -> Ints:
+        """The items of several rows, end to end."""
+        chosen = ints(rows)
+        return self.items[spans(self.offsets[chosen], self.offsets[chosen + 1] - self.offsets[chosen])]
+
+    def tolist(self) -> list[list[int]]:
+        items, offsets = self.items.tolist(), self.offsets.tolist()
+        return [items[offsets[row] : offsets[row + 1]] for row in range(len(self))]

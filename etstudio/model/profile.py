@@ -1,0 +1,269 @@
+"""A linked profile: what was exported, what ran, and how the two are tied.
+
+Instructions, kernels, nodes and runs are indices into a method's columns. An instruction's index is
+its id. Starts are ticks on one rising axis that all methods share; pooled dumps lie end to end on it.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from etstudio.model.columns import Flags, Ints, Ragged
+from etstudio.model.graph import Graph
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.program import Plan, Program
+
+Unit = Literal["ns", "us", "cycles"]
+
+
+class Notice(NamedTuple):
+    """A warning about the files or the runs."""
+
+    code: str
+    message: str
+
+
+class Named(IntEnum):
+    @property
+    def text(self) -> str:
+        """The spelling in JSON and in tables."""
+        return self.name.lower()
+
+
+class InstructionKind(Named):
+    OPERATOR = 0
+    DELEGATE = 1
+    OTHER = 2  # jump, move or free
+    UNKNOWN = 3  # an id that no file mentions
+
+
+class Link(Named):
+    NONE = 0
+    INFERRED = 1
+    RECORDED = 2
+
+
+class NodeStatus(Named):
+    TIMED = 0
+    FUSED = 1  # its work is in the time of `NodeLinks.fused_into`
+    FOLDED = 2  # worked out at export, or a view, a size or an assertion that needs no work
+    IN_PARTITION = 3  # its partition is timed, but not its share
+    NOT_RUN = 4  # in an untaken branch, or no run was traced
+    UNLINKED = 5  # no instruction is known to run it
+    CONTROL_FLOW = 6  # its time is on the nodes of its branches
+
+
+class Part(Named):
+    OPERATORS = 0
+    KERNELS = 1
+    DELEGATE_OTHER = 2
+    FRAMEWORK = 3
+
+
+class BlockKind(Named):
+    LOAD = 0
+    RUN = 1
+    FAILED = 2
+    CONSTANT = 3  # a run of a method with no instructions
+    STEPS = 4  # instructions stepped one by one, outside any run
+
+
+@dataclass(frozen=True, eq=False)
+class Instructions:
+    kind: Ints  # InstructionKind
+    name: list[str]  # "add.out", a delegate's backend id, "JF_CALL"; "" where unknown
+    op: list[str]  # an operator's bare name: "add"
+    namespace: list[str]  # "aten", "llama", "executorch_prim"; "" where unknown
+    backend: list[str]  # a delegate's backend id, "" on the CPU and where no file tells
+    title: list[str]  # to show: "add", "XNNPACK partition 2" (2 is the instruction)
+    backend_title: list[str]  # to show: "XNNPACK", "CPU", "Delegate"
+    nodes: Ragged
+    primary: Ints  # the node that an operator's time is charged to
+    link: Ints  # Link
+    details: dict[int, dict[str, str]]  # of delegates: blob size, compile specs and so on
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernels:
+    """A backend's distinct events, by instruction and then in the order they run."""
+
+    instruction: Ints
+    name: list[str]  # as logged: "Convolution (NHWC, F32) IGEMM #1"
+    title: list[str]  # to show: "Convolution"
+    variant: list[str]  # "NHWC, F32, IGEMM"
+    op: list[str]  # the bare operator that it stands for, "" where unknown
+    unit: list[
+        str
+    ]  # of the raw values: "ticks" on the host's clock; else "ns", "us", "cycles", "bytes", "count"
+    is_share: Flags  # its ticks are a share of its call, not a measurement
+    inserted: Flags  # added by the backend: no node asked for it
+    nodes: Ragged  # the primary one first, then those fused into it
+    primary: Ints
+    link: Ints  # Link
+    details: dict[int, dict[str, str]]  # compute unit, shader and so on
+
+    def __len__(self) -> int:
+        return len(self.instruction)
+
+    def of(self, instruction: int) -> range:
+        return range(*np.searchsorted(self.instruction, [instruction, instruction + 1]).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class NodeLinks:
+    instruction: Ints
+    partition: Ints  # `instruction` where that is a delegate
+    status: Ints  # NodeStatus
+    fused_into: Ints  # node
+    link: Ints  # Link: how its time, or else its instruction, is known
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A method's complete runs, in the order they happened."""
+
+    start: Ints
+    ticks: Ints
+    dump: Ints  # index into Profile.dumps
+    ordinal: Ints  # among this method's runs in its own dump
+    is_warmup: Flags  # by a capture's manifest
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Every executed instruction, by start."""
+
+    run: Ints  # -1 in a failed run, and when stepping
+    instruction: Ints
+    start: Ints
+    ticks: Ints
+    inner_ticks: Ints  # of the operator's own event, without the wrapper; -1 where none was logged
+
+
+@dataclass(frozen=True, eq=False)
+class KernelCalls:
+    """Every backend event, by call and then by start."""
+
+    call: Ints  # index into Calls
+    kernel: Ints
+    start: Ints  # with `ticks`, where to draw it: always inside its call
+    ticks: Ints
+    depth: Ints  # 0 for outermost events
+    raw: Ints  # as logged, in the kernel's unit
+    charged: Ints  # its ticks in the sums: `ticks` less the events nested in it
+
+
+@dataclass(frozen=True, eq=False)
+class Homes:
+    """Every tick of a run has one home, so any grouping of homes adds up to the run.
+
+    There is a home for each operator that ran, each kernel, the rest of each delegate call and,
+    last, the framework. They are ordered by instruction.
+    """
+
+    part: Ints  # Part
+    instruction: Ints
+    kernel: Ints
+    node: Ints
+    ticks: Ints  # runs by homes
+    ran: Flags  # runs by homes
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    name: str
+    graph: Graph  # empty with a dump alone, and where the files do not fit
+    graph_source: FileKind | None  # the record, or else the program
+    other_graphs: tuple[str, ...]  # the record's further graphs of this method, by member name
+    plan: Plan | None
+    instructions: Instructions
+    kernels: Kernels
+    links: NodeLinks
+    runs: Runs
+    calls: Calls
+    kernel_calls: KernelCalls
+    homes: Homes
+    is_constant: bool  # has no instructions, like get_max_seq_len
+    is_dynamic: bool  # an input's shape can change between runs
+
+    @cached_property
+    def kernels_of_node(self) -> Ragged:
+        nodes = self.kernels.nodes
+        return Ragged.grouped(nodes.items, nodes.row_of_item, len(self.graph))
+
+    @cached_property
+    def partitions(self) -> list[int]:
+        """The delegate instructions."""
+        ids: list[int] = np.flatnonzero(self.instructions.kind == InstructionKind.DELEGATE).tolist()
+        return ids
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Loads and runs of every method, as they happened."""
+
+    kind: Ints  # BlockKind
+    method: Ints  # index into Profile.methods; -1 where unknown, as for loads
+    run: Ints  # in that method's Runs
+    dump: Ints
+    start: Ints
+    ticks: Ints
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class OuterEvents:
+    """Events that belong to no instruction, by start: Program::load_method, Method::init and the like."""
+
+    name: list[str]
+    block: Ints
+    start: Ints
+    ticks: Ints
+    depth: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    paths: tuple[Path, ...]  # as given: opening them again gives this profile
+    files: tuple[InputFile, ...]  # what they stand for, stray files included
+    methods: tuple[Method, ...]
+    program: Program | None
+    blocks: Blocks
+    outer_events: OuterEvents
+    unit: Unit
+    unit_assumed: bool
+    notices: tuple[Notice, ...]
+
+    def files_of(self, kind: FileKind) -> list[InputFile]:
+        return [file for file in self.files if file.kind == kind]
+
+    @property
+    def dumps(self) -> list[InputFile]:
+        return self.files_of(FileKind.DUMP)
+
+    def method(self, name: str) -> Method | None:
+        return next((method for method in self.methods if method.name == name), None)
+
+    @property
+    def default_method(self) -> Method:
+        """The one that took the most time; never a constant method if there is another."""
+        return max(self.methods, key=lambda m: (not m.is_constant, int(m.runs.ticks.sum()), len(m.graph)))
+
+    @property
+    def is_mismatched(self) -> bool:
+        return any(notice.code == "mismatch" for notice in self.notices)

@@ -1,0 +1,65 @@
+"""What a .pte holds: one plan a method."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from etstudio.model.columns import Flags, Ints, Ragged
+from etstudio.model.graph import Graph
+
+
+class Opcode(IntEnum):
+    KERNEL = 1
+    DELEGATE = 2
+    MOVE = 3
+    JUMP = 4
+    FREE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class PlanValues:
+    """A plan's value table. The tensor columns mean nothing where `is_tensor` is false."""
+
+    is_tensor: Flags
+    members: Ragged  # the values in a list of tensors or sizes
+    dtype: Ints  # a key of SCALAR_TYPES
+    sizes: Ragged
+    dynamic: Flags  # sizes are upper bounds
+    arena: Ints  # index into Plan.arena_bytes, or -1 where the tensor is not planned
+    arena_offset: Ints
+    constant: Ints  # above 0 for weights, and for planned state that starts from stored values
+    external: Flags  # stored in a .ptd
+    qualified_name: dict[int, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Delegate:
+    backend: str
+    blob_bytes: int
+    compile_specs: dict[str, str]
+    facts: dict[str, str]  # what the blob tells, ready to show
+    graph: Graph | None  # the backend's own operators, in the order they run
+    inputs: Ints  # the values of `graph` that the call's arguments fill, then `graph.results`
+    weight_bytes: dict[int, int]  # by value of `graph`
+    weight_keys: dict[int, str]  # of the weights that lie in named data
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """An instruction is an index into `opcode`, `callee` and `arguments`."""
+
+    name: str
+    opcode: Ints  # Opcode
+    callee: Ints  # index into `operators` or `delegates`; a jump's destination
+    arguments: Ragged  # values; a move has source and target, a jump its condition
+    operators: list[str]  # "aten::add.out"
+    delegates: list[Delegate]
+    values: PlanValues
+    inputs: Ints
+    outputs: Ints
+    arena_bytes: list[int]  # entry 0 is unused
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    plans: dict[str, Plan]
+    named_bytes: dict[str, int]  # size of each entry of named data

@@ -1,0 +1,1 @@
+"""One module a format: bytes in, model objects out."""
