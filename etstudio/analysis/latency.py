@@ -1,0 +1,119 @@
+"""How a method's latency is spread over its runs. The definitions are those of Arm's SME2 kit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etstudio.analysis.selection import Selection, selected_homes
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import TimeFormat, count_text, percent_text
+from etstudio.model.columns import Ints, Ragged, ints
+from etstudio.model.profile import BlockKind, Profile
+
+PERCENTILES = (50, 75, 90, 95, 99)
+TRIMS = (5, 10)
+_FENCE_IQRS = 1.5
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of one value a run, in ticks."""
+
+    count: int
+    min: int
+    median: float
+    mean: float
+    max: int
+    deviation: float | None  # of the sample; unknown for one run
+    cv: float | None  # deviation over mean
+    percentiles: dict[int, float]  # interpolated, unlike the nearest-rank `Stats.p90`
+    trimmed_means: dict[int, float]  # by the percent of runs dropped at each end, rounded down
+    outliers: tuple[int, ...]  # the runs over 1.5 interquartile ranges outside the quartiles
+
+
+@dataclass(frozen=True)
+class LatencySummary:
+    """Of several dumps, `load` and `first_run` are means over the dumps."""
+
+    spread: Spread  # of the chosen runs
+    load: float | None  # of every method in the dump, which does not tell whose a load is
+    loads: int  # how many methods that is
+    first_run: float  # whether or not it is among the chosen runs
+    steady: float | None  # the median of the chosen runs, without first and warm-up runs
+
+
+def latency_summary(profile: Profile, timing: Timing) -> LatencySummary | None:
+    """None with no chosen run."""
+    spread = spread_of(timing.runs, timing.latencies)
+    if spread is None:
+        return None
+    runs, blocks = timing.method.runs, profile.blocks
+    dumps = np.unique(runs.dump[timing.runs])
+    is_load = (blocks.kind == BlockKind.LOAD) & np.isin(blocks.dump, dumps)
+    loading_dumps = len(np.unique(blocks.dump[is_load]))
+    steady = timing.latencies[((runs.ordinal > 0) & ~runs.is_warmup)[timing.runs]]
+    return LatencySummary(
+        spread=spread,
+        load=int(blocks.ticks[is_load].sum()) / loading_dumps if loading_dumps else None,
+        loads=int(np.bincount(blocks.dump[is_load]).max(initial=0)),
+        first_run=float(runs.ticks[(runs.ordinal == 0) & np.isin(runs.dump, dumps)].mean()),
+        steady=float(np.median(steady)) if len(steady) else None,
+    )
+
+
+def spread_of(runs: Ints, ticks: Ints) -> Spread | None:
+    """`ticks` has one value for each of `runs`."""
+    count = len(ticks)
+    if not count:
+        return None
+    ordered = np.sort(ticks)
+    low, high = np.percentile(ordered, (25, 75))
+    fence = _FENCE_IQRS * (high - low)
+    mean = float(ordered.mean())
+    deviation = float(ordered.std(ddof=1)) if count > 1 else None
+    dropped = {percent: count * percent // 100 for percent in TRIMS}
+    return Spread(
+        count=count,
+        min=int(ordered[0]),
+        median=float(np.median(ordered)),
+        mean=mean,
+        max=int(ordered[-1]),
+        deviation=deviation,
+        cv=deviation / mean if deviation is not None and mean else None,
+        percentiles=dict(zip(PERCENTILES, np.percentile(ordered, PERCENTILES).tolist(), strict=True)),
+        trimmed_means={percent: float(ordered[n : count - n].mean()) for percent, n in dropped.items()},
+        outliers=tuple(runs[(ticks < low - fence) | (ticks > high + fence)].tolist()),
+    )
+
+
+def selection_latencies(timing: Timing, selection: Selection) -> tuple[Ints, Ints]:
+    """The chosen runs in which anything selected ran, and its ticks in each."""
+    homes = np.flatnonzero(selected_homes(timing.method, selection))
+    ticks, ran = timing.per_run(Ragged(ints([0, len(homes)]), homes))
+    return timing.runs[ran[:, 0]], ticks[ran]
+
+
+def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, str]]:
+    """Titles and values, ready to show."""
+    time = time_format.text
+    return [
+        ("Median", time(spread.median)),
+        ("Mean", time(spread.mean)),
+        ("Fastest", time(spread.min)),
+        ("Slowest", time(spread.max)),
+        *((f"p{percent}", time(ticks)) for percent, ticks in spread.percentiles.items() if percent != 50),
+        ("Deviation", time(spread.deviation)),
+        ("CV", percent_text(spread.cv, 1)),
+        *((f"{percent}% trimmed mean", time(ticks)) for percent, ticks in spread.trimmed_means.items()),
+        ("Outliers", f"{len(spread.outliers):,} of {spread.count:,}"),
+    ]
+
+
+def phase_figures(summary: LatencySummary, time_format: TimeFormat) -> list[tuple[str, str]]:
+    """Load time, first run and steady state, ready to show."""
+    load = f"Load of {count_text(summary.loads, 'method')}" if summary.loads > 1 else "Load"
+    return [
+        (load, time_format.text(summary.load)),
+        ("First run", time_format.text(summary.first_run)),
+        ("Steady state", time_format.text(summary.steady)),
+    ]
