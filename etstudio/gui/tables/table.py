@@ -1,0 +1,288 @@
+"""The table widget, with its filter, its context menu and what it says when it is empty."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QObject, QPoint, Qt, Signal
+from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QFrame,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QMenu,
+    QTableView,
+    QTreeView,
+    QVBoxLayout,
+    QWidget,
+)
+
+from etstudio.gui.tables.cells import MARK_PX, PADDING_PX, CellPainter
+from etstudio.gui.tables.columns import Column
+from etstudio.gui.tables.model import ColumnModel
+from etstudio.gui.text import plain_label
+from etstudio.model.columns import NONE, Ints, ints
+from etstudio.reports.colours import Colours
+from etstudio.reports.escaping import spreadsheet_text
+
+_WIDEST_COLUMN_PX = 320
+_NARROWEST_STRETCH_PX = 130
+_NARROWEST_BAR_PX = 64
+_SORT_ARROW_PX = 14
+_OPENED_MATCHES = 300  # Opening more rows of a tree than this makes typing lag.
+_Flag = QItemSelectionModel.SelectionFlag
+
+
+class Table(QWidget):
+    """Rows are always indices into the columns. `tools` is the row above, for a panel's own controls."""
+
+    rows_chosen = Signal(list)  # by the user, never by `light_rows`
+    row_activated = Signal(int)  # by a double click or Enter
+
+    def __init__(
+        self, name: str, parent: QWidget | None = None, *, tree: bool = False, has_filter: bool = True
+    ) -> None:
+        super().__init__(parent)
+        self.model = ColumnModel(self)
+        self.view: QTableView | QTreeView = QTreeView() if tree else QTableView()
+        self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        self.tools = QHBoxLayout()
+        self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
+        self._painter = CellPainter(self.model, self)
+        self._message = plain_label()
+        self._empty_text, self._stretch, self._sorted_column, self._is_quiet = "", 0, NONE, False
+        self._header = self._set_up_view(name)
+        self._lay_out(name, has_filter)
+
+    def show_columns(
+        self,
+        columns: Sequence[Column],
+        colours: Colours,
+        *,
+        sort_by: int = NONE,
+        stretch: int = 0,
+        empty_text: str = "",
+        tooltip: Callable[[int], str] | None = None,
+        parents: Ints | None = None,
+    ) -> None:
+        """The user's sorting stays while the titles do; `sort_by` puts a column's largest numbers first."""
+        is_same = [column.title for column in columns] == [column.title for column in self.model.columns]
+        sort = self._sorting() if is_same else (sort_by, sort_by >= 0 and bool(columns[sort_by].number_text))
+        self._painter.colours, self._stretch, self._empty_text = colours, stretch, empty_text
+        self.model.row_tooltip = tooltip
+        self.model.fill(columns, parents, sort, self.filter.text())
+        self._show_sorting(*sort)
+        self._message.setStyleSheet(f"color: {colours.muted}; background: transparent")
+        self._size_sections()
+        self._after_arranging()
+
+    def light_rows(self, rows: Iterable[int] | Ints, scroll: bool = True) -> None:
+        """Show these rows as selected, and bring the first into view.
+
+        Qt's own selection holds only that first row, since it is slow with thousands of scattered ones.
+        """
+        self.model.lit[:] = False
+        self.model.lit[rows if isinstance(rows, np.ndarray) else ints(list(rows))] = True
+        lit = self.lit_rows()
+        if set(lit) != set(self._selected_rows()):
+            self._make_current(self.model.index_of(lit[0] if lit else NONE), scroll)
+        self.view.viewport().update()
+
+    def lit_rows(self) -> list[int]:
+        """In the order shown."""
+        rows: list[int] = self.model.shown[self.model.lit[self.model.shown]].tolist()
+        return rows
+
+    def text_of(self, rows: Iterable[int]) -> str:
+        """Tab-separated, with headings, to paste into a spreadsheet."""
+        columns, text = self.model.columns, io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerow(column.title for column in columns)
+        for row in rows:
+            writer.writerow(_copied_cell(column, row) for column in columns)
+        return text.getvalue()
+
+    def menu_for(self, row: int) -> QMenu:
+        menu = QMenu(self)
+        for what, text in (self.copies(row) if self.copies and row >= 0 else {}).items():
+            if text:
+                menu.addAction(f"Copy {what}", partial(_copy, text))
+        menu.addSeparator()
+        menu.addActions(self.view.actions())
+        return menu
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._stretch_section()
+        return False
+
+    def _set_up_view(self, name: str) -> QHeaderView:
+        view = self.view
+        view.setModel(self.model)
+        view.setItemDelegate(self._painter)
+        view.setAccessibleName(name)
+        view.setFrameShape(QFrame.Shape.NoFrame)
+        view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        view.setTabKeyNavigation(False)
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        view.customContextMenuRequested.connect(self._open_menu)
+        view.selectionModel().selectionChanged.connect(self._on_user_selection)
+        view.pressed.connect(self._on_press)
+        view.activated.connect(self._on_activation)
+        view.viewport().installEventFilter(self)
+        copy_rows = QAction("Copy rows", view, shortcut=QKeySequence(QKeySequence.StandardKey.Copy))
+        copy_rows.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy_rows.triggered.connect(self._copy_lit)
+        copy_all = QAction("Copy table", view)
+        copy_all.triggered.connect(self._copy_all)
+        view.addActions([copy_rows, copy_all])
+        header = _tree_header(view) if isinstance(view, QTreeView) else _table_header(view)
+        header.setSectionsClickable(True)
+        header.setSortIndicatorShown(True)
+        header.setHighlightSections(False)
+        header.setStretchLastSection(False)
+        header.sortIndicatorChanged.connect(self._on_sorting)
+        return header
+
+    def _lay_out(self, name: str, has_filter: bool) -> None:
+        self.filter.setAccessibleName(f"Filter {name.lower()}")
+        self.filter.textChanged.connect(self._rearrange)
+        self.tools.addWidget(self.filter, 1)
+        self.filter.setHidden(not has_filter)
+        self.tools.setContentsMargins(*[6 if has_filter else 0] * 4)
+        self.tools.setSpacing(6)
+        self._message.setWordWrap(True)
+        self._message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        QVBoxLayout(self.view.viewport()).addWidget(self._message)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(self.tools)
+        layout.addWidget(self.view)
+        self.setFocusProxy(self.view)
+
+    def _sorting(self) -> tuple[int, bool]:
+        header = self._header
+        return header.sortIndicatorSection(), header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+
+    def _show_sorting(self, column: int, descending: bool) -> None:
+        self._sorted_column = column
+        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
+        self._header.blockSignals(True)
+        self._header.setSortIndicator(column, order)
+        self._header.blockSignals(False)
+
+    def _on_sorting(self, column: int) -> None:
+        if column != self._sorted_column:  # A first click puts the largest numbers on top.
+            self._show_sorting(column, bool(self.model.columns[column].number_text))
+        self._rearrange()
+
+    def _rearrange(self) -> None:
+        self.model.rearrange(self._sorting(), self.filter.text())
+        self._after_arranging()
+        self.light_rows(np.flatnonzero(self.model.lit), scroll=isinstance(self.view, QTreeView))
+
+    def _after_arranging(self) -> None:
+        has_rows = len(self.model.parents) > 0
+        self._message.setText("No row matches the filter." if has_rows else self._empty_text)
+        self._message.setVisible(not len(self.model.shown))
+        self._header.setVisible(has_rows)
+        if (
+            isinstance(self.view, QTreeView)
+            and self.filter.text()
+            and len(self.model.shown) < _OPENED_MATCHES
+        ):
+            self.view.expandAll()
+
+    def _size_sections(self) -> None:
+        metrics, header_metrics = self.view.fontMetrics(), self._header.fontMetrics()
+        for at, column in enumerate(self.model.columns):
+            if at != self._stretch:
+                width = max(map(metrics.horizontalAdvance, column.wide_texts()), default=0) + 3
+                width += MARK_PX if column.colour and not column.number_text else 0
+                width = max(width, header_metrics.horizontalAdvance(column.title) + _SORT_ARROW_PX)
+                width = max(width, _NARROWEST_BAR_PX if column.bar else 0)
+                self._header.resizeSection(at, min(width + 2 * PADDING_PX, _WIDEST_COLUMN_PX))
+        if isinstance(self.view, QTableView):
+            self.view.verticalHeader().setDefaultSectionSize(self._painter.row_height_px(metrics))
+        self._stretch_section()
+
+    def _stretch_section(self) -> None:
+        others = self._header.length() - self._header.sectionSize(self._stretch)
+        self._header.resizeSection(
+            self._stretch, max(self.view.viewport().width() - others, _NARROWEST_STRETCH_PX)
+        )
+
+    def _make_current(self, index: QModelIndex, scroll: bool) -> None:
+        self._is_quiet = True
+        self.view.setAutoScroll(False)
+        self.view.selectionModel().setCurrentIndex(index, _Flag.ClearAndSelect | _Flag.Rows)
+        self.view.setAutoScroll(True)
+        self._is_quiet = False
+        if scroll and index.isValid():
+            self.view.scrollTo(index)
+
+    def _selected_rows(self) -> list[int]:
+        return [
+            row
+            for span in self.view.selectionModel().selection()
+            for row in self.model.children_of(span.parent())[span.top() : span.bottom() + 1].tolist()
+        ]
+
+    def _on_user_selection(self) -> None:
+        if not self._is_quiet:
+            rows = sorted(set(self._selected_rows()))
+            self.light_rows(rows, scroll=False)
+            self.rows_chosen.emit(rows)
+
+    def _on_press(self) -> None:
+        """A click on the first of several lit rows changes nothing in Qt's selection, yet it is a choice."""
+        is_left = QGuiApplication.mouseButtons() != Qt.MouseButton.RightButton
+        if is_left and set(self.lit_rows()) != set(self._selected_rows()):
+            self._on_user_selection()
+
+    def _on_activation(self, index: QModelIndex) -> None:
+        self.row_activated.emit(index.internalId())
+
+    def _open_menu(self, position: QPoint) -> None:
+        index = self.view.indexAt(position)
+        index = index if index.isValid() else self.view.currentIndex()
+        menu = self.menu_for(index.internalId() if index.isValid() else NONE)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(self.view.viewport().mapToGlobal(position))
+
+    def _copy_lit(self) -> None:
+        _copy(self.text_of(self.lit_rows()))
+
+    def _copy_all(self) -> None:
+        _copy(self.text_of(self.model.shown.tolist()))
+
+
+def _table_header(view: QTableView) -> QHeaderView:
+    view.setShowGrid(False)
+    view.setWordWrap(False)
+    view.verticalHeader().hide()
+    view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    return view.horizontalHeader()
+
+
+def _tree_header(view: QTreeView) -> QHeaderView:
+    view.setUniformRowHeights(True)
+    view.setIndentation(12)
+    view.header().setSectionsMovable(False)
+    return view.header()
+
+
+def _copied_cell(column: Column, row: int) -> str:
+    text = "  ".join(filter(None, (column.text(row), column.detail(row))))
+    return text if column.number_text else spreadsheet_text(text)
+
+
+def _copy(text: str) -> None:
+    QGuiApplication.clipboard().setText(text)
