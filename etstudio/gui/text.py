@@ -1,0 +1,31 @@
+"""Qt guesses at rich text. These keep text from a file as text."""
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+_LONGEST_UNWRAPPED_LINE = 90
+
+
+def plain_tooltip(text: str) -> str:
+    """For `setToolTip` and the tooltip role. Line breaks are kept, and long lines wrap."""
+    if not text:
+        return ""
+    wraps = any(len(line) > _LONGEST_UNWRAPPED_LINE for line in text.splitlines())
+    return f'<p style="white-space: {"pre-wrap" if wraps else "pre"}">{html.escape(text)}</p>'
+
+
+def plain_label(
+    text: str = "", parent: QWidget | None = None, *, role: str = "", wrap: bool = False
+) -> QLabel:
+    """`role` picks a look from the style sheet: "muted", "warning", "heading" or "headline"."""
+    label = QLabel(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    label.setProperty("role", role)
+    label.setText(text)
+    return label
+
+
+def plain_caption(text: str) -> str:
+    """For menus, buttons and tabs, where & would mark a shortcut key."""
+    return text.replace("&", "&&")
