@@ -1,0 +1,56 @@
+"""The manifest of a capture folder: how its dumps were made."""
+
+import json
+import re
+from typing import Annotated
+
+import msgspec
+
+from etstudio.errors import FormatError
+
+MANIFEST_NAME = "manifest.json"
+MANIFEST_VERSION = 1
+
+_SIGNATURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*?"capture_manifest"\s*:', re.DOTALL)
+
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
+class Round(msgspec.Struct, frozen=True):
+    """One dump: its warm-up runs come first."""
+
+    warmup_runs: Count = 0
+    runs: Count = 0
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    capture_manifest: int = MANIFEST_VERSION
+    created: str = ""
+    command: list[str] = []  # for people to read: nothing ever runs it
+    method: str | None = None
+    threads: int | None = None
+    inputs: list[str] = []
+    tensors: bool = False  # logging them inflates the times
+    dumps: dict[str, Round] = {}  # by file name; rounds of one experiment, so they belong together
+    versions: dict[str, str] = {}
+    device: dict[str, str] = {}
+    sha256: dict[str, str] = {}  # of every other file that the capture wrote
+
+    @property
+    def warmup_runs(self) -> dict[str, int]:
+        return {name: dump.warmup_runs for name, dump in self.dumps.items()}
+
+
+def is_manifest(head: bytes) -> bool:
+    """By its first key; the SME2 kit's manifest.json is another thing."""
+    return _SIGNATURE.match(head) is not None
+
+
+def read_manifest(data: bytes | memoryview) -> Manifest:
+    try:
+        manifest = msgspec.convert(json.loads(bytes(data)), Manifest)
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"is a damaged capture manifest ({error}). Capture again, or remove it.") from error
+    if manifest.capture_manifest > MANIFEST_VERSION:
+        raise FormatError(f"is a version {manifest.capture_manifest} capture manifest. Upgrade etstudio.")
+    return manifest
