@@ -1,0 +1,75 @@
+"""The rows of a comparison with their times and verdicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etstudio.analysis.comparison.rows import Members, RowKind, Split
+from etstudio.analysis.comparison.verdicts import Verdict, judge, level_of
+from etstudio.analysis.timing import Timing
+from etstudio.model.columns import Floats, Ints, Ragged
+from etstudio.model.profile import NodeStatus
+
+_UNTIMED = (NodeStatus.IN_PARTITION, NodeStatus.UNLINKED)
+_LEAST_SHARE = 1e-4  # of the run: a smaller change is none
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """`a` and `b` are ticks per typical run, or None on the side that lacks the row."""
+
+    kind: RowKind
+    title: str
+    members_a: Members | None
+    members_b: Members | None
+    a: float | None
+    b: float | None
+    verdict: Verdict
+
+    @property
+    def delta(self) -> float:
+        return (self.b or 0.0) - (self.a or 0.0)
+
+    @property
+    def module(self) -> str | None:
+        """As B names it, if B has it."""
+        members = self.members_b or self.members_a
+        return members.module if members else None
+
+
+def timed_changes(a: Timing, b: Timing, splits: list[Split], microsecond: float) -> list[Change]:
+    """Largest change first. Both sides have runs."""
+    times_a, runs_a, step_a = _times(a, [split.a for split in splits], microsecond)
+    times_b, runs_b, step_b = _times(b, [split.b for split in splits], microsecond)
+    level_a, level_b = level_of(runs_a), level_of(runs_b)
+    resolution = np.maximum(np.maximum(step_a, step_b), _LEAST_SHARE * min(a.typical, b.typical))
+    changes = []
+    for split, time_a, time_b, verdict in zip(
+        splits, times_a, times_b, judge(level_a, level_b, resolution), strict=True
+    ):
+        if split.a is None or split.b is None:
+            verdict = Verdict.ONLY_B if split.a is None else Verdict.ONLY_A
+        elif is_untimed(a, split.a) or is_untimed(b, split.b):
+            verdict = Verdict.UNKNOWN
+        elif verdict == (Verdict.FASTER if time_b > time_a else Verdict.SLOWER):
+            verdict = Verdict.NOISY  # The row's own middle runs and the method's point different ways.
+        shown = (time_a if split.a else None, time_b if split.b else None)
+        changes.append(Change(split.kind, split.title, split.a, split.b, *shown, verdict))
+    return sorted(changes, key=lambda change: -abs(change.delta))
+
+
+def is_untimed(timing: Timing, members: Members) -> bool:
+    """Whether a layer did work that the dump does not tell apart, so that its 0 is no measurement."""
+    status = timing.method.links.status
+    return not members.homes and any(int(status[node]) in _UNTIMED for node in members.nodes)
+
+
+def _times(
+    timing: Timing, sides: list[Members | None], microsecond: float
+) -> tuple[list[float], Ints, Floats]:
+    """Each row's ticks in a typical run, in every run, and the step that they are logged in."""
+    homes = Ragged.of([members.homes if members else [] for members in sides])
+    row = homes.row_of_item
+    typical = np.bincount(row, timing.typical_homes[homes.items], len(sides)).astype(np.float64)
+    has_kernel = np.bincount(row, timing.method.homes.kernel[homes.items] >= 0, len(sides)) > 0
+    return typical.tolist(), timing.per_run(homes)[0], has_kernel * microsecond

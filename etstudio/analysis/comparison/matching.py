@@ -1,0 +1,159 @@
+"""The partners of one method's layers, nodes, instructions and kernels in the other. All on demand."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from etstudio.analysis.comparison.kinds import home_ops, importance, kind_of, output_shape, weight_shape
+from etstudio.analysis.comparison.layers import Layer, layers_of, match_layers
+from etstudio.analysis.comparison.sequences import Pair, Traits, align, interleave, partners_of
+from etstudio.model.columns import NONE, Flags, Ints
+from etstudio.model.graph import Graph
+from etstudio.model.inputs import FileKind
+from etstudio.model.profile import Method, Part
+
+Side = Literal["a", "b"]
+
+_WORTH = (0, 1, 4)  # by `importance`, in judging whether two models are related
+
+
+class Matching:
+    def __init__(self, a: Method, b: Method) -> None:
+        self.a, self.b = a, b
+        self.by_module = all(m.graph_source == FileKind.RECORD and len(m.graph) for m in (a, b))
+
+    @cached_property
+    def layers(self) -> tuple[dict[str, Layer], dict[str, Layer]]:
+        return layers_of(self.a.graph), layers_of(self.b.graph)
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """B's path for each module of A that has a partner."""
+        return self._likely_paths if self.is_related else {}
+
+    @cached_property
+    def ops(self) -> tuple[list[str], list[str]]:
+        """Of each home."""
+        return home_ops(self.a), home_ops(self.b)
+
+    @cached_property
+    def is_related(self) -> bool:
+        """Whether half the work of the smaller model, or of both where layers are unknown, has a partner."""
+        if self.by_module:
+            a, b = self._layer_work(0), self._layer_work(1)
+            return 2 * (a & b).total() >= min(a.total(), b.total())
+        a, b = (_work_by_kind(method, ops) for method, ops in zip((self.a, self.b), self.ops, strict=True))
+        return not a or not b or 4 * (a & b).total() >= a.total() + b.total()
+
+    @cached_property
+    def node_pairs(self) -> list[Pair]:
+        graph_a, graph_b = self.a.graph, self.b.graph
+        groups: list[tuple[Sequence[int], Sequence[int]]] = []
+        if self.by_module:
+            groups += [(self.layers[0][a].nodes, self.layers[1][b].nodes) for a, b in self.paths.items()]
+        elif self.is_related:
+            groups.append((range(len(graph_a)), range(len(graph_b))))
+        pairs = [pair for a, b in groups for pair in _pair_nodes(graph_a, a, graph_b, b)]
+        return interleave(pairs, len(graph_a), len(graph_b))
+
+    @cached_property
+    def instruction_pairs(self) -> list[Pair]:
+        a, b = _instruction_traits(self.a), _instruction_traits(self.b)
+        return interleave(align(a, b, (2, 1)) if self.is_related else [], len(a), len(b))
+
+    @cached_property
+    def work_pairs(self) -> list[Pair]:
+        """The homes of operators, of kernels and of partitions that log no kernels, by kind and order."""
+        a, b = (np.flatnonzero(is_work(method)).tolist() for method in (self.a, self.b))
+        pairs = self.pair_homes(a, b) if self.is_related else []
+        homes_a, homes_b = [*a, NONE], [*b, NONE]
+        return [(homes_a[i], homes_b[j]) for i, j in interleave(pairs, len(a), len(b))]
+
+    @cached_property
+    def kernel_pairs(self) -> list[Pair]:
+        a, b = ([*method.homes.kernel.tolist(), NONE] for method in (self.a, self.b))
+        pairs = [(a[i], b[j]) for i, j in self.work_pairs if NONE not in (a[i], b[j])]
+        return interleave(pairs, len(self.a.kernels), len(self.b.kernels))
+
+    @cached_property
+    def node_partners(self) -> dict[Side, Ints]:
+        return {
+            "a": partners_of(self.node_pairs, len(self.a.graph), 0),
+            "b": partners_of(self.node_pairs, len(self.b.graph), 1),
+        }
+
+    def pair_homes(self, a: Sequence[int], b: Sequence[int]) -> list[Pair]:
+        """Places in the two lists."""
+        traits_a, traits_b = _home_traits(self.a, self.ops[0], a), _home_traits(self.b, self.ops[1], b)
+        return align(traits_a, traits_b, (8, 2, 1))
+
+    @cached_property
+    def _likely_paths(self) -> dict[str, str]:
+        return match_layers(*self.layers)
+
+    def _layer_work(self, column: int) -> Counter[tuple[str | None, str]]:
+        """By kind and B's path; by kind alone for a model with no modules, which any could have become."""
+        graph = (self.a, self.b)[column].graph
+        is_flat = min(map(len, self.layers)) == 1
+        work: Counter[tuple[str | None, str]] = Counter()
+        for (path, op), count in Counter(zip(graph.module, graph.op, strict=True)).items():
+            place = "" if is_flat else path if column else self._likely_paths.get(path)
+            work[place, kind_of(op)] += count * _WORTH[importance(op)]
+        return work
+
+
+def is_opaque(method: Method) -> Flags:
+    """The homes that hold a whole partition's time, because its backend logs nothing inside."""
+    homes = method.homes
+    return (homes.part == Part.DELEGATE_OTHER) & ~np.isin(homes.instruction, method.kernels.instruction)
+
+
+def is_work(method: Method) -> Flags:
+    return np.isin(method.homes.part, (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
+
+
+def _work_by_kind(method: Method, ops: list[str]) -> Counter[str]:
+    """Empty where the work is hidden. A 1x1 convolution may run as a product, so the two count as one."""
+    if is_opaque(method).any():
+        return Counter()
+    work: Counter[str] = Counter()
+    for op, count in Counter(filter(None, ops)).items():
+        work["linear" if kind_of(op) == "convolution" else kind_of(op)] += count * min(importance(op), 1)
+    return +work
+
+
+def _pair_nodes(graph_a: Graph, a: Sequence[int], graph_b: Graph, b: Sequence[int]) -> list[Pair]:
+    if [graph_a.op[node] for node in a] == [graph_b.op[node] for node in b]:
+        return list(zip(a, b, strict=True))
+    return [(a[i], b[j]) for i, j in align(_node_traits(graph_a, a), _node_traits(graph_b, b), (8, 2, 1))]
+
+
+def _node_traits(graph: Graph, nodes: Sequence[int]) -> list[Traits]:
+    kinds = [kind_of(graph.op[node]) for node in nodes]
+    return [
+        (kind if importance(graph.op[node]) == 2 else None, kind, (kind, output_shape(graph, node)))
+        for node, kind in zip(nodes, kinds, strict=True)
+    ]
+
+
+def _home_traits(method: Method, ops: list[str], homes: Sequence[int]) -> list[Traits]:
+    """Convolutions and products anchor the rest. Shapes are sorted, since a backend may reorder them."""
+    traits: list[Traits] = []
+    for home, node in zip(homes, method.homes.node[list(homes)].tolist(), strict=True):
+        kind = kind_of(ops[home])
+        shape = () if node == NONE else weight_shape(method.graph, node) or output_shape(method.graph, node)
+        traits.append((importance(ops[home]) == 2 or None, kind, (kind, *sorted(map(str, shape or ())))))
+    return traits
+
+
+def _instruction_traits(method: Method) -> list[Traits]:
+    instructions, kernels = method.instructions, method.kernels
+    inside: dict[int, list[str]] = {}
+    for instruction, op in zip(kernels.instruction.tolist(), kernels.op, strict=True):
+        if importance(op) and op:
+            inside.setdefault(instruction, []).append(kind_of(op))
+    kinds = zip(instructions.kind.tolist(), map(kind_of, instructions.op), strict=True)
+    return [(kind, (kind, *inside.get(at, ()))) for at, kind in enumerate(kinds)]

@@ -1,0 +1,69 @@
+"""The warnings that go with a comparison."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from etstudio.analysis.comparison.methods import MethodComparison
+from etstudio.analysis.comparison.verdicts import ENOUGH_RUNS, SAME_WITHIN, Verdict
+from etstudio.analysis.units import count_text
+from etstudio.model.profile import Notice
+
+if TYPE_CHECKING:
+    from etstudio.analysis.comparison.profiles import Comparison
+
+_LEAST_ROWS = 4
+_ALIKE_SHARE = 0.85
+
+
+def comparison_notices(comparison: "Comparison") -> list[Notice]:
+    """Each profile's own warnings, then those about the two."""
+    notices = [
+        Notice(notice.code, f"{side}: {notice.message}")
+        for side, profile in (("A", comparison.a), ("B", comparison.b))
+        for notice in profile.notices
+    ]
+    for side, timing in comparison.lone:
+        message = f"Only {side.upper()} has the method {timing.method.name}, so it is not compared."
+        notices.append(Notice("missing-method", message))
+    ran = [pair for pair in comparison.methods if len(pair.a.runs) or len(pair.b.runs)]
+    for pair in ran or comparison.methods:
+        notices += [Notice(code, f"{pair.name}: {message}") for code, message in method_notices(pair)]
+    return notices
+
+
+def method_notices(pair: MethodComparison) -> Iterator[Notice]:
+    runs = f"A has {count_text(len(pair.a.runs), 'run')} and B has {len(pair.b.runs):,}"
+    if not pair.matching.is_related:
+        message = "A and B look like different models: most of their work has no partner. Check the files."
+        yield Notice("unrelated", message)
+    if not pair.speed_up:
+        cause = "A dump holds no clock readings" if pair.runs else runs
+        yield Notice("no-times", f"{cause}, so there are no times to compare. Add a timed dump to each side.")
+    elif pair.runs < ENOUGH_RUNS:
+        yield Notice("few-runs", f"{runs}: too few to trust. Trace at least {ENOUGH_RUNS}, and better 30.")
+    elif pair.verdict == Verdict.NOISY:
+        message = "The runs vary too much to tell a change from noise. Trace more runs on a quiet device."
+        yield Notice("noisy", message)
+    if factor := uniform_factor(pair):
+        message = (
+            f"Nearly every row takes {factor:.2f}× as long in B, so the device (its clock, heat or load) "
+            "may be the cause. Trace A and B in turns with etstudio capture --vs."
+        )
+        yield Notice("uniform-change", message)
+
+
+def uniform_factor(pair: MethodComparison) -> float | None:
+    """B's time over A's, if that is beyond noise and nearly all rows share it."""
+    if not pair.speed_up or pair.verdict == Verdict.SAME:
+        return None
+    # The smallest rows are mostly rounding: judge those that make up nine tenths of the run.
+    times = np.array(sorted(((row.a or 0.0, row.b or 0.0) for row in pair.rows), key=lambda row: -max(row)))
+    size = times.max(axis=1)
+    times = times[np.cumsum(size) - size < 0.9 * size.sum()]
+    whole = -np.log(pair.speed_up.factor)
+    each = np.log(np.maximum(times[:, 1], 1e-9) / np.maximum(times[:, 0], 1e-9))
+    is_alike = np.abs(each - whole) <= min(abs(whole) / 2, np.log(1.25))
+    is_uniform = len(times) >= _LEAST_ROWS and is_alike.mean() >= _ALIKE_SHARE
+    return 1 / pair.speed_up.factor if is_uniform and abs(whole) > np.log(SAME_WITHIN) else None
