@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from etstudio.analysis.comparison.rows import Members, RowKind, Split
-from etstudio.analysis.comparison.verdicts import Verdict, judge, level_of
+from etstudio.analysis.comparison.verdicts import Verdict, judge
+from etstudio.analysis.noise import level_of
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import Floats, Ints, Ragged
 from etstudio.model.profile import NodeStatus
@@ -31,6 +32,11 @@ class Change:
         return (self.b or 0.0) - (self.a or 0.0)
 
     @property
+    def measured(self) -> tuple[float | None, float | None]:
+        """`a` and `b` to show: None also where a 0 only means that the time is not known."""
+        return (self.a or None, self.b or None) if self.verdict == Verdict.UNKNOWN else (self.a, self.b)
+
+    @property
     def module(self) -> str | None:
         """As B names it, if B has it."""
         members = self.members_b or self.members_a
@@ -49,7 +55,7 @@ def timed_changes(a: Timing, b: Timing, splits: list[Split], microsecond: float)
     ):
         if split.a is None or split.b is None:
             verdict = Verdict.ONLY_B if split.a is None else Verdict.ONLY_A
-        elif is_untimed(a, split.a) or is_untimed(b, split.b):
+        elif _is_untimed(a, split.a) or _is_untimed(b, split.b):
             verdict = Verdict.UNKNOWN
         elif verdict == (Verdict.FASTER if time_b > time_a else Verdict.SLOWER):
             verdict = Verdict.NOISY  # The row's own middle runs and the method's point different ways.
@@ -58,7 +64,7 @@ def timed_changes(a: Timing, b: Timing, splits: list[Split], microsecond: float)
     return sorted(changes, key=lambda change: -abs(change.delta))
 
 
-def is_untimed(timing: Timing, members: Members) -> bool:
+def _is_untimed(timing: Timing, members: Members) -> bool:
     """Whether a layer did work that the dump does not tell apart, so that its 0 is no measurement."""
     status = timing.method.links.status
     return not members.homes and any(int(status[node]) in _UNTIMED for node in members.nodes)

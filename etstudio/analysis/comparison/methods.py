@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
 from etstudio.analysis.comparison.matching import Matching, Side
 from etstudio.analysis.comparison.rows import Grouping, Members, RowKind, split_by
 from etstudio.analysis.comparison.sequences import Pair, partners_of
-from etstudio.analysis.comparison.verdicts import Level, SpeedUp, Verdict, judge, level_of, speed_up
+from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, speed_up
+from etstudio.analysis.noise import Level, level_of
 from etstudio.analysis.selection import (
     Selection,
     select_events,
@@ -62,11 +64,21 @@ class MethodComparison:
         """By layer, largest change first; none if a side has no runs."""
         return self.changes(Grouping.LAYER)
 
+    @property
+    def groupings(self) -> list[Grouping]:
+        """With records, layers say more than instructions, which another lowering renumbers."""
+        return [by for by in Grouping if by != Grouping.INSTRUCTION or not self.matching.by_module]
+
     def changes(self, grouping: Grouping) -> list[Change]:
         if self.runs and grouping not in self._changes:
             splits = split_by(self.matching, grouping)
             self._changes[grouping] = timed_changes(self.a, self.b, splits, self._microsecond)
         return self._changes.get(grouping, [])
+
+    def shown_changes(self, grouping: Grouping) -> list[Change]:
+        """Without the layers that take no time on either side, unless one was added or removed."""
+        lone = (Verdict.ONLY_A, Verdict.ONLY_B)
+        return [change for change in self.changes(grouping) if change.a or change.b or change.verdict in lone]
 
     @property
     def node_pairs(self) -> list[Pair]:
@@ -94,6 +106,13 @@ class MethodComparison:
         )
         return deltas
 
+    def causes(self, node_a: int, node_b: int) -> list[str]:
+        """What differs between two nodes, in a few words each."""
+        return differences(node_work(self.a.method, node_a), node_work(self.b.method, node_b))
+
+    def kernel_causes(self, kernel_a: int, kernel_b: int) -> list[str]:
+        return differences(kernel_work(self.a.method, kernel_a), kernel_work(self.b.method, kernel_b))
+
     def selections(self, change: Change) -> tuple[Selection, Selection]:
         """What a row stands for, in A and in B."""
         return _select(self.a.method, change.members_a), _select(self.b.method, change.members_b)
@@ -110,7 +129,7 @@ class MethodComparison:
             paths = self.matching.paths if side == "a" else {b: a for a, b in self.matching.paths.items()}
             if selection.module in paths:
                 return select_module(other, paths[selection.module])
-        homes = self._home_partners[side][selected_homes(own, selection)]
+        homes = self.home_partners[side][selected_homes(own, selection)]
         homes = homes[homes != NONE]
         nodes = ints()
         if self.matching.by_module or not len(homes):
@@ -125,7 +144,7 @@ class MethodComparison:
         return level_of(self.a.latencies[:, None]), level_of(self.b.latencies[:, None])
 
     @cached_property
-    def _home_partners(self) -> dict[Side, Ints]:
+    def home_partners(self) -> dict[Side, Ints]:
         """Of the homes that no node speaks for."""
         pairs = [] if self.matching.by_module else list(self.matching.work_pairs)
         for row in self.rows:
@@ -146,7 +165,7 @@ class MethodComparison:
         if self.matching.by_module:
             holder, chosen, paired = other.links.partition, nodes, self.matching.node_partners[back]
         else:
-            holder, chosen, paired = other.homes.instruction, homes, self._home_partners[back]
+            holder, chosen, paired = other.homes.instruction, homes, self.home_partners[back]
         chosen = chosen[chosen != NONE]
         others = np.setdiff1d(np.flatnonzero(paired != NONE), chosen)
         return sorted((set(holder[chosen].tolist()) - set(holder[others].tolist())) & set(other.partitions))

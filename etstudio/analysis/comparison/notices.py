@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from etstudio.analysis.comparison.methods import MethodComparison
-from etstudio.analysis.comparison.verdicts import ENOUGH_RUNS, SAME_WITHIN, Verdict
+from etstudio.analysis.comparison.verdicts import SAME_WITHIN, Verdict
+from etstudio.analysis.noise import ENOUGH_RUNS
 from etstudio.analysis.units import count_text
 from etstudio.model.profile import Notice
 
@@ -27,8 +28,7 @@ def comparison_notices(comparison: "Comparison") -> list[Notice]:
     for side, timing in comparison.lone:
         message = f"Only {side.upper()} has the method {timing.method.name}, so it is not compared."
         notices.append(Notice("missing-method", message))
-    ran = [pair for pair in comparison.methods if len(pair.a.runs) or len(pair.b.runs)]
-    for pair in ran or comparison.methods:
+    for pair in comparison.traced or comparison.methods:
         notices += [Notice(code, f"{pair.name}: {message}") for code, message in method_notices(pair)]
     return notices
 

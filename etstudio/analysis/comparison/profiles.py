@@ -26,6 +26,11 @@ class Comparison:
         """By the name that `side` has for it."""
         return next((pair for pair in self.methods if getattr(pair, side).method.name == name), None)
 
+    @property
+    def traced(self) -> list[MethodComparison]:
+        """The methods that ran on either side."""
+        return [pair for pair in self.methods if len(pair.a.method.runs) or len(pair.b.method.runs)]
+
     @cached_property
     def notices(self) -> list[Notice]:
         return comparison_notices(self)

@@ -3,6 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
+
+import numpy as np
 
 from etstudio.analysis.categories import category_of
 from etstudio.analysis.comparison.kinds import kind_of
@@ -118,38 +121,43 @@ def _by_instruction(matching: Matching) -> list[Split]:
 
 def _by_key(matching: Matching, grouping: Grouping, splits: list[Split]) -> list[Split]:
     """Rows for the homes that `splits` leave."""
-    sides: list[dict[_Key, Members]] = []
-    taken = [split.a for split in splits], [split.b for split in splits]
-    for method, ops, members in zip((matching.a, matching.b), matching.ops, taken, strict=True):
-        placed = {home for side in members if side for home in side.homes}
-        opaque = set(method.homes.instruction[is_opaque(method)].tolist())
-        sides.append(defaultdict(Members))
-        for home in sorted(set(range(len(ops))) - placed):
-            sides[-1][_key(method, home, ops[home], grouping, opaque)].homes.append(home)
-    a, b = sides
+    a = _grouped(matching.a, matching.ops[0], grouping, [split.a for split in splits])
+    b = _grouped(matching.b, matching.ops[1], grouping, [split.b for split in splits])
     return [Split(*key, a.get(key), b.get(key)) for key in b | a]
 
 
-def _key(method: Method, home: int, op: str, grouping: Grouping, opaque: set[int]) -> _Key:
-    part, instruction, kernel = (
-        method.homes.part[home],
-        method.homes.instruction[home],
-        method.homes.kernel[home],
+def _grouped(
+    method: Method, ops: list[str], grouping: Grouping, taken: list[Members | None]
+) -> dict[_Key, Members]:
+    homes, kernels = method.homes, method.kernels
+    placed = {home for members in taken if members for home in members.homes}
+    backends = [*method.instructions.backend_title, ""]
+    inserted = [*np.where(kernels.inserted, np.array(kernels.title, object), ""), ""]
+    columns = (
+        homes.part.tolist(),
+        homes.instruction.tolist(),
+        homes.kernel.tolist(),
+        is_opaque(method).tolist(),
     )
+    groups: dict[_Key, Members] = defaultdict(Members)
+    for home, (part, instruction, kernel, opaque) in enumerate(zip(*columns, strict=True)):
+        if home not in placed:
+            groups[
+                _key(grouping, part, backends[instruction], ops[home], inserted[kernel], opaque)
+            ].homes.append(home)
+    return groups
+
+
+@lru_cache(maxsize=1024)
+def _key(grouping: Grouping, part: int, backend: str, op: str, inserted_title: str, is_whole: bool) -> _Key:
     if part == Part.FRAMEWORK:
         return RowKind.FRAMEWORK, "Framework overhead"
-    backend = method.instructions.backend_title[instruction]
     if grouping == Grouping.BACKEND:
         return RowKind.GROUP, backend
     if part == Part.DELEGATE_OTHER:
-        return (
-            RowKind.DELEGATE_OTHER,
-            f"{backend} {'partitions' if instruction in opaque else 'outside kernels'}",
-        )
-    if grouping == Grouping.CATEGORY:
-        return RowKind.GROUP, category_of(op)
-    if grouping == Grouping.OPERATOR:
-        return RowKind.GROUP, kind_of(op)
-    if kernel != NONE and method.kernels.inserted[kernel]:
-        return RowKind.INSERTED, f"{method.kernels.title[kernel]} (inserted)"
+        return RowKind.DELEGATE_OTHER, f"{backend} {'partitions' if is_whole else 'outside kernels'}"
+    if grouping != Grouping.LAYER:
+        return RowKind.GROUP, category_of(op) if grouping == Grouping.CATEGORY else kind_of(op)
+    if inserted_title:
+        return RowKind.INSERTED, f"{inserted_title} (inserted)"
     return RowKind.UNLINKED, f"{kind_of(op)} (no node)"

@@ -1,21 +1,16 @@
 """Whether a change in time is real. docs/comparing.md has the rules and how often they err."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.columns import Flags, Floats, Ints
+from etstudio.analysis.noise import ENOUGH_RUNS, Level
+from etstudio.model.columns import Flags, Floats
 
-ENOUGH_RUNS = 5
 SAME_WITHIN = 1.05  # One build's quiet traces differ by 3%.
 _DRIFT = 1.02  # What the whole interval must clear.
 _BEYOND_NOISE = 1.2
-
-# Student's t for 95%, by 1 / degrees of freedom, in which it is nearly linear.
-_INVERSE_FREEDOM = (0, 1 / 30, 1 / 10, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1)
-_STUDENT_T = (1.960, 2.042, 2.228, 2.571, 2.776, 3.182, 4.303, 12.706)
 
 
 class Verdict(StrEnum):
@@ -34,38 +29,6 @@ class SpeedUp(NamedTuple):
     factor: float
     low: float | None
     high: float | None
-
-
-@dataclass(frozen=True)
-class Level:
-    """Where each of several series of ticks lies."""
-
-    runs: int
-    typical: Floats  # the mean of the middle half
-    fastest: Floats
-    floor: Floats  # the mean of the fastest quarter, which a busy device moves least
-    margin: Floats  # half the 95% interval of `typical`; infinite with one run
-
-
-def level_of(ticks: Ints) -> Level:
-    """`ticks` is runs by series, in the order the runs happened."""
-    runs, quarter = len(ticks), len(ticks) // 4
-    ordered = np.sort(ticks, axis=0).astype(np.float64)
-    middle = ordered[quarter : runs - quarter]
-    margin = _margin(np.clip(ticks, middle[0], middle[-1]), len(middle))
-    return Level(runs, middle.mean(axis=0), ordered[0], ordered[: max(quarter, 1)].mean(axis=0), margin)
-
-
-def _margin(clipped: Floats, kept: int) -> Floats:
-    """Yuen's interval for a trimmed mean, widened where neighbouring runs are alike and so tell less."""
-    if kept < 2:
-        return np.full(clipped.shape[1], np.inf)
-    centred = clipped - clipped.mean(axis=0)
-    squares = (centred**2).sum(axis=0)
-    likeness = np.clip((centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(squares, 1e-9), 0, 0.9)
-    variance = squares / (kept * (kept - 1)) * (1 + likeness) / (1 - likeness)
-    margin: Floats = np.interp(1 / (kept - 1), _INVERSE_FREEDOM, _STUDENT_T) * np.sqrt(variance)
-    return margin
 
 
 def judge(a: Level, b: Level, resolution: float | Floats = 0.0) -> list[Verdict]:

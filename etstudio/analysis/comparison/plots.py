@@ -1,0 +1,51 @@
+"""What the verdict's plots show: each side's runs, and the steps from A's latency to B's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from etstudio.analysis.comparison.changes import Change
+from etstudio.analysis.comparison.methods import MethodComparison
+from etstudio.analysis.comparison.rows import Grouping
+from etstudio.analysis.latency import spread_of
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import count_text
+from etstudio.model.columns import Ints
+
+
+class RunSets(NamedTuple):
+    """Runs of a method, by index."""
+
+    steady: Ints
+    warmup: Ints  # skipped runs, and a dump's first run if it is an outlier
+    outliers: Ints
+
+
+class Step(NamedTuple):
+    title: str
+    start: float
+    end: float
+    change: Change | None  # None for all the smaller rows together
+
+
+def run_sets(timing: Timing) -> RunSets:
+    runs, spread = timing.method.runs, spread_of(timing.runs, timing.latencies)
+    is_outlier = np.isin(timing.runs, spread.outliers if spread else ())
+    is_cold = is_outlier & (runs.ordinal[timing.runs] == 0) & (timing.latencies > timing.typical)
+    skip = timing.choice.skip
+    skipped = np.flatnonzero(runs.is_warmup if skip is None else runs.ordinal < skip)
+    warmup = np.union1d(skipped, timing.runs[is_cold])
+    return RunSets(timing.runs[~is_outlier], warmup, timing.runs[is_outlier & ~is_cold])
+
+
+def waterfall(pair: MethodComparison, grouping: Grouping, most: int) -> list[Step]:
+    """At most `most` steps, which lead from A's typical latency to B's."""
+    changes = [change for change in pair.changes(grouping) if change.delta]
+    named = changes if len(changes) <= most else changes[: most - 1]
+    steps, level = [], pair.a.typical
+    # Rises first, so that the path never dips below zero.
+    for change in sorted(named, key=lambda change: change.delta < 0):
+        steps.append(Step(change.title, level, level := level + change.delta, change))
+    if rest := len(changes) - len(named):
+        steps.append(Step(count_text(rest, "other"), level, pair.b.typical, None))
+    return steps

@@ -1,0 +1,109 @@
+"""etstudio diff: compare two profiles, and gate on the result."""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+from etstudio.analysis.comparison import Comparison, compare_profiles
+from etstudio.analysis.comparison.borrowing import sharing_files
+from etstudio.analysis.comparison.gate import check_judgeable, slower_than
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.loading import check_choice, open_profile
+from etstudio.analysis.noise import ENOUGH_RUNS
+from etstudio.analysis.units import TimeFormat, percent_text
+from etstudio.cli import options
+from etstudio.reports.diff_formats import render_diff
+from etstudio.reports.escaping import printable
+from etstudio.reports.formats import REPORT_FORMATS, format_of
+
+EXIT_SLOWER = 1
+EXIT_NOISY = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="A, the profile from before")
+    parser.add_argument(
+        "--vs",
+        nargs="+",
+        type=Path,
+        required=True,
+        action="extend",
+        metavar="FILE",
+        help="B, the one from after",
+    )
+    parser.add_argument(
+        "--format", choices=REPORT_FORMATS, help="by default what the name of OUT ends in, or else text"
+    )
+    parser.add_argument("--table", metavar="NAME", help="print this table alone, such as rows or categories")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write to this file")
+    gate = parser.add_argument_group("gating", "With any of these, files that cannot be judged exit 2.")
+    gate.add_argument(
+        "--fail-over", type=_percentage, metavar="N%", help="exit 1 if a method is slower by more than this"
+    )
+    gate.add_argument(
+        "--min-runs",
+        type=options.whole_number,
+        metavar="N",
+        help=f"the runs that each side needs (default: {ENOUGH_RUNS})",
+    )
+    gate.add_argument("--strict", action="store_true", help="exit 3 if a method is too noisy to judge")
+    options.add_profile_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    comparison = _compare(arguments)
+    options.check_output(arguments.output, comparison.a, comparison.b)
+    if arguments.fail_over is not None or arguments.min_runs is not None or arguments.strict:
+        default_runs = 1 if arguments.fail_over is None else ENOUGH_RUNS
+        check_judgeable(comparison, default_runs if arguments.min_runs is None else arguments.min_runs)
+    format = arguments.format or format_of(arguments.output)
+    time_format = options.time_format(comparison.a if comparison.a.dumps else comparison.b, arguments)
+    text = render_diff(comparison, format, time_format, arguments.table)
+    if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
+        options.print_notices(comparison.notices)
+    # First, so that a reader who closes the pipe early cannot turn a regression into a pass.
+    code = _gate(comparison, arguments, time_format)
+    try:
+        options.write_result(text, arguments.output)
+    except BrokenPipeError:
+        if not code:
+            raise
+    return code
+
+
+def _compare(arguments: argparse.Namespace) -> Comparison:
+    unit, choice = options.chosen_unit(arguments), options.run_choice(arguments)
+    sides = (open_profile(paths, unit=unit, pool=arguments.pool) for paths in (arguments.files, arguments.vs))
+    a, b = sharing_files(*sides)
+    for profile in (a, b):
+        check_choice(profile, choice, arguments.method)
+    return compare_profiles(a, b, choice, method=arguments.method)
+
+
+def _gate(comparison: Comparison, arguments: argparse.Namespace, time_format: TimeFormat) -> int:
+    slower = [] if arguments.fail_over is None else slower_than(comparison, arguments.fail_over)
+    noisy = [pair for pair in comparison.methods if arguments.strict and pair.verdict == Verdict.NOISY]
+    for pair in slower:
+        _say(
+            f"{pair.name} is {percent_text(pair.delta, pair.a.typical)} slower "
+            f"({time_format.change(pair.delta)}), over the limit of {100 * arguments.fail_over:g}%."
+        )
+    for pair in noisy:
+        _say(f"{pair.name} is too noisy to judge.")
+    return EXIT_SLOWER if slower else EXIT_NOISY if noisy else 0
+
+
+def _say(message: str) -> None:
+    print(f"etstudio: {printable(message)}", file=sys.stderr)
+
+
+def _percentage(text: str) -> float:
+    """The sign is needed: 0.25 could mean either a quarter or a quarter of one percent."""
+    try:
+        percent = float(text[:-1]) if text.endswith("%") else math.nan
+    except ValueError:
+        percent = math.nan
+    if not 0 <= percent < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 10%")
+    return percent / 100

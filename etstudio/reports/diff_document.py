@@ -1,0 +1,101 @@
+"""The diff JSON. Fields may be added, but never renamed or removed."""
+
+from typing import Any
+
+from etstudio.analysis.comparison import Comparison, MethodComparison
+from etstudio.analysis.comparison.changes import Change
+from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.comparison.rows import Grouping, Members
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.timing import Timing
+from etstudio.reports.tables import Record, document_table
+
+SCHEMA = 1
+
+_GROUP_TABLES = {
+    Grouping.OPERATOR: "operators",
+    Grouping.CATEGORY: "categories",
+    Grouping.BACKEND: "backends",
+    Grouping.INSTRUCTION: "instructions",
+}
+
+
+def comparison_document(comparison: Comparison) -> dict[str, Any]:
+    methods = [_method(comparison, pair) for pair in comparison.methods]
+    methods += [_lone_method(timing, side == "a") for side, timing in comparison.lone]
+    return {
+        "schema": SCHEMA,
+        "unit": comparison.unit,
+        "unit_assumed": comparison.a.unit_assumed and comparison.b.unit_assumed,
+        "warnings": [notice._asdict() for notice in comparison.notices],
+        "methods": methods,
+    }
+
+
+def comparison_table(comparison: Comparison, name: str, method: str | None = None) -> list[Record]:
+    return document_table(comparison_document(comparison), name, method)
+
+
+def _method(comparison: Comparison, pair: MethodComparison) -> dict[str, Any]:
+    groups = {
+        name: [_group(pair, change) for change in pair.changes(by)] if by in pair.groupings else []
+        for by, name in _GROUP_TABLES.items()
+    }
+    return {
+        "name": pair.name,
+        "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up or (None,) * 3),
+        "rows": [_row(pair, change) for change in pair.rows],
+        **groups,
+    }
+
+
+def _lone_method(timing: Timing, is_of_a: bool) -> dict[str, Any]:
+    sides = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
+    return {"name": timing.method.name, "execute": _execute(*sides, (None,) * 3), "rows": []}
+
+
+def _execute(
+    a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: tuple[float | None, ...]
+) -> dict[str, Any]:
+    runs_a, runs_b = (len(timing.runs) if timing else 0 for timing in (a, b))
+    time_a, time_b = (timing.typical if timing and timing.execute else None for timing in (a, b))
+    is_comparable = bool(runs_a and runs_b) or a is None or b is None
+    return {
+        "a": time_a,
+        "b": time_b,
+        "delta": (time_b or 0.0) - (time_a or 0.0) if is_comparable else None,
+        "verdict": verdict.value,
+        "runs_a": runs_a,
+        "runs_b": runs_b,
+        **dict(zip(("speed_up", "speed_up_low", "speed_up_high"), speed_up, strict=True)),
+    }
+
+
+def _row(pair: MethodComparison, change: Change) -> dict[str, Any]:
+    op, cause, fused_into = explain(pair, change)
+    return {
+        "kind": change.kind.value,
+        "name": change.title,
+        "module": change.module,
+        "op": op,
+        **_times(change),
+        "cause": cause or None,
+        "fused_into": fused_into,
+        "module_a": change.members_a and change.members_a.module,
+        "kernel_a": _kernel_name(pair.a, change.members_a),
+        "kernel_b": _kernel_name(pair.b, change.members_b),
+    }
+
+
+def _group(pair: MethodComparison, change: Change) -> dict[str, Any]:
+    return {"name": change.title, **_times(change), "cause": explain(pair, change).cause or None}
+
+
+def _times(change: Change) -> dict[str, Any]:
+    return {"a": change.a, "b": change.b, "delta": change.delta, "verdict": change.verdict.value}
+
+
+def _kernel_name(timing: Timing, members: Members | None) -> str | None:
+    """As logged, for a row that is one kernel."""
+    kernel = int(timing.method.homes.kernel[members.homes[0]]) if members and len(members.homes) == 1 else -1
+    return timing.method.kernels.name[kernel] if kernel >= 0 else None

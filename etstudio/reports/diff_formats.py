@@ -1,0 +1,20 @@
+"""A comparison in each format, for the command line and the File menu."""
+
+from etstudio.analysis.comparison import Comparison
+from etstudio.analysis.units import TimeFormat
+from etstudio.reports.diff_document import comparison_document, comparison_table
+from etstudio.reports.formats import json_text, render_page, render_table
+
+
+def render_diff(
+    comparison: Comparison, format: str, time_format: TimeFormat, table: str | None = None
+) -> str:
+    """The whole comparison, or one table of it. CSV is always one table."""
+    if table or format == "csv":
+        name = table or "rows"
+        return render_table(name, comparison_table(comparison, name), format)
+    if format == "json":
+        return json_text(comparison_document(comparison))
+    from etstudio.reports.diff_page import comparison_page
+
+    return render_page(comparison_page(comparison, time_format, is_brief=format != "html"), format)

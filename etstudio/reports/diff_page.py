@@ -1,0 +1,131 @@
+"""A comparison for people to read, as text, Markdown or HTML."""
+
+from collections.abc import Iterator, Sequence
+
+from etstudio.analysis.comparison import Comparison, MethodComparison
+from etstudio.analysis.comparison.changes import Change
+from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.comparison.headline import (
+    VERDICT_TITLES,
+    grouping_title,
+    headline,
+    interval_text,
+    speed_up_text,
+)
+from etstudio.analysis.comparison.plots import waterfall
+from etstudio.analysis.comparison.rows import Grouping
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text
+from etstudio.model.profile import Profile
+from etstudio.reports.colours import LIGHT, SERIES, Colours
+from etstudio.reports.columns import Column
+from etstudio.reports.page import Block, Chart, Figures, Grid, Heading, Icicle, Page, Paragraph, Piece, Series
+
+SIDE_COLOURS = SERIES[:2]  # of A and of B
+
+_BRIEF_ROWS = 12
+_BRIEF_GROUPS = 6
+_BRIEF_GROUPINGS = (Grouping.LAYER, Grouping.CATEGORY, Grouping.BACKEND)
+_WATERFALL_STEPS = 8
+
+
+def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: bool) -> Page:
+    """A brief page fits a terminal or a pull-request comment."""
+    blocks: list[Block] = [
+        Paragraph(f"A: {_files(comparison.a)}", "muted"),
+        Paragraph(f"B: {_files(comparison.b)}", "muted"),
+        *(Paragraph(f"Warning: {notice.message}", "warning") for notice in comparison.notices),
+    ]
+    for pair in comparison.traced or comparison.methods:
+        blocks += [Heading(pair.name, 2), Paragraph(headline(pair, time_format), "lead")]
+        if pair.speed_up:
+            blocks += _timed_blocks(comparison, pair, time_format, is_brief)
+    return Page("A against B", blocks)
+
+
+def change_colour_of(change: Change, colours: Colours) -> str:
+    """Muted unless the change is real."""
+    if change.verdict in (Verdict.SAME, Verdict.NOISY, Verdict.UNKNOWN):
+        return colours.muted
+    return colours.slower if change.delta > 0 else colours.faster
+
+
+def _timed_blocks(
+    comparison: Comparison, pair: MethodComparison, time_format: TimeFormat, is_brief: bool
+) -> Iterator[Block]:
+    yield Figures(
+        [
+            ("A", f"{time_format.text(pair.a.typical)} over {count_text(len(pair.a.runs), 'run')}"),
+            ("B", f"{time_format.text(pair.b.typical)} over {count_text(len(pair.b.runs), 'run')}"),
+            ("Speed-up", speed_up_text(pair.speed_up)),
+            ("95% interval", interval_text(pair.speed_up)),
+            ("Verdict", VERDICT_TITLES[pair.verdict]),
+        ]
+    )
+    assumed = f" Ticks are assumed to be {UNIT_TITLES[comparison.unit]}." * comparison.a.unit_assumed
+    yield Paragraph(f"Times are per typical run: the mean of the middle half.{assumed}", "muted")
+    if not is_brief:
+        yield _runs_chart(pair, time_format)
+    if not pair.matching.is_related:
+        return
+    if not is_brief:
+        yield from (Heading("From A to B"), _waterfall(pair, time_format))
+    for by in _BRIEF_GROUPINGS if is_brief else pair.groupings:
+        title = grouping_title(pair, by)
+        columns = _columns(pair, title, pair.shown_changes(by), time_format)
+        yield Heading(f"By {title.lower()}")
+        yield Grid(columns, brief=_BRIEF_ROWS if by == Grouping.LAYER else _BRIEF_GROUPS)
+
+
+def _columns(
+    pair: MethodComparison, title: str, changes: Sequence[Change], time_format: TimeFormat
+) -> list[Column]:
+    return [
+        Column(title, [change.title for change in changes]),
+        Column("A", [change.measured[0] for change in changes], time_format.text),
+        Column("B", [change.measured[1] for change in changes], time_format.text),
+        Column(
+            "Change",
+            [change.delta for change in changes],
+            time_format.change,
+            bar=True,
+            colour=lambda row: change_colour_of(changes[row], LIGHT),
+        ),
+        Column("Verdict", [VERDICT_TITLES[change.verdict] for change in changes]),
+        Column("Cause", [explain(pair, change).cause for change in changes]),
+    ]
+
+
+def _runs_chart(pair: MethodComparison, time_format: TimeFormat) -> Chart:
+    series = [
+        Series(title, timing.runs.tolist(), timing.latencies.tolist(), colour)
+        for title, timing, colour in zip("AB", (pair.a, pair.b), SIDE_COLOURS, strict=True)
+    ]
+    return Chart("Latency of each run", series, "run {:.0f}".format, time_format.text)
+
+
+def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Icicle:
+    steps = waterfall(pair, Grouping.LAYER, _WATERFALL_STEPS)
+    bars = [
+        (f"A: {time_format.text(pair.a.typical)}", 0.0, pair.a.typical, SIDE_COLOURS[0]),
+        *(
+            (
+                f"{step.title}: {time_format.change(step.end - step.start)}",
+                *sorted((step.start, step.end)),
+                change_colour_of(step.change, LIGHT) if step.change else LIGHT.muted,
+            )
+            for step in steps
+        ),
+        (f"B: {time_format.text(pair.b.typical)}", 0.0, pair.b.typical, SIDE_COLOURS[1]),
+    ]
+    widest = max(bar[2] for bar in bars)
+    return Icicle(
+        [
+            Piece(text, text, (end - start) / widest, colour, start / widest, depth)
+            for depth, (text, start, end, colour) in enumerate(bars)
+        ]
+    )
+
+
+def _files(profile: Profile) -> str:
+    return ", ".join(map(str, profile.paths))
