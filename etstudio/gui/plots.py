@@ -14,7 +14,7 @@ from typing import Literal
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QFontMetrics, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QFrame, QToolTip, QWidget
 
 from etstudio.analysis.units import TimeFormat
@@ -22,6 +22,8 @@ from etstudio.gui.text import plain_tooltip
 from etstudio.reports.colours import Colours, mix
 
 Scale = Callable[[float], tuple[float, str]]  # From a size to the size and name of a unit that suits it.
+
+pg.setConfigOptions(antialias=True)
 
 
 def round_step(least: float) -> float:
@@ -46,12 +48,12 @@ class Axis(pg.AxisItem):
     """Shows plain numbers until it is told what its values are."""
 
     def __init__(self, side: str) -> None:
-        super().__init__(side, maxTickLength=3)
         self._scale: Scale = _plain
         self._least_step = 0.0
         self._labels: dict[float, str] = {}
+        super().__init__(side, maxTickLength=3)
         self.enableAutoSIPrefix(False)
-        self.setStyle(tickTextOffset=4, hideOverlappingLabels=side == "bottom")
+        self.setStyle(tickTextOffset=4, hideOverlappingLabels=side != "left")
 
     def show_time(self, time_format: TimeFormat) -> None:
         """Values are ticks."""
@@ -68,12 +70,17 @@ class Axis(pg.AxisItem):
     def show_names(self, names: Sequence[str]) -> None:
         """Names the values 0, 1, 2 and so on, as plain text."""
         self.setTicks([list(enumerate(names))])
+        self._make_room(names)
+
+    def setRange(self, low: float, high: float) -> None:
+        super().setRange(low, high)
+        self._make_room_for_numbers()
 
     def tickValues(self, low: float, high: float, length_px: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((low, high))
         if not high > low or length_px <= 0:
             return []
-        gap_px = 90 if self.orientation == "bottom" else 28
+        gap_px = 28 if self.orientation == "left" else 90
         least_step = max((high - low) * gap_px / length_px, self._least_step)
         self._labels = dict(axis_marks(low, high, least_step, self._scale))
         return [(least_step, list(self._labels))]
@@ -84,6 +91,20 @@ class Axis(pg.AxisItem):
     def _show(self, scale: Scale, least_step: float) -> None:
         self._scale, self._least_step = scale, least_step
         self.setTicks(None)
+        self._make_room_for_numbers()
+
+    def _make_room_for_numbers(self) -> None:
+        low, high = sorted(self.range)
+        if self.orientation == "left" and self._tickLevels is None and high > low:
+            marks = axis_marks(low, high, max((high - low) / 12, self._least_step), self._scale)
+            self._make_room([label for _, label in marks])
+
+    def _make_room(self, labels: Sequence[str]) -> None:
+        """pyqtgraph widens an axis only after a paint, and leaves its labels out of that one."""
+        if self.orientation == "left":
+            metrics = QFontMetrics(self.font())
+            title_px = metrics.height() if self.label.isVisible() else 0
+            self.setWidth(max(map(metrics.horizontalAdvance, labels), default=0) + title_px + 10)
 
 
 class Plot(pg.PlotWidget):
@@ -97,7 +118,6 @@ class Plot(pg.PlotWidget):
         self.describe: Callable[[float, float], str] | None = None  # Plain text for the tooltip, or "".
         self.setAccessibleName(accessible_name)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setAntialiasing(True)
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
         self.getPlotItem().setContentsMargins(4, 8, 12, 2)
@@ -114,11 +134,16 @@ class Plot(pg.PlotWidget):
         self._axes["left"].setGrid(255)
         self._axes["left"].setZValue(-1000)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.scene().prepareForPaint()  # Settles the range, and with it the room that the axes need.
+        self.getPlotItem().layout.activate()
+        super().paintEvent(event)
+
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
         point = self._data_point(event)
         text = self.describe(point.x(), point.y()) if self.describe and point is not None else ""
-        QToolTip.showText(event.globalPosition().toPoint(), text and plain_tooltip(text), self)
+        QToolTip.showText(event.globalPosition().toPoint(), plain_tooltip(text), self)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
