@@ -1,22 +1,36 @@
-"""A profile's report in each format, for the command line and the File menu."""
+"""A profile's report in each format, for the command line and the File menu.
+
+Each format's code is imported when it is chosen, since scripts call `report` in a loop.
+"""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
-from etstudio.reports.document import profile_document
+from etstudio.reports.tables import csv_text, profile_table
+
+if TYPE_CHECKING:
+    from etstudio.reports.page import Page
+
+DEFAULT_TABLE = "hot_spots"
 
 
-class ReportFormat(NamedTuple):
+class FileFormat(NamedTuple):
     title: str
     suffix: str
 
 
-REPORT_FORMATS = {"json": ReportFormat("JSON", ".json")}
+REPORT_FORMATS = {
+    "text": FileFormat("Text", ".txt"),
+    "json": FileFormat("JSON", ".json"),
+    "csv": FileFormat("CSV", ".csv"),
+    "md": FileFormat("Markdown", ".md"),
+    "html": FileFormat("HTML", ".html"),
+}
 
 
 def format_of(output: Path | None) -> str:
@@ -33,7 +47,36 @@ def render_report(
     method: str | None = None,
     table: str | None = None,
 ) -> str:
-    return json_text(profile_document(profile, choice, method))
+    """The whole report, or one table of it. CSV is always one table."""
+    if table or format == "csv":
+        name = table or DEFAULT_TABLE
+        return render_table(name, profile_table(profile, choice, name, method), format)
+    if format == "json":
+        from etstudio.reports.document import profile_document
+
+        return json_text(profile_document(profile, choice, method))
+    from etstudio.reports.profile_page import profile_page
+
+    return render_page(profile_page(profile, choice, time_format, method), format)
+
+
+def render_table(name: str, records: list[dict[str, Any]], format: str) -> str:
+    if format in ("csv", "json"):
+        return csv_text(records) if format == "csv" else json_text(records)
+    from etstudio.reports.page import records_page
+
+    return render_page(records_page(name, records), format)
+
+
+def render_page(page: "Page", format: str) -> str:
+    if format == "html":
+        from etstudio.reports.page_html import page_html
+
+        return page_html(page)
+    from etstudio.reports.page_markdown import page_markdown
+    from etstudio.reports.page_text import page_text
+
+    return page_markdown(page) if format == "md" else page_text(page)
 
 
 def json_text(document: Any) -> str:

@@ -4,9 +4,9 @@ from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from etstudio.gui.tables.columns import Column
 from etstudio.gui.tables.model import ColumnModel, Index
 from etstudio.reports.colours import LIGHT, mix
+from etstudio.reports.columns import Column
 
 PADDING_PX = 6
 MARK_PX = 9  # a colour mark with its gap

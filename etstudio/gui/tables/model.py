@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
-from etstudio.gui.tables.columns import Column
 from etstudio.gui.text import plain_tooltip
 from etstudio.model.columns import NONE, Flags, Ints, ints
+from etstudio.reports.columns import Column
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
@@ -127,7 +127,7 @@ class ColumnModel(QAbstractItemModel):
     def _searched_texts(self) -> list[str]:
         if self._searched is None:
             texts = [column.values for column in self.columns if not column.number_text]
-            texts += [column.details for column in self.columns if column.details is not None]
+            texts += [more for c in self.columns for more in (c.details, c.keywords) if more is not None]
             rows = zip(*texts, strict=True) if texts else [()] * len(self.parents)
             self._searched = [" ".join(map(str, row)).casefold() for row in rows]
         return self._searched

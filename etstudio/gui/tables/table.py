@@ -22,11 +22,11 @@ from PySide6.QtWidgets import (
 )
 
 from etstudio.gui.tables.cells import MARK_PX, PADDING_PX, CellPainter
-from etstudio.gui.tables.columns import Column
 from etstudio.gui.tables.model import ColumnModel
 from etstudio.gui.text import plain_label
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.reports.colours import Colours
+from etstudio.reports.columns import Column
 from etstudio.reports.escaping import spreadsheet_text
 
 _WIDEST_COLUMN_PX = 320
@@ -53,7 +53,7 @@ class Table(QWidget):
         self.tools = QHBoxLayout()
         self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
         self._painter = CellPainter(self.model, self)
-        self._message = plain_label()
+        self._message = plain_label(role="muted", wrap=True)
         self._empty_text, self._stretch, self._sorted_column, self._is_quiet = "", 0, NONE, False
         self._header = self._set_up_view(name)
         self._lay_out(name, has_filter)
@@ -71,12 +71,11 @@ class Table(QWidget):
     ) -> None:
         """The user's sorting stays while the titles do; `sort_by` puts a column's largest numbers first."""
         is_same = [column.title for column in columns] == [column.title for column in self.model.columns]
-        sort = self._sorting() if is_same else (sort_by, sort_by >= 0 and bool(columns[sort_by].number_text))
+        sort = self._sorting() if is_same else (sort_by, True)
         self._painter.colours, self._stretch, self._empty_text = colours, stretch, empty_text
         self.model.row_tooltip = tooltip
         self.model.fill(columns, parents, sort, self.filter.text())
         self._show_sorting(*sort)
-        self._message.setStyleSheet(f"color: {colours.muted}; background: transparent")
         self._size_sections()
         self._after_arranging()
 
@@ -157,7 +156,6 @@ class Table(QWidget):
         self.filter.setHidden(not has_filter)
         self.tools.setContentsMargins(*[6 if has_filter else 0] * 4)
         self.tools.setSpacing(6)
-        self._message.setWordWrap(True)
         self._message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         QVBoxLayout(self.view.viewport()).addWidget(self._message)
         layout = QVBoxLayout(self)
@@ -280,7 +278,7 @@ def _tree_header(view: QTreeView) -> QHeaderView:
 
 
 def _copied_cell(column: Column, row: int) -> str:
-    text = "  ".join(filter(None, (column.text(row), column.detail(row))))
+    text = column.full_text(row)
     return text if column.number_text else spreadsheet_text(text)
 
 

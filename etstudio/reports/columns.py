@@ -1,4 +1,4 @@
-"""What a table shows. A row is an index into each column, however the view sorts and filters."""
+"""What a table shows, in the window or a report. A row is an index into each column, however it is sorted."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ class Column:
     bar: bool = False  # in proportion to the largest value
     colour: Callable[[int], str | None] | None = None  # of a row's bar, its number or a mark before its text
     explanation: str = ""  # the heading's tooltip
+    keywords: Sequence[str] | None = None  # further text that a filter finds
 
     def text(self, row: int) -> str:
         value = self.values[row]
@@ -30,6 +31,9 @@ class Column:
 
     def detail(self, row: int) -> str:
         return self.details[row] if self.details is not None else ""
+
+    def full_text(self, row: int) -> str:
+        return " · ".join(filter(None, (self.text(row), self.detail(row))))
 
     def fraction(self, row: int) -> float:
         """The length of the row's bar, from 0 to 1."""

@@ -1,0 +1,29 @@
+"""What to do about a profile. A rule speaks only with evidence in the data."""
+
+from collections.abc import Callable
+
+from etstudio.analysis.findings import delegation, runs
+from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import TimeFormat
+from etstudio.model.profile import Profile
+
+__all__ = ["Finding", "find"]
+
+RULES: tuple[Callable[[Case], Finding | None], ...] = (
+    delegation.cpu_fallback,
+    delegation.no_delegate,
+    delegation.tiny_partitions,
+    delegation.layout_transposes,
+    delegation.border_quantization,
+    runs.slow_first_run,
+    runs.noisy_device,
+    runs.tracing_overhead,
+    runs.growing_nodes,
+)
+
+
+def find(profile: Profile, timing: Timing, time_format: TimeFormat | None = None) -> list[Finding]:
+    """Most time at stake first."""
+    case = Case(profile, timing, time_format or TimeFormat(profile.unit))
+    return sorted(filter(None, (rule(case) for rule in RULES)), key=lambda finding: -finding.ticks)

@@ -1,0 +1,187 @@
+"""Findings on how the model was divided between backends and the CPU."""
+
+from collections import Counter
+
+import numpy as np
+
+from etstudio.analysis.alignment.cells import source_text
+from etstudio.analysis.categories import ATTENTION, EMBEDDING, OTHER, QUANTIZATION, SIZES, category_of
+from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.hot_spots.homes import Home, Kind
+from etstudio.analysis.hot_spots.table import select_culprits
+from etstudio.analysis.partitions import border_values
+from etstudio.analysis.units import count_text, percent_text
+from etstudio.model.profile import InstructionKind, Method
+
+_LEAST_SHARE = 0.01  # of a run; less is not worth a reader's time
+_LEAST_UNDELEGATED_SHARE = 0.25
+_MANY_PARTITIONS = 5
+_LEAST_TINY_SHARE = 0.05
+_TINY_NODES = 3
+_NAMED_OPERATORS = 3
+
+_STOCK_NAMESPACES = ("aten", "dim_order_ops")
+# The runtime's own bookkeeping, and custom operators, which a dump may log without their namespace.
+_NO_FALLBACKS = ("copy_", "et_view", "et_copy_index", "update_cache", "update_cache_with_indices")
+_LAYOUT_KERNELS = ("transpose", "permute", "permute_copy")
+_LAYOUT_OPERATORS = ("_to_dim_order_copy", "_clone_dim_order")
+
+
+def cpu_fallback(case: Case) -> Finding | None:
+    homes = _stock_operators(case)
+    ticks = case.ticks_of(homes)
+    if not case.method.partitions or case.share(ticks) < _LEAST_SHARE:
+        return None
+    return Finding(
+        "cpu-fallback",
+        "Operators fell back to the CPU",
+        f"{count_text(len(homes), 'operator')} that no backend took "
+        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}: {_leaders(case, homes)}.",
+        "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels.",
+        ticks,
+        select_culprits(case.method, homes),
+    )
+
+
+def no_delegate(case: Case) -> Finding | None:
+    homes = _stock_operators(case)
+    ticks = case.ticks_of(homes)
+    if case.method.partitions or case.share(ticks) < _LEAST_UNDELEGATED_SHARE:
+        return None
+    return Finding(
+        "no-delegate",
+        "Nothing is delegated",
+        f"No backend runs any of this method, and its {count_text(len(homes), 'stock operator')} "
+        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}: {_leaders(case, homes)}.",
+        "Pass your device's partitioner, such as XnnpackPartitioner, to to_edge_transform_and_lower.",
+        ticks,
+        select_culprits(case.method, homes),
+    )
+
+
+def tiny_partitions(case: Case) -> Finding | None:
+    """Tiny is more overhead than work; where a backend logs no work, a few nodes."""
+    calls, nodes = case.timing.typical_instructions, case.method.instructions.nodes.counts
+    homes = [
+        at
+        for at, home in case.homes.items()
+        if (home.kind == Kind.DELEGATE_OTHER and 2 * case.timing.typical_homes[at] > calls[home.instruction])
+        or (home.kind == Kind.PARTITION and 0 < nodes[home.instruction] <= _TINY_NODES)
+    ]
+    ticks = case.ticks_of(homes)
+    if len(homes) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
+        return None
+    return Finding(
+        "tiny-partitions",
+        "Many tiny partitions",
+        f"{len(homes):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
+        f"their calls, which cost {case.cost(ticks)}.",
+        "Remove the operators that end them, which the partition table names, so that they merge.",
+        ticks,
+        select_culprits(case.method, homes),
+    )
+
+
+def layout_transposes(case: Case) -> Finding | None:
+    homes = [
+        at
+        for at, home in case.homes.items()
+        if (home.kind == Kind.INSERTED and home.op.lower() in _LAYOUT_KERNELS)
+        or (home.op in _LAYOUT_OPERATORS and _changes_layout(case.method, home))
+    ]
+    ticks = case.ticks_of(homes)
+    if case.share(ticks) < _LEAST_SHARE:
+        return None
+    return Finding(
+        "layout-transposes",
+        "Layout transposes",
+        f"Changing the memory layout of tensors, in {count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
+        "Export with channels-last inputs, and keep convolutions together in one partition.",
+        ticks,
+        select_culprits(case.method, homes),
+    )
+
+
+def border_quantization(case: Case) -> Finding | None:
+    homes = [at for at, home in case.homes.items() if category_of(home.op) == QUANTIZATION]
+    if not case.method.partitions or case.share(case.ticks_of(homes)) < _LEAST_SHARE:
+        return None
+    at_border = _border_nodes(case.method)
+    homes = [at for at in homes if _is_at_border(case.method, case.homes[at], at_border)]
+    ticks = case.ticks_of(homes)
+    if case.share(ticks) < _LEAST_SHARE:
+        return None
+    return Finding(
+        "border-quantization",
+        "Quantization at partition borders",
+        f"Quantizing and dequantizing where data enters or leaves a partition, in "
+        f"{count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
+        "Delegate the float operators between partitions, or give the method quantized inputs and outputs "
+        "with QuantizeInputs and QuantizeOutputs.",
+        ticks,
+        select_culprits(case.method, homes),
+    )
+
+
+def _stock_operators(case: Case) -> list[int]:
+    """The homes of CPU operators that a backend could have taken: no custom kernels, no size arithmetic."""
+    instructions = case.method.instructions
+    is_operator = (instructions.kind == InstructionKind.OPERATOR).tolist()
+    return [
+        at
+        for at, home in case.homes.items()
+        if home.instruction >= 0
+        and is_operator[home.instruction]
+        and _is_stock(instructions.namespace[home.instruction], instructions.op[home.instruction])
+    ]
+
+
+def _is_stock(namespace: str, op: str) -> bool:
+    if op in _NO_FALLBACKS or category_of(op) == SIZES:
+        return False
+    if namespace:
+        return namespace in _STOCK_NAMESPACES
+    is_custom = op.startswith("quantized_") or (category_of(op) == EMBEDDING and op != "embedding")
+    return not is_custom and category_of(op) not in (OTHER, ATTENTION, QUANTIZATION)
+
+
+def _leaders(case: Case, homes: list[int]) -> str:
+    """The costliest operators, each with the line of its costliest use."""
+    ticks, sources = case.timing.typical_homes, case.method.graph.source
+    totals: dict[str, float] = {}
+    hottest: dict[str, int] = {}
+    for at in sorted(homes, key=lambda at: -ticks[at]):
+        home = case.homes[at]
+        totals[home.op] = totals.get(home.op, 0.0) + ticks[at]
+        hottest.setdefault(home.op, home.node)
+    texts = []
+    for op, total in Counter(totals).most_common(_NAMED_OPERATORS):
+        frame = sources[hottest[op]] if hottest[op] >= 0 else None
+        texts.append(
+            f"{op} {percent_text(total, case.timing.typical)}" + (f" ({source_text(frame)})" if frame else "")
+        )
+    rest = len(totals) - len(texts)
+    return ", ".join(texts) + (f" and {count_text(rest, 'other kind')}" if rest else "")
+
+
+def _changes_layout(method: Method, home: Home) -> bool:
+    """The same operators also cast and clone, which leaves the order of dimensions as it is."""
+    order = method.graph.attributes(home.node).get("dim_order") if home.node >= 0 else None
+    return isinstance(order, list) and order != list(range(len(order)))
+
+
+def _border_nodes(method: Method) -> set[int]:
+    """The nodes, on either side, that make or read a value which crosses a partition's border."""
+    values = np.concatenate([crossing.items for crossing in border_values(method)])
+    return {*method.graph.values.producer[values].tolist(), *method.graph.consumers.gather(values).tolist()}
+
+
+def _is_at_border(method: Method, home: Home, border_nodes: set[int]) -> bool:
+    """With no node, by its place: first or last in its partition, or a CPU operator beside one."""
+    if home.node >= 0:
+        return home.node in border_nodes
+    if home.kernel >= 0:
+        kernels = method.kernels.of(home.instruction)
+        return home.kernel in (kernels[0], kernels[-1])
+    beside = method.instructions.kind[max(home.instruction - 1, 0) : home.instruction + 2]
+    return InstructionKind.DELEGATE in beside.tolist()

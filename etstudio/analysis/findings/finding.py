@@ -1,0 +1,68 @@
+"""What a finding is, and what every rule is given."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from etstudio.analysis.hot_spots.homes import Home, described_homes
+from etstudio.analysis.run_groups import run_groups
+from etstudio.analysis.selection import Selection
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import TimeFormat, percent_text
+from etstudio.model.columns import Ints
+from etstudio.model.profile import Method, Profile
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str  # public: never rename one
+    title: str
+    evidence: str  # one sentence with a number
+    next_step: str
+    ticks: float = 0.0  # at stake in a run; 0 if it is not about time
+    culprits: Selection = field(default_factory=Selection)
+    run: int | None = None  # the run that shows it best
+
+    @property
+    def message(self) -> str:
+        return f"{self.evidence} {self.next_step}"
+
+    @property
+    def nodes(self) -> tuple[int, ...]:
+        return self.culprits.nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    profile: Profile
+    timing: Timing
+    time_format: TimeFormat
+
+    @property
+    def method(self) -> Method:
+        return self.timing.method
+
+    @cached_property
+    def homes(self) -> dict[int, Home]:
+        """Those that ran."""
+        described = described_homes(self.method)
+        return {at: described[at] for at in np.flatnonzero(self.timing.homes_ran).tolist()}
+
+    @cached_property
+    def like_runs(self) -> Ints:
+        """The chosen runs of the commonest kind, such as decode steps, without each dump's cold first run."""
+        runs = self.timing.runs[self.method.runs.ordinal[self.timing.runs] > 0]
+        return max(
+            (np.intersect1d(group.runs, runs) for group in run_groups(self.method)), key=len, default=runs
+        )
+
+    def ticks_of(self, homes: list[int]) -> float:
+        return float(self.timing.typical_homes[homes].sum())
+
+    def share(self, ticks: float) -> float:
+        return ticks / self.timing.typical if self.timing.typical else 0.0
+
+    def cost(self, ticks: float) -> str:
+        """Such as "410 µs (33% of a run)"."""
+        return f"{self.time_format.text(ticks)} ({percent_text(ticks, self.timing.typical)} of a run)"

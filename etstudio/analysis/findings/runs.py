@@ -1,0 +1,159 @@
+"""Findings on how the runs differ from one another, and on the cost of measuring them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.hot_spots.homes import Kind
+from etstudio.analysis.hot_spots.table import select_culprits
+from etstudio.analysis.noise import is_noisy
+from etstudio.analysis.units import count_text, percent_text
+from etstudio.model.columns import Floats, Ints
+from etstudio.model.profile import Part
+
+_FIRST_RUN_FACTOR = 2.0
+_LEAST_LATER_RUNS = 3
+_FIRST_RUN_CULPRITS = 0.8  # of its excess
+_DOMINANT_SHARE = 0.25
+
+_LEAST_TREND_RUNS = 12
+_MOST_TREND_RUNS = 256  # More tell no more, and cost time.
+_LEAST_CORRELATION = 0.75
+_LEAST_GROWTH = 1.2
+_MOST_DRIFT = 1.15  # of the rest, while those grow
+_LEAST_GROWN_SHARE = 0.01
+
+
+class Growth(NamedTuple):
+    homes: Ints
+    early_ticks: float  # of those homes together, in the first third of the runs
+    late_ticks: float
+
+
+def slow_first_run(case: Case) -> Finding | None:
+    """Silent where the first run may have had a larger input, as a prefill does."""
+    timing, runs = case.timing, case.method.runs
+    is_first = runs.ordinal[timing.runs] == 0
+    firsts, later = timing.runs[is_first], timing.runs[~is_first]
+    if case.method.is_dynamic or not len(firsts) or len(later) < _LEAST_LATER_RUNS:
+        return None
+    first, steady = float(runs.ticks[firsts].mean()), float(np.median(runs.ticks[later]))
+    stands_out = first > np.percentile(runs.ticks[later], 90) and first > _FIRST_RUN_FACTOR * steady > 0
+    ran = case.method.homes.ran
+    if not stands_out or not (ran[later] == ran[firsts[0]]).all(axis=1).any():  # It took a branch of its own.
+        return None
+    ticks, time = (first - steady) * len(firsts) / len(timing.runs), case.time_format.text
+    return Finding(
+        "slow-first-run",
+        "Slow first run",
+        f"The first run took {time(first)}, {first / steady:.1f} times as long as the later ones, "
+        f"which adds {time(ticks)} to the mean of {count_text(len(timing.runs), 'run')}.",
+        "Run the model once before users wait for it, and leave that run out of measurements with --skip 1.",
+        ticks,
+        select_culprits(case.method, _slower_homes(case, firsts)),
+        run=int(firsts[0]),
+    )
+
+
+def noisy_device(case: Case) -> Finding | None:
+    """Judged on runs of one kind, and without the nodes that grow."""
+    runs, time = case.like_runs, case.time_format.text
+    latencies = case.method.runs.ticks[runs]
+    if not is_noisy(latencies):
+        return None
+    if growth := _growth(case):
+        grown = case.method.homes.ticks[np.ix_(runs, growth.homes)].sum(axis=1)
+        if not is_noisy(latencies - grown + int(growth.early_ticks)):
+            return None
+    fastest, median = float(latencies.min()), float(np.median(latencies))
+    cure = "Let the device cool, close other programs, pin the process to one kind of core, and trace again."
+    return Finding(
+        "noisy-device",
+        "Runs vary widely" if case.method.is_dynamic else "Noisy device",
+        f"Of {count_text(len(runs), 'run')}, the median took {time(median)} and the fastest {time(fastest)}, "
+        f"so up to {percent_text(median - fastest, median)} of these times may be noise.",
+        f"Check that the inputs had one size. {cure}" if case.method.is_dynamic else cure,
+        median - fastest,
+        run=int(runs[latencies.argmax()]),
+    )
+
+
+def tracing_overhead(case: Case) -> Finding | None:
+    """The framework, and the wrapper around each operator's own event."""
+    timing, calls = case.timing, case.method.calls
+    is_wrapped = np.isin(calls.run, timing.typical_runs) & (calls.inner_ticks >= 0)
+    wrappers = (calls.ticks[is_wrapped] - calls.inner_ticks[is_wrapped]).sum() / max(
+        len(timing.typical_runs), 1
+    )
+    ticks = timing.typical_accounting[Part.FRAMEWORK] + float(wrappers)
+    steps = {home.instruction for home in case.homes.values() if home.kind != Kind.FRAMEWORK}
+    if not steps or case.share(ticks) < _DOMINANT_SHARE:
+        return None
+    return Finding(
+        "tracing-overhead",
+        "Tracing overhead dominates",
+        f"The runtime and its tracer spend {case.cost(ticks)} around {count_text(len(steps), 'instruction')} "
+        "rather than in them.",
+        "Measure latency with a build that has no event tracer, and use this trace to compare operators.",
+        ticks,
+    )
+
+
+def growing_nodes(case: Case) -> Finding | None:
+    growth, time = _growth(case), case.time_format.text
+    if growth is None:
+        return None
+    ops = list(dict.fromkeys(case.homes[at].op for at in growth.homes.tolist()))
+    noun = "node" if (case.method.homes.node[growth.homes] >= 0).all() else "operator"
+    return Finding(
+        "growing-nodes",
+        "Nodes grow from run to run",
+        f"The time of {count_text(len(growth.homes), noun)} ({', '.join(ops[:3])}{', …' * (len(ops) > 3)}) "
+        f"rises from {time(growth.early_ticks)} to {time(growth.late_ticks)} over "
+        f"{count_text(len(case.like_runs), 'run')} while the rest stay flat, as attention does over a cache.",
+        "This is not noise: profile at the longest context that you will serve.",
+        growth.late_ticks - growth.early_ticks,
+        select_culprits(case.method, growth.homes),
+        run=int(case.like_runs[-1]),
+    )
+
+
+def _slower_homes(case: Case, runs: Ints) -> list[int]:
+    """The fewest homes that hold most of what these runs took beyond a typical one."""
+    excess = np.maximum(case.method.homes.ticks[runs].mean(axis=0) - case.timing.typical_homes, 0)
+    order = np.argsort(-excess, kind="stable")
+    homes: list[int] = order[
+        : np.searchsorted(excess[order].cumsum(), _FIRST_RUN_CULPRITS * excess.sum()) + 1
+    ].tolist()
+    return homes
+
+
+def _growth(case: Case) -> Growth | None:
+    """Operators whose share of the run rises steadily with the run's place in its dump."""
+    method, runs = case.method, case.like_runs
+    if len(runs) < _LEAST_TREND_RUNS:
+        return None
+    runs = runs[np.argsort(method.runs.ordinal[runs], kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
+    homes = np.array([at for at, home in case.homes.items() if home.op], np.int64)
+    ticks, latencies = method.homes.ticks[np.ix_(runs, homes)], method.runs.ticks[runs]
+    early, middle, late = _thirds(ticks)
+    rises = (late > _LEAST_GROWTH * early) & (early < middle) & (middle < late)  # A step is no growth.
+    rises[rises] = _trend(ticks[:, rises] / np.maximum(latencies, 1)[:, None]) >= _LEAST_CORRELATION
+    grown = ticks[:, rises].sum(axis=1)
+    (first, _, last), (rest_first, _, rest_last) = _thirds(grown), _thirds(latencies - grown)
+    if case.share(last - first) < _LEAST_GROWN_SHARE or rest_last > _MOST_DRIFT * rest_first:
+        return None
+    return Growth(homes[rises], float(first), float(last))
+
+
+def _thirds(ticks: Ints) -> Floats:
+    return np.array([np.median(third, axis=0) for third in np.array_split(ticks, 3)])
+
+
+def _trend(series: Floats) -> Floats:
+    """Spearman's rank correlation of each column with its order."""
+    count = len(series)
+    ranks = series.argsort(axis=0).argsort(axis=0)
+    trend: Floats = 1 - 6 * ((ranks - np.arange(count)[:, None]) ** 2).sum(axis=0) / (count * (count**2 - 1))
+    return trend

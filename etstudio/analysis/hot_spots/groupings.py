@@ -1,0 +1,110 @@
+"""The ways to group homes. Homes with equal labels share a row."""
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from etstudio.analysis.alignment.cells import source_text
+from etstudio.analysis.categories import category_of
+from etstudio.analysis.hot_spots.homes import Home, Kind
+from etstudio.analysis.timing import CPU_OPERATORS
+from etstudio.analysis.units import count_text
+from etstudio.model.profile import InstructionKind, Method
+
+
+class Label(NamedTuple):
+    name: str
+    detail: str = ""  # "" leaves it to the table, which counts what the row holds
+    key: Hashable = None  # keeps rows of one name apart
+
+
+class Grouping(NamedTuple):
+    title: str
+    label: Callable[[Method, Home], Label]
+
+
+FRAMEWORK = Label("Framework overhead", "runtime and tracer")
+DELEGATE_OVERHEAD = Label("Delegate overhead")
+
+
+def _by_node(method: Method, home: Home) -> Label:
+    title = method.instructions.title[home.instruction] if home.instruction >= 0 else ""
+    is_share = home.kernel >= 0 and method.kernels.is_share[home.kernel]
+    backend = f"{home.backend}, share of its call" if is_share else home.backend
+    match home.kind:
+        case Kind.NODE:
+            module = method.graph.module[home.node]
+            detail = f"{home.op} · {backend}" if module else f"top level · {backend}"
+            return Label(module or home.op, detail, home.node)
+        case Kind.INSERTED:
+            return Label(method.kernels.title[home.kernel], f"inserted · {title}", home)
+        case Kind.UNLINKED if home.kernel >= 0:
+            return Label(method.kernels.name[home.kernel], f"{title}, share" if is_share else title, home)
+        case Kind.UNLINKED:
+            return Label(home.op, f"instruction {home.instruction} · {backend}", home)
+        case Kind.PARTITION:
+            nodes = int(method.instructions.nodes.counts[home.instruction])
+            return Label(title, f"{count_text(nodes, 'node')}, timed as one" if nodes else "whole call", home)
+        case Kind.DELEGATE_OTHER:
+            return Label(title, "overhead outside its kernels", home)
+        case Kind.FRAMEWORK:
+            return FRAMEWORK
+
+
+def _by_operator(method: Method, home: Home) -> Label:
+    if home.kind == Kind.INSERTED:
+        return Label(f"{method.kernels.title[home.kernel]} (inserted)")
+    return Label(home.op) if home.op else outside_nodes(home)
+
+
+def _by_category(method: Method, home: Home) -> Label:
+    return Label(category_of(home.op)) if home.op else outside_nodes(home)
+
+
+def _by_backend(method: Method, home: Home) -> Label:
+    if home.kind == Kind.FRAMEWORK:
+        return FRAMEWORK
+    return Label(home.backend if _is_delegated(method, home) else CPU_OPERATORS)
+
+
+def _by_partition(method: Method, home: Home) -> Label:
+    if _is_delegated(method, home):
+        return Label(method.instructions.title[home.instruction], key=home.instruction)
+    return _by_backend(method, home)
+
+
+def _by_source_line(method: Method, home: Home) -> Label:
+    if home.kind != Kind.NODE:
+        return outside_nodes(home)
+    frame = method.graph.source[home.node]
+    return Label(source_text(frame), key=(frame.file, frame.line)) if frame else Label("No source line")
+
+
+def outside_nodes(home: Home) -> Label:
+    """For time that no node owns."""
+    match home.kind:
+        case Kind.INSERTED:
+            return Label("Inserted kernels")
+        case Kind.PARTITION:
+            return Label(f"{home.backend} partitions")
+        case Kind.DELEGATE_OTHER:
+            return DELEGATE_OVERHEAD
+        case Kind.FRAMEWORK:
+            return FRAMEWORK
+    return Label("Not linked to a node")
+
+
+def _is_delegated(method: Method, home: Home) -> bool:
+    return (
+        home.instruction >= 0 and int(method.instructions.kind[home.instruction]) == InstructionKind.DELEGATE
+    )
+
+
+# By the name of each one's list in the JSON report.
+GROUPINGS = {
+    "hot_spots": Grouping("Node", _by_node),
+    "operators": Grouping("Operator", _by_operator),
+    "categories": Grouping("Category", _by_category),
+    "backends": Grouping("Backend", _by_backend),
+    "partition_shares": Grouping("Partition", _by_partition),
+    "source_lines": Grouping("Source line", _by_source_line),
+}

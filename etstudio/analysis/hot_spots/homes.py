@@ -1,0 +1,56 @@
+"""What each home of a method is, in the user's words."""
+
+from enum import StrEnum
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from etstudio.analysis.timing import OVERHEAD
+from etstudio.model.profile import Method, Part
+
+
+class Kind(StrEnum):
+    NODE = "node"
+    INSERTED = "inserted"  # a kernel that no node asked for
+    UNLINKED = "unlinked"  # an operator or a kernel whose node is not known
+    PARTITION = "partition"  # a delegate call with no times inside
+    DELEGATE_OTHER = "delegate_other"
+    FRAMEWORK = "framework"
+
+
+class Home(NamedTuple):
+    kind: Kind
+    op: str  # bare; a kernel's title where that is all there is; "" for what is no operator
+    backend: str  # its title, "CPU" or OVERHEAD
+    instruction: int
+    kernel: int
+    node: int
+
+
+_described: WeakKeyDictionary[Method, list[Home]] = WeakKeyDictionary()
+
+
+def described_homes(method: Method) -> list[Home]:
+    if method not in _described:
+        homes, with_kernels = method.homes, set(method.kernels.instruction.tolist())
+        columns = (homes.part, homes.instruction, homes.kernel, homes.node)
+        _described[method] = [
+            _describe(method, part, instruction, kernel, node, instruction in with_kernels)
+            for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
+        ]
+    return _described[method]
+
+
+def _describe(method: Method, part: int, instruction: int, kernel: int, node: int, has_kernels: bool) -> Home:
+    instructions, kernels = method.instructions, method.kernels
+    if part == Part.FRAMEWORK:
+        return Home(Kind.FRAMEWORK, "", OVERHEAD, instruction, kernel, node)
+    if part == Part.DELEGATE_OTHER:
+        kind, op = Kind.DELEGATE_OTHER if has_kernels else Kind.PARTITION, ""
+    elif node >= 0:
+        kind, op = Kind.NODE, method.graph.op[node]
+    elif kernel >= 0:
+        kind = Kind.INSERTED if kernels.inserted[kernel] else Kind.UNLINKED
+        op = kernels.op[kernel] or kernels.title[kernel]
+    else:
+        kind, op = Kind.UNLINKED, instructions.op[instruction] or instructions.title[instruction]
+    return Home(kind, op, instructions.backend_title[instruction], instruction, kernel, node)

@@ -1,0 +1,151 @@
+"""The rows of one grouping, hottest first."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from etstudio.analysis.alignment.cells import source_text
+from etstudio.analysis.hot_spots.groupings import GROUPINGS, Label
+from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
+from etstudio.analysis.hot_spots.ranges import ticks_in_range
+from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
+from etstudio.analysis.timing import Timing, homes_by_group, numbered
+from etstudio.analysis.units import count_text
+from etstudio.analysis.wording import LINK_EXPLANATIONS
+from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints
+from etstudio.model.graph import Frame
+from etstudio.model.profile import Link, Method
+
+_EXPLANATIONS = {
+    Kind.INSERTED: "The backend added this work; no node asked for it.",
+    Kind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
+    Kind.PARTITION: "The backend logs no times inside its calls.",
+    Kind.DELEGATE_OTHER: "The part of a delegate call outside its kernels: set-up, copies and profiling.",
+    Kind.FRAMEWORK: "The time between instructions: the runtime's loop, control flow and the tracer itself.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class HotSpots:
+    method: Method
+    grouping: str
+    labels: Sequence[Label]
+    ticks: Floats  # per typical run, or inside the range
+    row_of_home: Ints  # -1 for a home that did not run
+    ticks_of_home: Floats
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def total(self) -> float:
+        return float(self.ticks.sum())
+
+    @cached_property
+    def homes(self) -> Ragged:
+        return homes_by_group(self.row_of_home, len(self))
+
+    @cached_property
+    def hottest(self) -> list[Home]:
+        """Each row's hottest home, which lends it a colour."""
+        order = np.argsort(-self.ticks_of_home, kind="stable")
+        ranked = Ragged.grouped(self.row_of_home[order], order, len(self))
+        described = described_homes(self.method)
+        return [described[home] for home in ranked.items[ranked.offsets[:-1]].tolist()]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [label.name for label in self.labels]
+
+    @cached_property
+    def details(self) -> list[str]:
+        if self.grouping == "hot_spots":
+            return _told_apart(self.labels, self.hottest)
+        sources = [self.source(row) for row in range(len(self))]
+        return [
+            label.detail or (source.text.strip() if source else "") or _contents(self._homes_of(row))
+            for row, (label, source) in enumerate(zip(self.labels, sources, strict=True))
+        ]
+
+    def node(self, row: int) -> int:
+        """The node that the row stands for, if it does."""
+        return self.hottest[row].node if self.grouping == "hot_spots" else NONE
+
+    def source(self, row: int) -> Frame | None:
+        node = self.hottest[row].node
+        has_one = node >= 0 and self.grouping in ("hot_spots", "source_lines")
+        return self.method.graph.source[node] if has_one else None
+
+    def explanation(self, row: int) -> str:
+        lines, graph, node = [self.names[row], self.details[row]], self.method.graph, self.node(row)
+        if node >= 0:
+            lines.append(f"{graph.name[node]}  {graph.output_text(node)}")
+            if source := self.source(row):
+                lines.append(f"{source_text(source)}  {source.text.strip()}")
+            lines.append(LINK_EXPLANATIONS[Link(int(self.method.links.link[node]))])
+        elif len(kinds := {home.kind for home in self._homes_of(row)}) == 1 and Kind.NODE not in kinds:
+            lines.append(_EXPLANATIONS[kinds.pop()])
+        return "\n".join(lines)
+
+    def select(self, rows: Iterable[int]) -> Selection:
+        return select_culprits(self.method, self.homes.gather(list(rows)))
+
+    def rows_of(self, selection: Selection) -> Ints:
+        """The rows that hold anything selected."""
+        rows = self.row_of_home[selected_homes(self.method, selection)]
+        return rows[rows >= 0]
+
+    def _homes_of(self, row: int) -> list[Home]:
+        described = described_homes(self.method)
+        return [described[home] for home in self.homes[row]]
+
+
+def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None = None) -> HotSpots:
+    """Of a typical run, or of all that lies inside `time_range`."""
+    method, label = timing.method, GROUPINGS[grouping].label
+    if time_range is None:
+        ticks, ran = timing.typical_homes, timing.homes_ran
+    else:
+        ticks = ticks_in_range(method, *time_range).astype(np.float64)
+        ran = ticks > 0
+    homes = zip(described_homes(method), ran.tolist(), strict=True)
+    labels, group = numbered(label(method, home) if did_run else None for home, did_run in homes)
+    sums = np.bincount(group[ran], ticks[ran], len(labels)).astype(np.float64)
+    order = np.argsort(-sums, kind="stable")
+    row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
+    return HotSpots(method, grouping, [labels[at] for at in order], sums[order], row_of_group[group], ticks)
+
+
+def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:
+    """Their nodes if each has one, so that the graph leads; else their events."""
+    nodes = method.homes.node[ints(homes)]
+    if not len(nodes):
+        return Selection()
+    selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_homes(method, homes)
+    return selection if selection.nodes or selection.instructions or selection.kernels else Selection()
+
+
+def _told_apart(labels: Sequence[Label], homes: Sequence[Home]) -> list[str]:
+    """Details in which the equal operators of a module are numbered, in the graph's order: "mul #2"."""
+    details, totals = [label.detail for label in labels], Counter(label[:2] for label in labels)
+    seen: Counter[object] = Counter()
+    for row in sorted(range(len(labels)), key=lambda row: (homes[row].node, homes[row].kernel)):
+        text = labels[row][:2]
+        if totals[text] > 1:
+            seen[text] += 1
+            details[row] = details[row].replace(" · ", f" #{seen[text]} · ", 1)
+    return details
+
+
+def _contents(homes: Sequence[Home]) -> str:
+    """Such as "35 nodes · XNNPACK, CPU"."""
+    if nodes := {home.node for home in homes} - {NONE}:
+        count = count_text(len(nodes), "node")
+    elif kernels := {home.kernel for home in homes} - {NONE}:
+        count = count_text(len(kernels), "kernel")
+    else:
+        count = count_text(len(homes), "operator" if homes[0].op else "partition")
+    return f"{count} · {', '.join(dict.fromkeys(home.backend for home in homes))}"

@@ -1,0 +1,94 @@
+"""Where the time went: of a typical run, or of the selected range."""
+
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+
+from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
+from etstudio.gui.panels.messages import node_copies, why_no_times
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.tables import Table
+from etstudio.gui.text import plain_label
+from etstudio.reports.answer_columns import hot_spot_columns
+
+
+class HotSpotsPanel(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.spots: HotSpots | None = None
+        self._range: tuple[int, int] | None = None  # outlasts the selection while rows are chosen here
+        self.grouping = QComboBox(accessibleName="Group hot spots by")
+        for name, grouping in GROUPINGS.items():
+            self.grouping.addItem(f"By {grouping.title.lower()}", name)
+        self.grouping.currentIndexChanged.connect(self._on_grouping)
+        self.table = Table("Hot spots")
+        self.table.tools.insertWidget(0, self.grouping)
+        self.table.rows_chosen.connect(self._on_rows)
+        self.table.copies = self._copies
+        self.scope = plain_label(role="muted")
+        self.scope.setMinimumWidth(1)
+        self.leave_range = QToolButton(text="Typical run", toolTip="Leave the range and show a typical run")
+        self.leave_range.clicked.connect(self._on_leave_range)
+        footer = QHBoxLayout()
+        footer.setContentsMargins(6, 2, 2, 2)
+        footer.addWidget(self.scope, 1)
+        footer.addWidget(self.leave_range)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.table)
+        layout.addLayout(footer)
+        self.setFocusProxy(self.table)
+
+    def show_method(self) -> None:
+        self._range = self.state.selection.time_range
+        self._fill()
+
+    def show_appearance(self) -> None:
+        self._fill()
+        self._light(scroll=False)
+
+    def show_selection(self, origin: object) -> None:
+        if origin is not self:
+            if self.state.selection.time_range != self._range:
+                self.show_method()
+            self._light(scroll=True)
+
+    def _fill(self) -> None:
+        state = self.state
+        spots = self.spots = state.timing and hot_spots(
+            state.timing, self.grouping.currentData(), self._range
+        )
+        self.table.show_columns(
+            hot_spot_columns(spots, state.time_format) if spots else [],
+            state.colours,
+            sort_by=1,
+            empty_text="Nothing of this method ran in the selected range."
+            if self._range
+            else why_no_times(state),
+            tooltip=spots.explanation if spots else None,
+        )
+        scope = "the selected range" if self._range else "a typical run"
+        self.scope.setText(f"Rows add up to {scope}: {state.time_format.text(spots.total)}" if spots else "")
+        self.leave_range.setVisible(self._range is not None)
+
+    def _light(self, scroll: bool) -> None:
+        if self.spots:
+            selection = self.state.selection
+            self.table.light_rows(() if selection.time_range else self.spots.rows_of(selection), scroll)
+
+    def _copies(self, row: int) -> dict[str, str]:
+        assert self.spots
+        node, source = self.spots.node(row), self.spots.source(row)
+        return {"name": self.spots.names[row]} | node_copies(self.spots.method, node, source)
+
+    def _on_grouping(self) -> None:
+        self._fill()
+        self._light(scroll=False)
+
+    def _on_leave_range(self) -> None:
+        self._range = None
+        self._on_grouping()
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if self.spots:
+            self.state.select(self.spots.select(rows), self)

@@ -1,0 +1,90 @@
+"""The model's modules, as an icicle chart and a tree."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from etstudio.analysis.hot_spots.modules import ModuleTree
+from etstudio.gui.panels.icicle import Icicle
+from etstudio.gui.panels.messages import NO_PROFILE, node_copies
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.tables import Column, Table
+from etstudio.model.columns import NONE, ints
+from etstudio.reports.answer_columns import time_columns
+
+SHORTCUTS = (
+    ("Enter", "Zoom the icicle chart to a module"),
+    ("Backspace", "Zoom the icicle chart out"),
+    ("Ctrl+C", "Copy the selected rows of a table"),
+)
+
+_NO_MODULES = "Add the model's record (.etrecord) to see its modules."
+
+
+class ModulesPanel(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.tree: ModuleTree | None = None
+        self.icicle = Icicle(state)
+        self.icicle.row_chosen.connect(self._on_box)
+        self.table = Table("Modules", tree=True)
+        self.table.rows_chosen.connect(self._on_rows)
+        self.table.row_activated.connect(self.icicle.zoom_to)
+        self.table.copies = self._copies
+        zoom_out = QShortcut(QKeySequence("Backspace"), self.table.view, self.icicle.zoom_out)
+        zoom_out.setContext(Qt.ShortcutContext.WidgetShortcut)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.icicle)
+        layout.addWidget(self.table, 1)
+        self.setFocusProxy(self.table)
+
+    def show_method(self) -> None:
+        state, timing = self.state, self.state.timing
+        tree = self.tree = ModuleTree(timing) if timing and len(timing.method.graph) else None
+        self.icicle.show_tree(tree)
+        self.table.show_columns(
+            self._columns(tree) if tree else [],
+            state.colours,
+            sort_by=1 if tree and tree.timing.execute else NONE,
+            empty_text=_NO_MODULES if timing else NO_PROFILE,
+            tooltip=self._tooltip,
+            parents=tree.parents if tree else None,
+        )
+
+    def show_selection(self, origin: object) -> None:
+        if self.tree and origin is not self.table:
+            rows = self.tree.rows_of(self.state.selection)
+            self.table.light_rows(rows)
+            self.icicle.light_rows(rows)
+
+    def _columns(self, tree: ModuleTree) -> list[Column]:
+        full_names = [tree.full_name(row) for row in range(len(tree.rows))]
+        names = Column("Module", [row.title for row in tree.rows], keywords=full_names)
+        if not tree.timing.execute:
+            counts = [len(tree.method.graph.modules[path]) for path in full_names]
+            return [names, Column("Nodes", counts, "{:,}".format, bar=True)]
+        time_format, backends = self.state.time_format, tree.backends
+        return [names, *time_columns(tree.ticks, tree.timing.typical, time_format, backends.__getitem__)]
+
+    def _tooltip(self, row: int) -> str:
+        assert self.tree
+        name = self.tree.full_name(row)
+        return f"{name}\n{self.tree.method.graph.module_types.get(name, '')}".strip()
+
+    def _copies(self, row: int) -> dict[str, str]:
+        assert self.tree
+        method, node = self.tree.method, self.tree.rows[row].node
+        source = method.graph.source[node] if node >= 0 else None
+        return {"name": self.tree.full_name(row)} | node_copies(method, node, source)
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if self.tree:
+            self.icicle.light_rows(ints(rows))
+            self.state.select(self.tree.select(rows), self.table)
+
+    def _on_box(self, row: int) -> None:
+        self.table.light_rows([row])
+        self._on_rows([row])

@@ -1,0 +1,75 @@
+"""Each partition's time, borders, and the operator that ended it."""
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from etstudio.analysis.alignment.cells import source_text
+from etstudio.analysis.partitions import Partition, partition_table
+from etstudio.analysis.selection import select_events, select_nodes, touched_partitions
+from etstudio.analysis.units import bytes_text, count_text
+from etstudio.gui.panels.messages import NO_PROFILE
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.tables import Table
+from etstudio.gui.text import plain_label
+from etstudio.reports.answer_columns import partition_columns
+
+
+class PartitionsPanel(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.partitions: list[Partition] = []
+        self.table = Table("Partitions")
+        self.table.rows_chosen.connect(self._on_rows)
+        self.table.row_activated.connect(self._select_ender)
+        self.table.copies = lambda row: {"name": self.partitions[row].title}
+        self.summary = plain_label(role="muted", wrap=True)
+        self.summary.setContentsMargins(6, 4, 6, 4)
+        self.summary.setMinimumWidth(1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.table, 1)
+        layout.addWidget(self.summary)
+        self.setFocusProxy(self.table)
+
+    def show_method(self) -> None:
+        state, timing = self.state, self.state.timing
+        self.partitions = partition_table(timing) if timing else []
+        self.table.show_columns(
+            partition_columns(self.partitions, timing.typical if timing else 0, state.time_format),
+            state.colours,
+            sort_by=1,
+            empty_text="No backend runs any part of this method." if timing else NO_PROFILE,
+            tooltip=lambda row: f"{self.partitions[row].title}\n{self._description(self.partitions[row])}",
+        )
+
+    def show_selection(self, origin: object) -> None:
+        method = self.state.method
+        touched = set(touched_partitions(method, self.state.selection)) if method else set()
+        rows = [row for row, each in enumerate(self.partitions) if each.instruction in touched]
+        if rows or origin is not self:
+            self.table.light_rows(rows, scroll=origin is not self)
+            self.summary.setText(
+                self._description(self.partitions[rows[0]])
+                if len(rows) == 1
+                else count_text(len(self.partitions), "partition")
+            )
+        self.summary.setVisible(bool(self.partitions))
+
+    def _description(self, partition: Partition) -> str:
+        """The columns that a narrow dock hides, and the line to change."""
+        if partition.node_count is None or not self.state.method:
+            return "Add the record or the program to see its nodes and borders."
+        sizes = f"{bytes_text(partition.bytes_in)} in, {bytes_text(partition.bytes_out)} out"
+        text = count_text(partition.node_count, "node") + ("" if partition.bytes_in is None else f", {sizes}")
+        source = self.state.method.graph.source[partition.ender] if partition.ender >= 0 else None
+        where = f" at {source_text(source)}" if source else ""
+        return f"{text}.\n{partition.ending[0].upper()}{partition.ending[1:]}{where}."
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if method := self.state.method:
+            self.state.select(select_events(method, [self.partitions[row].instruction for row in rows]), self)
+
+    def _select_ender(self, row: int) -> None:
+        if self.state.method and self.partitions[row].ender >= 0:
+            self.state.select(select_nodes(self.state.method, [self.partitions[row].ender]), self)

@@ -1,0 +1,74 @@
+"""The lists of a method's JSON that answer where the time went and what to do."""
+
+import math
+from typing import Any
+
+from etstudio.analysis.findings import find
+from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.partitions import Partition, partition_table
+from etstudio.analysis.statistics import Stats
+from etstudio.analysis.timing import Timing
+from etstudio.model.profile import Profile
+
+Entry = dict[str, Any]
+
+
+def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Entry]]:
+    names = timing.method.graph.name
+    return {
+        "findings": [
+            {
+                "code": finding.code,
+                "message": finding.message,
+                "ticks": finding.ticks,
+                "nodes": [names[node] for node in finding.nodes],
+            }
+            for finding in find(profile, timing)
+        ],
+        "partitions": [_partition(timing, partition) for partition in partition_table(timing)],
+        **{
+            name: _rows(timing, hot_spots(timing, name))
+            for name in ("hot_spots", "operators", "categories", "backends", "source_lines")
+        },
+    }
+
+
+def _rows(timing: Timing, table: HotSpots) -> list[Entry]:
+    times = timing.stats_of(table.homes)
+    return [
+        {"name": name, **_particulars(table, row), "time": _stats(times[row])}
+        for row, name in enumerate(table.names)
+    ]
+
+
+def _particulars(table: HotSpots, row: int) -> Entry:
+    if table.grouping == "source_lines":
+        frame = table.source(row)
+        return {"source": {"file": frame.file, "line": frame.line} if frame else None}
+    if table.grouping != "hot_spots":
+        return {}
+    home = table.hottest[row]
+    return {
+        "kind": home.kind.value,
+        "op": home.op or None,
+        "node": table.method.graph.name[home.node] if home.node >= 0 else None,
+        "instruction": home.instruction if home.instruction >= 0 else None,
+        "backend": home.backend if home.instruction >= 0 else None,
+    }
+
+
+def _partition(timing: Timing, partition: Partition) -> Entry:
+    return {
+        "id": partition.instruction,
+        "backend": partition.backend,
+        "node_count": partition.node_count,
+        "bytes_in": partition.bytes_in,
+        "bytes_out": partition.bytes_out,
+        "ended_by": timing.method.graph.name[partition.ender] if partition.ender >= 0 else None,
+        "typical_overhead": None if math.isnan(partition.overhead_ticks) else partition.overhead_ticks,
+        "time": _stats(timing.instruction_stats[partition.instruction]),
+    }
+
+
+def _stats(stats: Stats | None) -> Entry | None:
+    return stats._asdict() if stats else None

@@ -1,0 +1,74 @@
+"""A profile for other tools, for the command line and the File menu."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.analysis.units import TimeFormat
+from etstudio.model.profile import Profile
+from etstudio.saving import save_text
+
+
+class Request(NamedTuple):
+    profile: Profile
+    choice: RunChoice
+    time_format: TimeFormat
+    target: Path
+    method: str | None
+
+    @property
+    def timing(self) -> Timing:
+        """For formats that hold one method."""
+        return Timing(self.profile.method(self.method or "") or self.profile.default_method, self.choice)
+
+
+class ExportFormat(NamedTuple):
+    title: str
+    suffix: str  # "" for a folder
+    write: Callable[[Request], None]  # imports its code, since the menu only lists the formats
+
+
+def write_export(
+    profile: Profile,
+    choice: RunChoice,
+    format: str,
+    time_format: TimeFormat,
+    target: Path,
+    method: str | None = None,
+) -> None:
+    EXPORT_FORMATS[format].write(Request(profile, choice, time_format, target, method))
+
+
+def _perfetto(request: Request) -> None:
+    from etstudio.reports.perfetto import perfetto_trace
+
+    save_text(
+        request.target, perfetto_trace(request.profile, request.choice, request.time_format, request.method)
+    )
+
+
+def _dot(request: Request) -> None:
+    from etstudio.reports.dot import graph_dot
+
+    save_text(request.target, graph_dot(request.timing, request.time_format))
+
+
+def _svg(request: Request) -> None:
+    from etstudio.reports.svg import graph_svg
+
+    save_text(request.target, graph_svg(request.timing, request.time_format))
+
+
+def _kit_csv(request: Request) -> None:
+    from etstudio.reports.kit_csv import write_kit_csv
+
+    write_kit_csv(request.profile, request.choice, request.target)
+
+
+EXPORT_FORMATS = {
+    "perfetto": ExportFormat("Perfetto trace", ".json", _perfetto),
+    "dot": ExportFormat("Graph as Graphviz DOT", ".dot", _dot),
+    "svg": ExportFormat("Graph as SVG", ".svg", _svg),
+    "kit-csv": ExportFormat("CSV files of Arm's SME2 kit", "", _kit_csv),
+}

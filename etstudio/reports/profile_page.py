@@ -1,0 +1,178 @@
+"""What the text, Markdown and HTML reports of a profile say."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from etstudio.analysis.findings import find
+from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.hot_spots.modules import ModuleTree
+from etstudio.analysis.latency import latency_summary, phase_figures, spread_figures
+from etstudio.analysis.partitions import partition_table
+from etstudio.analysis.run_groups import run_groups
+from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text, percent_text
+from etstudio.model.inputs import FileKind
+from etstudio.model.profile import Profile
+from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
+from etstudio.reports.colours import SERIES, backend_colour
+from etstudio.reports.columns import Column
+from etstudio.reports.page import (
+    Block,
+    Chart,
+    Figures,
+    Grid,
+    Heading,
+    Icicle,
+    Note,
+    Notes,
+    Page,
+    Paragraph,
+    Piece,
+    Series,
+    Split,
+)
+
+_BRIEF_ROWS = 8
+_MOST_POINTS = 2000
+_NARROWEST_PIECE = 0.002  # of an icicle's width
+_PARTS = {"hot_spots": "Hot spots", "operators": "Operators", "categories": "Categories"}
+
+
+def profile_page(
+    profile: Profile, choice: RunChoice, time_format: TimeFormat, method: str | None = None
+) -> Page:
+    methods = [each for each in profile.methods if each.name == method or not (method or each.is_constant)]
+    blocks = list(_opening(profile, time_format))
+    for each in sorted(methods, key=lambda each: each is not profile.default_method):
+        blocks += _method_blocks(profile, Timing(each, choice), time_format)
+    names = [file.path.name for file in profile.files if file.kind != FileKind.OTHER]
+    shown = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+    return Page(f"Profile of {shown}", blocks)
+
+
+def unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
+    rate = f" at {time_format.clock_hz / 1e6:g} MHz" if time_format.clock_hz else ""
+    unit = UNIT_TITLES[time_format.unit] + rate
+    return f"Ticks are assumed to be {unit}; --unit changes that." if is_assumed else f"Ticks are {unit}."
+
+
+def _opening(profile: Profile, time_format: TimeFormat) -> Iterator[Block]:
+    if profile.dumps:
+        is_assumed = profile.unit_assumed and time_format.unit == profile.unit
+        yield Paragraph(unit_sentence(time_format, is_assumed), "muted")
+    if not profile.dumps:
+        yield Paragraph("Add a dump (.etdp) to see times.", "muted")
+    elif not profile.files_of(FileKind.RECORD):
+        yield Paragraph("Add the model's record (.etrecord) to see modules and source lines.", "muted")
+    for notice in profile.notices:
+        yield Paragraph(f"Warning ({notice.code}): {notice.message}", "warning")
+
+
+def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    yield Heading(timing.method.name, 2)
+    yield from _summary(timing, time_format)
+    if findings := find(profile, timing, time_format):
+        yield Heading("Findings")
+        yield Notes(
+            [Note(f.title, time_format.text(f.ticks) if f.ticks else "", f.message) for f in findings]
+        )
+    if timing.execute:
+        yield from _latency(profile, timing, time_format)
+        yield from _hot_spots(timing, time_format)
+        yield from _modules(timing, time_format)
+    if partitions := partition_table(timing):
+        yield Heading("Partitions")
+        yield Grid(partition_columns(partitions, timing.typical, time_format), 1, _BRIEF_ROWS)
+
+
+def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    method, time = timing.method, time_format.text
+    counts = {
+        "node": len(method.graph),
+        "instruction": len(method.instructions),
+        "partition": len(method.partitions),
+    }
+    sizes = ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
+    if not timing.execute:
+        yield Paragraph(f"No runs. {sizes}." if sizes else "No runs.")
+        return
+    yield Paragraph(f"{time(timing.execute.median)} median of {count_text(len(timing.runs), 'run')}", "lead")
+    typical = f"the mean of the middle {len(timing.typical_runs)}" if len(timing.runs) > 3 else "the mean"
+    yield Paragraph(
+        f"Times below are those of a typical run, {time(timing.typical)}: {typical}. {sizes}".strip()
+        + ("." if sizes else ""),
+        "muted",
+    )
+    yield Split(
+        [
+            Piece(title, _cost(ticks, timing, time_format), ticks / timing.typical, backend_colour(title))
+            for title, ticks in timing.split
+        ]
+    )
+
+
+def _cost(ticks: float, timing: Timing, time_format: TimeFormat) -> str:
+    return f"{time_format.text(ticks)} ({percent_text(ticks, timing.typical)})"
+
+
+def _latency(profile: Profile, timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    if summary := latency_summary(profile, timing):
+        yield Heading("Latency")
+        yield Figures(phase_figures(summary, time_format))
+        yield Figures(spread_figures(summary.spread, time_format))
+    groups = [
+        (
+            group,
+            Timing(timing.method, RunChoice(0, only=tuple(np.intersect1d(group.runs, timing.runs).tolist()))),
+        )
+        for group in run_groups(timing.method)
+    ]
+    if pairs := [(group.title, time_format.text(t.execute.median)) for group, t in groups if t.execute]:
+        yield Figures(pairs)
+    if len(timing.runs) > 1:
+        yield from _latency_charts(timing, time_format)
+
+
+def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    starts = np.arange(0, len(timing.runs), len(timing.runs) // _MOST_POINTS + 1)
+    slowest = np.maximum.reduceat(timing.latencies, starts)  # of each stretch of runs, if there are many
+    series = Series("Latency", timing.runs[starts].tolist(), slowest.tolist(), SERIES[0])
+    yield Chart("Latency by run", [series], "{:,.0f}".format, time_format.text)
+    counts, edges = np.histogram(timing.latencies, bins=24)
+    series = Series("Runs", ((edges[:-1] + edges[1:]) / 2).tolist(), counts.tolist(), SERIES[0])
+    yield Chart("Runs by latency", [series], time_format.text, "{:,.0f}".format, float(edges[1] - edges[0]))
+
+
+def _hot_spots(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    parts = _PARTS | ({"source_lines": "Source lines"} if any(timing.method.graph.source) else {})
+    for grouping, title in parts.items():
+        yield Heading(title)
+        yield Grid(hot_spot_columns(hot_spots(timing, grouping), time_format), 1, _BRIEF_ROWS)
+
+
+def _modules(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    modules = timing.typical_modules
+    if not modules or not timing.typical:
+        return
+    tree = ModuleTree(timing)
+    starts, depths = tree.places
+    yield Heading("Modules")
+    yield Icicle(
+        [
+            Piece(
+                tree.rows[row].title,
+                f"{tree.full_name(row)}: {_cost(tree.ticks[row], timing, time_format)}",
+                tree.ticks[row] / timing.typical,
+                backend_colour(tree.backends[row]),
+                starts[row] / timing.typical,
+                int(depths[row]),
+            )
+            for row in np.flatnonzero(tree.ticks >= _NARROWEST_PIECE * timing.typical).tolist()
+        ]
+    )
+    rows = [row for row, entry in enumerate(tree.rows) if entry.module in modules]
+    times = time_columns(tree.ticks[rows], timing.typical, time_format, lambda at: tree.backends[rows[at]])
+    yield Grid(
+        [Column("Module, with all it holds", [tree.full_name(row) for row in rows]), *times], 1, _BRIEF_ROWS
+    )
