@@ -1,18 +1,20 @@
 """How a method's latency is spread over its runs. The definitions are those of Arm's SME2 kit."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.selection import Selection, selected_homes
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
-from etstudio.model.columns import Ints, Ragged, ints
+from etstudio.model.columns import Floats, Ints, Ragged, ints
 from etstudio.model.profile import BlockKind, Profile
 
 PERCENTILES = (50, 75, 90, 95, 99)
 TRIMS = (5, 10)
 _FENCE_IQRS = 1.5
+_PLOTTED_QUARTILES = 2.5  # times the upper quartile
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class LatencySummary:
     loads: int  # how many methods that is
     first_run: float  # whether or not it is among the chosen runs
     steady: float | None  # the median of the chosen runs, without first and warm-up runs
+
+
+class Histogram(NamedTuple):
+    edges: Floats
+    counts: Ints
+    beyond: int  # runs off the scale
 
 
 def latency_summary(profile: Profile, timing: Timing) -> LatencySummary | None:
@@ -93,6 +101,17 @@ def selection_latencies(timing: Timing, selection: Selection) -> tuple[Ints, Int
     return timing.runs[ran[:, 0]], ticks[ran]
 
 
+def plotted_top(ticks: Ints) -> int:
+    """The slowest run that a plot should reach. A cold run can take 30 times as long as the rest."""
+    return int(ticks[ticks <= _PLOTTED_QUARTILES * np.percentile(ticks, 75)].max()) or int(ticks.max())
+
+
+def histogram_of(ticks: Ints) -> Histogram:
+    plotted = ticks[ticks <= plotted_top(ticks)]
+    counts, edges = np.histogram(plotted, int(np.clip(3 * len(plotted) ** 0.5, 5, 48)))
+    return Histogram(edges, counts, len(ticks) - len(plotted))
+
+
 def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, str]]:
     """Titles and values, ready to show."""
     time = time_format.text
@@ -101,11 +120,11 @@ def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, s
         ("Mean", time(spread.mean)),
         ("Fastest", time(spread.min)),
         ("Slowest", time(spread.max)),
+        ("Outliers", f"{len(spread.outliers):,} of {spread.count:,}"),
         *((f"p{percent}", time(ticks)) for percent, ticks in spread.percentiles.items() if percent != 50),
         ("Deviation", time(spread.deviation)),
         ("CV", percent_text(spread.cv, 1)),
         *((f"{percent}% trimmed mean", time(ticks)) for percent, ticks in spread.trimmed_means.items()),
-        ("Outliers", f"{len(spread.outliers):,} of {spread.count:,}"),
     ]
 
 

@@ -1,0 +1,98 @@
+"""No dump logs modules: a module's span is a stretch of operators and kernels that all belong to it."""
+
+from itertools import takewhile
+
+import numpy as np
+
+from etstudio.analysis.spans import Spans, Track
+from etstudio.analysis.timing import numbered
+from etstudio.model.columns import NONE, Ints, ints
+from etstudio.model.graph import module_prefixes
+from etstudio.model.profile import Method
+
+
+class ModuleLevels:
+    """The modules of a method's instructions and kernels, by depth. `layers.3` is one level, not two."""
+
+    def __init__(self, method: Method) -> None:
+        graph = method.graph
+        whole = _whole_partitions(method)
+        own_paths, codes = numbered([*graph.module, *whole.values()])
+        of_node = np.append(codes[: len(graph)], NONE)
+        self._of_instruction = of_node[method.instructions.primary]
+        self._of_instruction[method.partitions] = NONE
+        self._of_instruction[list(whole)] = codes[len(graph) :]
+        self._of_kernel = of_node[method.kernels.primary]
+
+        used = set(np.concatenate([self._of_instruction, self._of_kernel]).tolist())
+        chains = [nesting(path) if code in used else [] for code, path in enumerate(own_paths)]
+        self.depth = max(map(len, chains), default=0)
+        self.paths, places = numbered(
+            chain[level] if level < len(chain) else None for level in range(self.depth) for chain in chains
+        )
+        self._levels = places.reshape(self.depth, len(chains))
+        self._innermost = self._levels.max(axis=0, initial=NONE)
+        distinct = [len(set(level.tolist()) - {NONE}) for level in self._levels]
+        # How many outer levels hold a single module, such as `model`, and so tell nothing.
+        self.wrappers = next((level for level, count in enumerate(distinct) if count > 1), self.depth)
+
+    def spans(self, events: list[Spans], levels: range, block_starts: Ints) -> list[Spans]:
+        """A row for each level, from instructions and kernels. The last row shows the innermost modules."""
+        start, end, own = self._work(events)
+        is_first_of_block = np.diff(np.searchsorted(block_starts, start, side="right"), prepend=NONE) != 0
+        rows = []
+        for level in range(levels.start, min(levels.stop, self.depth)):
+            modules = self._levels[level]
+            if level == levels[-1]:
+                modules = np.where(modules == NONE, NONE, self._innermost)
+            module = modules[own]
+            bounds = np.flatnonzero(np.append(is_first_of_block | (np.diff(module, prepend=NONE) != 0), True))
+            first, last = bounds[:-1], bounds[1:] - 1
+            spans = Spans(Track.MODULES, start[first], end[last] - start[first], start[first], module[first])
+            rows.append(spans.take(spans.item != NONE))
+        return rows
+
+    def _work(self, events: list[Spans]) -> tuple[Ints, Ints, Ints]:
+        """Start, end and module of the events that have a node. The others interrupt no module."""
+        of_item = {Track.INSTRUCTIONS: self._of_instruction, Track.KERNELS: self._of_kernel}
+        start = np.concatenate([ints(), *(spans.start for spans in events)])
+        ticks = np.concatenate([ints(), *(spans.ticks for spans in events)])
+        own = np.concatenate([ints(), *(of_item[spans.track][spans.item] for spans in events)])
+        order = np.argsort(start, kind="stable")
+        order = order[own[order] != NONE]
+        start, end = start[order], start[order] + ticks[order]
+        end[:-1] = np.minimum(end[:-1], start[1:])  # A nested event ends the one around it.
+        return start, end, own[order]
+
+
+def nesting(path: str) -> list[str]:
+    """A module and those around it, outermost first, without containers such as `layers`."""
+    steps = path.split(".")
+    return [
+        prefix
+        for prefix, step, inner in zip(module_prefixes(path), steps, [*steps[1:], ""], strict=False)
+        if step.isdigit() or not inner.isdigit()
+    ]
+
+
+def module_ticks(method: Method, path: str, run: int) -> int | None:
+    """The time of a module's nodes in one run; None if none of them was timed."""
+    homes = method.homes
+    own = np.isin(homes.node, method.graph.modules[path]) & homes.ran[run]
+    return int(homes.ticks[run, own].sum()) if own.any() else None
+
+
+def _whole_partitions(method: Method) -> dict[int, str]:
+    """For each partition with no linked kernel, the module that holds all of it."""
+    linked = set(method.kernels.instruction[method.kernels.primary != NONE].tolist())
+    modules = method.graph.module
+    return {
+        partition: _common_module({modules[node] for node in nodes})
+        for partition in method.partitions
+        if partition not in linked and (nodes := method.instructions.nodes[partition])
+    }
+
+
+def _common_module(paths: set[str]) -> str:
+    steps = zip(*(path.split(".") for path in paths), strict=False)
+    return ".".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, steps))

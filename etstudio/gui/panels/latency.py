@@ -1,0 +1,219 @@
+"""Latency from run to run, of the method and of the selection, with a histogram and the figures."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
+
+from etstudio.analysis.latency import (
+    Histogram,
+    Spread,
+    histogram_of,
+    latency_summary,
+    phase_figures,
+    plotted_top,
+    selection_latencies,
+    spread_figures,
+    spread_of,
+)
+from etstudio.analysis.units import count_text
+from etstudio.gui.plots import Plot
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.text import plain_label
+from etstudio.model.columns import Ints, ints
+from etstudio.reports.colours import mix
+
+_MOST_DOTS = 600
+_FIGURE_ROWS = 8
+_DEFINITIONS = (
+    "Of the chosen runs. Percentiles are interpolated, and the deviation is the sample’s.\n"
+    "Outliers lie over 1.5 interquartile ranges outside the quartiles.\n"
+    "The steady state is the median without first and warm-up runs."
+)
+
+
+class RunPlot(Plot):
+    """One value a run. A click shows that run."""
+
+    def __init__(self, title: str, state: ViewState) -> None:
+        super().__init__(f"{title} in each run")
+        self._state, self._title = state, title
+        self.runs, self.ticks = ints(), ints()
+        self.spread: Spread | None = None
+        self._marker = pg.InfiniteLine()
+        self.describe = self._describe
+        self.clicked.connect(self._show_run)
+        self.setMinimumHeight(50)
+        state.shown_run_changed.connect(self._mark_shown_run)
+
+    def show_series(self, runs: Ints, ticks: Ints, colour: str) -> None:
+        self.runs, self.ticks, self.spread = runs, ticks, spread_of(runs, ticks)
+        self.clear()
+        self.setVisible(self.spread is not None)
+        if not self.spread or not (timing := self._state.timing):
+            return
+        colours, top = self._state.colours, max(plotted_top(ticks), 1)
+        self.set_colours(colours)
+        self.axis("left").setLabel(self._title, color=colours.muted)
+        self.axis("left").show_time(self._state.time_format)
+        self.axis("bottom").show_counts()
+        heights, is_outlier = np.minimum(ticks, top * 1.1), np.isin(runs, self.spread.outliers)
+        is_sparse = len(runs) <= _MOST_DOTS
+        line = self.plot(runs, heights, pen=mix(colours.canvas, colour, 0.5), antialias=is_sparse)
+        line.setDownsampling(auto=True, method="peak")
+        for shown, symbol, brush in (
+            (~is_outlier & is_sparse, "o", colour),
+            (is_outlier & (ticks <= top), "d", colours.slower),
+            (ticks > top, "t1", colours.slower),  # Off the scale.
+        ):
+            dots = np.flatnonzero(shown)[:: int(shown.sum()) // _MOST_DOTS + 1]
+            size = 5 if symbol == "o" else 8
+            self.addItem(
+                pg.ScatterPlotItem(runs[dots], heights[dots], symbol=symbol, brush=brush, pen=None, size=size)
+            )
+        self.addItem(
+            pg.InfiniteLine(self.spread.median, 0, pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine))
+        )
+        self._marker.setPen(mix(colours.canvas, colours.accent, 0.6))
+        self.addItem(self._marker)
+        self._mark_shown_run()
+        self.setRange(xRange=(timing.runs[0] - 0.5, timing.runs[-1] + 0.5), yRange=(0, top * 1.2), padding=0)
+
+    def _mark_shown_run(self, _origin: object = None) -> None:
+        self._marker.setValue(self._state.shown_run or 0)
+
+    def _nearest(self, x: float) -> int:
+        return int(np.abs(self.runs - x).argmin())
+
+    def _describe(self, x: float, _y: float) -> str:
+        place = self._nearest(x)
+        remark = ", an outlier" if self.spread and self.runs[place] in self.spread.outliers else ""
+        return f"Run {self.runs[place]}: {self._state.time_format.text(int(self.ticks[place]))}{remark}"
+
+    def _show_run(self, x: float, _y: float) -> None:
+        self._state.show_run(int(self.runs[self._nearest(x)]), self)
+
+
+class HistogramPlot(Plot):
+    def __init__(self, state: ViewState) -> None:
+        super().__init__("Histogram of latency")
+        self._state = state
+        self.histogram: Histogram | None = None
+        self.describe = self._describe
+
+    def show_ticks(self, ticks: Ints, colour: str) -> None:
+        edges, counts, beyond = self.histogram = histogram_of(ticks)
+        colours, width = self._state.colours, edges[1] - edges[0]
+        self.clear()
+        self.set_colours(colours)
+        self.axis("left").show_counts("Runs")
+        self.axis("bottom").show_time(self._state.time_format)
+        self.addItem(pg.BarGraphItem(x0=edges[:-1], width=width * 0.9, height=counts, brush=colour, pen=None))
+        if beyond:
+            at = edges[-1] + width * 1.5
+            self.addItem(
+                pg.ScatterPlotItem([at], [beyond], symbol="t2", brush=colours.slower, pen=None, size=9)
+            )
+        self.setRange(
+            xRange=(edges[0] - width, edges[-1] + width * 2), yRange=(0, counts.max() * 1.1), padding=0
+        )
+
+    def _describe(self, x: float, _y: float) -> str:
+        if not self.histogram:
+            return ""
+        (edges, counts, beyond), time = self.histogram, self._state.time_format.text
+        if x >= edges[-1]:
+            return f"{count_text(beyond, 'run')} off the scale, over {time(edges[-1])}" if beyond else ""
+        at = max(int(np.searchsorted(edges, x)) - 1, 0)
+        return f"{count_text(int(counts[at]), 'run')} from {time(edges[at])} to {time(edges[at + 1])}"
+
+
+class LatencyPanel(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.method_plot, self.selection_plot = RunPlot("Method", state), RunPlot("Selection", state)
+        self.histogram_plot = HistogramPlot(state)
+        self.subject = QComboBox(accessibleName="What the histogram and the figures are of")
+        self.subject.addItems(["Figures of the method", "Figures of the selection"])
+        self.subject.currentIndexChanged.connect(self._show_figures)
+        self.figures = QLabel(textFormat=Qt.TextFormat.RichText, toolTip=_DEFINITIONS)
+        self.figures.setAccessibleName("Latency figures")
+        self.figures.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.figures.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.message = plain_label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._content = QWidget()
+        self._phases: list[tuple[str, str]] = []
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self._lay_out()
+
+    def show_method(self) -> None:
+        profile, timing = self.state.profile, self.state.timing
+        summary = latency_summary(profile, timing) if profile and timing else None
+        self._content.setVisible(summary is not None)
+        self.message.setVisible(summary is None)
+        if timing and summary:
+            self._phases = phase_figures(summary, self.state.time_format)
+            self.method_plot.show_series(timing.runs, timing.latencies, self.state.colours.muted)
+        elif profile and profile.dumps:
+            self.message.setText("No complete run of this method is among the chosen runs.")
+        else:
+            self.message.setText("Add an ETDump of several runs to see how latency varies between them.")
+
+    def show_selection(self, origin: object) -> None:
+        if (timing := self.state.timing) and len(timing.runs):
+            runs, ticks = selection_latencies(timing, self.state.selection)
+            self.selection_plot.show_series(runs, ticks, self.state.colours.accent)
+            self.method_plot.showAxis("bottom", not len(runs))
+            self.method_plot.getPlotItem().setContentsMargins(4, 8, 12, 6)
+            self.subject.setEnabled(bool(len(runs)))
+            if not len(runs):
+                self.subject.setCurrentIndex(0)
+            self._align_plots()
+            self._show_figures()
+
+    def _align_plots(self) -> None:
+        axes = [plot.axis("left") for plot in (self.method_plot, self.selection_plot)]
+        width_px = max(axis.maximumWidth() for axis in axes)
+        for axis in axes:
+            axis.setWidth(width_px)
+
+    def _show_figures(self) -> None:
+        colours, is_of_method = self.state.colours, self.subject.currentIndex() == 0
+        plot = self.method_plot if is_of_method else self.selection_plot
+        if plot.spread:
+            colour = mix(colours.canvas, colours.muted if is_of_method else colours.accent, 0.6)
+            self.histogram_plot.show_ticks(plot.ticks, colour)
+            figures = spread_figures(plot.spread, self.state.time_format)
+            self.figures.setText(_table(self._phases + figures if is_of_method else figures, colours.muted))
+
+    def _lay_out(self) -> None:
+        plots, side, content = QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self._content)
+        plots.setSpacing(0)
+        plots.addWidget(self.method_plot, 5)
+        plots.addWidget(self.selection_plot, 6)
+        side.setContentsMargins(0, 6, 8, 0)
+        side.addWidget(self.subject)
+        side.addWidget(self.figures, 1)
+        content.setContentsMargins(0, 0, 0, 0)
+        content.addLayout(plots, 5)
+        content.addWidget(self.histogram_plot, 3)
+        content.addLayout(side)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._content)
+        layout.addWidget(self.message)
+
+
+def _table(figures: list[tuple[str, str]], title_colour: str) -> str:
+    """Rich text that holds nothing from a file."""
+    cells = [
+        f'<td style="color: {title_colour}; padding: 0 8px">{title}</td><td align="right">{value}</td>'
+        for title, value in figures
+    ]
+    rows = ("<tr>" + "".join(cells[row::_FIGURE_ROWS]) + "</tr>" for row in range(_FIGURE_ROWS))
+    return f'<table style="white-space: pre">{"".join(rows)}</table>'

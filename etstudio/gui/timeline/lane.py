@@ -1,0 +1,228 @@
+"""One profile's tracks. A row is painted as an image one pixel high, so its cost is that of its width."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QStaticText
+
+from etstudio.analysis.selection import Selection
+from etstudio.analysis.spans import Bars, Span, Spans, bucket_edges
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.tracks import Tracks, run_blocks
+from etstudio.analysis.units import TimeFormat
+from etstudio.gui.state import Side
+from etstudio.gui.timeline.look import Fills, Light, Lights, argb
+from etstudio.gui.timeline.wording import Wording
+from etstudio.model.columns import Ints, spans
+from etstudio.reports.colours import Colours, mix
+
+MARKS_PX = 4  # Above the rows, where the selection is marked.
+_PADDING_PX = 4
+_LEAST_LABELLED_PX = 26
+_LEAST_LIT_PX = 3
+_REACH_PX = 3  # How far the pointer may miss a thin bar.
+
+
+class Lane(pg.GraphicsObject):
+    """Lies in the view's pixels. Its range of ticks counts from `origin`, the start of the shown run."""
+
+    def __init__(
+        self, side: Side, tracks: Tracks, timing: Timing, colours: Colours, time_format: TimeFormat
+    ) -> None:
+        super().__init__()
+        self.side, self.tracks, self.timing, self.colours = side, tracks, timing, colours
+        self.wording = Wording(tracks, timing, time_format)
+        self.lights = Lights(tracks, timing.method, Selection())
+        self.run_blocks = run_blocks(tracks.profile, timing.method)
+        self.run: Span | None = None
+        self.origin = tracks.start
+        self.title = ""  # In place of "Method".
+        self.area = QRectF()  # The rows, without their titles.
+        self._fills = Fills(tracks, self.wording.standings, colours)
+        self._range = (0.0, 1.0)
+        self._row_px, self._pixel_ratio = 1, 1.0
+        self._font = QFont()
+        self._layers: list[tuple[Bars, Ints]] | None = None
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, self.area.top() - MARKS_PX, self.area.right(), self.area.height() + MARKS_PX)
+
+    def place(self, corner: QPointF, width_px: float, row_px: int, font: QFont, pixel_ratio: float) -> None:
+        self.prepareGeometryChange()
+        self.area = QRectF(corner.x(), corner.y(), max(width_px, 1), row_px * len(self.tracks.rows))
+        self._row_px, self._font, self._pixel_ratio = row_px, font, pixel_ratio
+        self._redraw()
+
+    def show_run(self, run: int | None) -> None:
+        self.run = None if run is None else self.tracks.block(int(self.run_blocks[run]))
+        self.origin = self.run.start if self.run else self.tracks.start
+        self._redraw()
+
+    def show_range(self, left: float, right: float) -> None:
+        self._range = left, right
+        self._redraw()
+
+    def show_selection(self, selection: Selection) -> None:
+        self.lights = Lights(self.tracks, self.timing.method, selection)
+        self._redraw()
+
+    def selected(self) -> list[Spans]:
+        """The brightest events of the shown run, by row; none if nothing is lit."""
+        start, end = (self.run.start, self.run.end) if self.run else (self.tracks.start, self.tracks.end)
+        rows = self.tracks.events(self.lights.method, lambda row: row.starting_in(start, end))
+        for light in (Light.ON, Light.NEAR):
+            if lit := [found for row in rows if (found := row.take(self.lights.of(row) == light))]:
+                return lit
+        return []
+
+    def tick_at(self, x: float) -> int:
+        left, right = self._range
+        return self.origin + round(left + (x - self.area.left()) / self.area.width() * (right - left))
+
+    def x_of(self, tick: int) -> float:
+        left, right = self._range
+        x = self.area.left() + (tick - self.origin - left) / (right - left) * self.area.width()
+        return min(max(x, self.area.left()), self.area.right())
+
+    def rect_of(self, span: Span) -> QRectF:
+        left, top = self.x_of(span.start), self.area.top() + span.row * self._row_px
+        return QRectF(left, top, max(self.x_of(span.end) - left, 1), self._row_px - 1)
+
+    def span_at(self, point: QPointF) -> Span | None:
+        if not self.area.contains(point):
+            return None
+        row = (point.y() - self.area.top()) // self._row_px
+        column = int((point.x() - self.area.left()) * self._pixel_ratio)
+        nearest, least = None, (_REACH_PX + 1) * self._pixel_ratio
+        for bars, _ in reversed(self.layers()):
+            if bars.spans.row == row:
+                misses = np.maximum(np.maximum(bars.left - column, column - bars.right + 1), 0)
+                if misses.min() < least:
+                    nearest, least = bars.spans.at(int(misses.argmin())), misses.min()
+        return nearest
+
+    def layers(self) -> list[tuple[Bars, Ints]]:
+        """The bars in view with their lights. Selected events come again on top, so that none is hidden."""
+        if self._layers is None:
+            edges = bucket_edges(self.origin, *self._range, self._columns)
+            self._layers = []
+            for row in self.tracks.spans(lambda whole: whole.near(edges)):
+                plain = row.bars(edges)
+                lit = row.take(self.lights.of(row) == Light.ON).bars(edges)
+                grown = np.minimum(lit.left + round(_LEAST_LIT_PX * self._pixel_ratio), self._columns)
+                for bars in (plain, lit._replace(right=np.maximum(lit.right, grown))):
+                    if bars.spans:
+                        self._layers.append((bars, self.lights.of(bars.spans)))
+        return self._layers
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        painter.setFont(self._font)
+        self._paint_titles(painter)
+        self._paint_fills(painter)
+        for bars, lights in self.layers():
+            self._paint_hatches(painter, bars)
+            self._paint_labels(painter, bars, lights)
+
+    @property
+    def _columns(self) -> int:
+        return max(round(self.area.width() * self._pixel_ratio), 1)
+
+    def _redraw(self) -> None:
+        self._layers = None
+        self.update()
+
+    def _row_rect(self, row: int) -> QRectF:
+        return QRectF(
+            self.area.left(), self.area.top() + row * self._row_px, self.area.width(), self._row_px - 1
+        )
+
+    def _paint_titles(self, painter: QPainter) -> None:
+        middle, rows = Qt.AlignmentFlag.AlignVCenter, self.tracks.rows
+        for place, row in enumerate(rows):
+            rect = self._row_rect(place)
+            painter.setPen(QColor(self.colours.muted))
+            painter.drawText(rect.adjusted(2 * _PADDING_PX, 0, 0, 0), middle, row.note)
+            if not place or row.track != rows[place - 1].track:
+                is_lane_title = bool(self.title) and not place
+                painter.setPen(QColor(self.colours.text if is_lane_title else self.colours.muted))
+                gutter = QRectF(2 * _PADDING_PX, rect.top(), rect.left() - 3 * _PADDING_PX, rect.height())
+                painter.drawText(gutter, middle, self.title if is_lane_title else row.track.value)
+                rule = QRectF(0, rect.top() - 1, rect.right(), 1)
+                painter.fillRect(rule, QColor(mix(self.colours.canvas, self.colours.border, 0.45)))
+
+    def _paint_fills(self, painter: QPainter) -> None:
+        """The last line of the image holds the marks."""
+        pixels = np.zeros((len(self.tracks.rows) + 1, self._columns), np.uint32)
+        accent, near = argb(self.colours.accent), argb(mix(self.colours.canvas, self.colours.accent, 0.35))
+        for bars, lights in self.layers():
+            widths, line = bars.right - bars.left, pixels[bars.spans.row]
+            fills = np.choose(lights, [self._fills.of(bars.spans), np.uint32(near), np.uint32(accent)])
+            columns = spans(bars.left, widths)
+            line[columns] = np.repeat(fills, widths)
+            line[bars.right[widths > _LEAST_LIT_PX * self._pixel_ratio] - 1] = 0  # Parts it from the next.
+            pixels[-1, columns[np.repeat(lights == Light.ON, widths)]] = accent
+        image = QImage(pixels.data, self._columns, len(pixels), QImage.Format.Format_ARGB32_Premultiplied)
+        marks = QRectF(self.area.left(), self.area.top() - MARKS_PX, self.area.width(), MARKS_PX - 2)
+        for row, rect in enumerate([*map(self._row_rect, range(len(pixels) - 1)), marks]):
+            painter.drawImage(rect, image, QRectF(0, row, self._columns, 1))
+
+    def _paint_hatches(self, painter: QPainter, bars: Bars) -> None:
+        hatched = self._fills.hatched(bars.spans) & (bars.right - bars.left > _LEAST_LIT_PX)
+        if hatched.any():
+            colour = QColor(self.colours.canvas)
+            colour.setAlphaF(0.8)
+            brush = QBrush(colour, Qt.BrushStyle.BDiagPattern)
+            for place in np.flatnonzero(hatched).tolist():
+                painter.fillRect(self._bar_rect(bars, place), brush)
+
+    def _paint_labels(self, painter: QPainter, bars: Bars, lights: Ints) -> None:
+        colours, font = self.colours, self._font.toString()
+        inks = {
+            False: (QColor(colours.text), QColor(mix(colours.text, colours.muted, 0.75))),
+            True: (QColor(colours.canvas), QColor(colours.accent_wash)),
+        }
+        top_px = (self._row_px - 1 - QFontMetrics(self._font).height()) // 2
+        is_wide = bars.right - bars.left >= _LEAST_LABELLED_PX * self._pixel_ratio
+        is_lit = lights == Light.ON
+        for place in np.flatnonzero(is_wide & (is_lit == is_lit.all())).tolist():  # Lit ones have a layer.
+            rect = self._bar_rect(bars, place)
+            room_px = int(rect.width() - _PADDING_PX - 2) // 4 * 4  # In steps, to be found in the cache.
+            pieces = _fitted(*self.wording.label(bars.spans.at(place)), room_px, font)
+            for (offset_px, text), ink in zip(pieces, inks[bool(is_lit[place])], strict=False):
+                painter.setPen(ink)
+                painter.drawStaticText(
+                    round(rect.left()) + _PADDING_PX + offset_px, int(rect.top()) + top_px, text
+                )
+
+    def _bar_rect(self, bars: Bars, place: int) -> QRectF:
+        left, right = int(bars.left[place]) / self._pixel_ratio, int(bars.right[place]) / self._pixel_ratio
+        top = self.area.top() + bars.spans.row * self._row_px
+        return QRectF(self.area.left() + left, top, right - left, self._row_px - 1)
+
+
+@lru_cache(maxsize=4096)
+def _fitted(title: str, remark: str, room_px: int, font_key: str) -> list[tuple[int, QStaticText]]:
+    """The title, cut short if need be, and the remark if it fits too; each with its offset."""
+    metrics = _metrics(font_key)
+    offset_px = metrics.horizontalAdvance(title) + 2 * _PADDING_PX
+    if remark and offset_px + metrics.horizontalAdvance(remark) <= room_px:
+        return [(0, _static_text(title, font_key)), (offset_px, _static_text(remark, font_key))]
+    short = metrics.elidedText(title, Qt.TextElideMode.ElideRight, room_px)
+    return [(0, _static_text(short, font_key))] if short == title or len(short) > 3 else []
+
+
+@lru_cache(maxsize=4096)
+def _static_text(text: str, _font_key: str) -> QStaticText:
+    """Qt keeps the layout with the text, for one font."""
+    static = QStaticText(" ".join(text.splitlines()))
+    static.setTextFormat(Qt.TextFormat.PlainText)
+    return static
+
+
+@lru_cache(maxsize=4)
+def _metrics(font_key: str) -> QFontMetrics:
+    font = QFont()
+    font.fromString(font_key)
+    return QFontMetrics(font)
