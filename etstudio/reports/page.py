@@ -48,6 +48,13 @@ class Icicle:
     pieces: Sequence[Piece]
 
 
+@dataclass(frozen=True)
+class Spans:
+    """A line for each piece, as in a waterfall. In HTML only."""
+
+    pieces: Sequence[Piece]
+
+
 class Note(NamedTuple):
     title: str
     figure: str
@@ -93,7 +100,7 @@ class Chart:
     bar_width: float | None = None  # draws bars of this width, centred on x, instead of points
 
 
-Block = Heading | Paragraph | Figures | Split | Icicle | Notes | Grid | Chart
+Block = Heading | Paragraph | Figures | Split | Icicle | Spans | Notes | Grid | Chart
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def layout_transposes(case: Case) -> Finding | None:
     return Finding(
         "layout-transposes",
         "Layout transposes",
-        f"Changing the memory layout of tensors, in {count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
+        f"Changing the layout of tensors, in {count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
         "Export with channels-last inputs, and keep convolutions together in one partition.",
         ticks,
         select_culprits(case.method, homes),
