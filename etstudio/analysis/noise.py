@@ -7,7 +7,7 @@ import numpy as np
 from etstudio.model.columns import Floats, Ints
 
 ENOUGH_RUNS = 5
-_MOST_LIFT = 1.2
+_MOST_LIFT = 1.25
 _MOST_MARGIN = 0.15
 
 # Student's t for 95%, by 1 / degrees of freedom, in which it is nearly linear.
@@ -37,10 +37,10 @@ def level_of(ticks: Ints) -> Level:
 
 def is_noisy(latencies: Ints) -> bool:
     """Whether the typical runs lie far above the fastest, or scatter widely. A few slow runs do neither."""
-    if len(latencies) < ENOUGH_RUNS:
+    if len(latencies) < 2 * ENOUGH_RUNS:
         return False
     level = level_of(latencies[:, None])
-    scatters = len(latencies) >= 2 * ENOUGH_RUNS and level.margin[0] > _MOST_MARGIN * level.typical[0]
+    scatters = len(latencies) >= 4 * ENOUGH_RUNS and level.margin[0] > _MOST_MARGIN * level.typical[0]
     return bool(level.typical[0] > _MOST_LIFT * level.floor[0] or scatters)
 
 

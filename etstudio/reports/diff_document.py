@@ -6,7 +6,7 @@ from etstudio.analysis.comparison import Comparison, MethodComparison
 from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.rows import Grouping, Members
-from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict
 from etstudio.analysis.timing import Timing
 from etstudio.reports.tables import Record, document_table
 
@@ -43,19 +43,19 @@ def _method(comparison: Comparison, pair: MethodComparison) -> dict[str, Any]:
     }
     return {
         "name": pair.name,
-        "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up or (None,) * 3),
+        "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up),
         "rows": [_row(pair, change) for change in pair.rows],
         **groups,
     }
 
 
 def _lone_method(timing: Timing, is_of_a: bool) -> dict[str, Any]:
-    sides = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
-    return {"name": timing.method.name, "execute": _execute(*sides, (None,) * 3), "rows": []}
+    a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
+    return {"name": timing.method.name, "execute": _execute(a, b, verdict, None), "rows": []}
 
 
 def _execute(
-    a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: tuple[float | None, ...]
+    a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None
 ) -> dict[str, Any]:
     runs_a, runs_b = (len(timing.runs) if timing else 0 for timing in (a, b))
     time_a, time_b = (timing.typical if timing and timing.execute else None for timing in (a, b))
@@ -67,7 +67,7 @@ def _execute(
         "verdict": verdict.value,
         "runs_a": runs_a,
         "runs_b": runs_b,
-        **dict(zip(("speed_up", "speed_up_low", "speed_up_high"), speed_up, strict=True)),
+        **dict(zip(("speed_up", "speed_up_low", "speed_up_high"), speed_up or (None,) * 3, strict=True)),
     }
 
 

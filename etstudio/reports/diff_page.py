@@ -14,14 +14,12 @@ from etstudio.analysis.comparison.headline import (
 )
 from etstudio.analysis.comparison.plots import waterfall
 from etstudio.analysis.comparison.rows import Grouping
-from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text
 from etstudio.model.profile import Profile
-from etstudio.reports.colours import LIGHT, SERIES, Colours
+from etstudio.reports.colours import LIGHT
 from etstudio.reports.columns import Column
-from etstudio.reports.page import Block, Chart, Figures, Grid, Heading, Icicle, Page, Paragraph, Piece, Series
-
-SIDE_COLOURS = SERIES[:2]  # of A and of B
+from etstudio.reports.diff_colours import SIDE_COLOURS, row_colour, step_colour
+from etstudio.reports.page import Block, Chart, Figures, Grid, Heading, Page, Paragraph, Piece, Series, Spans
 
 _BRIEF_ROWS = 12
 _BRIEF_GROUPS = 6
@@ -41,13 +39,6 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         if pair.speed_up:
             blocks += _timed_blocks(comparison, pair, time_format, is_brief)
     return Page("A against B", blocks)
-
-
-def change_colour_of(change: Change, colours: Colours) -> str:
-    """Muted unless the change is real."""
-    if change.verdict in (Verdict.SAME, Verdict.NOISY, Verdict.UNKNOWN):
-        return colours.muted
-    return colours.slower if change.delta > 0 else colours.faster
 
 
 def _timed_blocks(
@@ -89,7 +80,7 @@ def _columns(
             [change.delta for change in changes],
             time_format.change,
             bar=True,
-            colour=lambda row: change_colour_of(changes[row], LIGHT),
+            colour=lambda row: row_colour(changes[row], LIGHT),
         ),
         Column("Verdict", [VERDICT_TITLES[change.verdict] for change in changes]),
         Column("Cause", [explain(pair, change).cause for change in changes]),
@@ -99,30 +90,24 @@ def _columns(
 def _runs_chart(pair: MethodComparison, time_format: TimeFormat) -> Chart:
     series = [
         Series(title, timing.runs.tolist(), timing.latencies.tolist(), colour)
-        for title, timing, colour in zip("AB", (pair.a, pair.b), SIDE_COLOURS, strict=True)
+        for (title, colour), timing in zip(SIDE_COLOURS.items(), (pair.a, pair.b), strict=True)
     ]
     return Chart("Latency of each run", series, "run {:.0f}".format, time_format.text)
 
 
-def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Icicle:
+def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Spans:
     steps = waterfall(pair, Grouping.LAYER, _WATERFALL_STEPS)
-    bars = [
-        (f"A: {time_format.text(pair.a.typical)}", 0.0, pair.a.typical, SIDE_COLOURS[0]),
-        *(
-            (
-                f"{step.title}: {time_format.change(step.end - step.start)}",
-                *sorted((step.start, step.end)),
-                change_colour_of(step.change, LIGHT) if step.change else LIGHT.muted,
+    widest = max(step.end for step in steps)
+    return Spans(
+        [
+            Piece(
+                step.title,
+                step.figure(time_format),
+                abs(step.end - step.start) / widest,
+                step_colour(step, LIGHT),
+                min(step.start, step.end) / widest,
             )
             for step in steps
-        ),
-        (f"B: {time_format.text(pair.b.typical)}", 0.0, pair.b.typical, SIDE_COLOURS[1]),
-    ]
-    widest = max(bar[2] for bar in bars)
-    return Icicle(
-        [
-            Piece(text, text, (end - start) / widest, colour, start / widest, depth)
-            for depth, (text, start, end, colour) in enumerate(bars)
         ]
     )
 

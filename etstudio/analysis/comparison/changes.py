@@ -78,4 +78,4 @@ def _times(
     row = homes.row_of_item
     typical = np.bincount(row, timing.typical_homes[homes.items], len(sides)).astype(np.float64)
     has_kernel = np.bincount(row, timing.method.homes.kernel[homes.items] >= 0, len(sides)) > 0
-    return typical.tolist(), timing.per_run(homes)[0], has_kernel * microsecond
+    return typical.tolist(), timing.per_run(homes)[0], np.where(has_kernel, microsecond, 0.0)

@@ -96,7 +96,7 @@ def _fused_into(timing: Timing, members: Members | None, main: int) -> str | Non
     links = timing.method.links
     if members is None or members.homes or main == NONE or links.status[main] != NodeStatus.FUSED:
         return None
-    return timing.method.graph.module[links.fused_into[main]]
+    return timing.method.graph.module[int(links.fused_into[main])]
 
 
 def _time(times: Floats, node: int) -> float:

@@ -27,10 +27,10 @@ def check_judgeable(comparison: Comparison, min_runs: int) -> None:
         if not pair.matching.is_related:
             raise InputError(f"cannot gate {both}: they look like different models. Check the files.")
         for profile, timing in ((comparison.a, pair.a), (comparison.b, pair.b)):
-            if len(timing.runs) < max(min_runs, 1):
+            if len(timing.runs) < min_runs:
                 runs = count_text(len(timing.runs), "run")
                 raise InputError(
-                    f"cannot gate on {_named(profile)}: {pair.name} has {runs}, and needs {max(min_runs, 1)}. "
+                    f"cannot gate on {_named(profile)}: {pair.name} has {runs}, and needs {min_runs}. "
                     "Trace more runs, lower --min-runs or choose another --method."
                 )
         if pair.verdict == Verdict.UNKNOWN:

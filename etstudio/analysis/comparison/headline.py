@@ -50,7 +50,8 @@ def culprit_text(pair: MethodComparison, time_format: TimeFormat) -> str:
     cause = explain(pair, row).cause
     if not cause and pair.verdict in (Verdict.SAME, Verdict.NOISY):
         return ""
-    return f"the largest change is {row.title}, {time_format.change(row.delta)}{cause and f': {cause}'}"
+    change = f"the largest change is {pair.short_title(row)}, {time_format.change(row.delta)}"
+    return f"{change}: {cause}" if cause else change
 
 
 def grouping_title(pair: MethodComparison, grouping: Grouping) -> str:
@@ -70,6 +71,13 @@ def interval_text(speed_up: SpeedUp | None) -> str:
 
 def factor_text(factor: float) -> str:
     return f"{factor:,.0f}×" if factor >= 99.95 else f"{factor:#.{3 if factor >= 1 else 2}g}×"
+
+
+def change_text(pair: MethodComparison, change: Change, time_format: TimeFormat) -> str:
+    """All about a row, in a few lines."""
+    figures = f"{times_text(change, time_format)}, {time_format.change(change.delta)}"
+    lines = change.title, f"{figures} ({VERDICT_TITLES[change.verdict]})", explain(pair, change).cause
+    return "\n".join(filter(None, lines))
 
 
 def times_text(change: Change, time_format: TimeFormat) -> str:

@@ -42,8 +42,8 @@ class Layer:
         graph = self.graph
         weights = [shape for node in self.nodes if (shape := weight_shape(graph, node))]
         work = [node for node in self.nodes if importance(graph.op[node])]
-        own = weights or [output_shape(graph, node) for node in work[-1:]]
-        return hash((self.type, *own, *(child.shapes for child in self.children.values())))
+        outputs = [output_shape(graph, node) for node in work[-1:]]
+        return hash((self.type, *(weights or outputs), *(child.shapes for child in self.children.values())))
 
 
 def layers_of(graph: Graph) -> dict[str, Layer]:

@@ -45,8 +45,8 @@ class Matching:
         if self.by_module:
             a, b = self._layer_work(0), self._layer_work(1)
             return 2 * (a & b).total() >= min(a.total(), b.total())
-        a, b = (_work_by_kind(method, ops) for method, ops in zip((self.a, self.b), self.ops, strict=True))
-        return not a or not b or 4 * (a & b).total() >= a.total() + b.total()
+        x, y = _work_by_kind(self.a, self.ops[0]), _work_by_kind(self.b, self.ops[1])
+        return not x or not y or 4 * (x & y).total() >= x.total() + y.total()
 
     @cached_property
     def node_pairs(self) -> list[Pair]:
@@ -108,7 +108,8 @@ class Matching:
 def is_opaque(method: Method) -> Flags:
     """The homes that hold a whole partition's time, because its backend logs nothing inside."""
     homes = method.homes
-    return (homes.part == Part.DELEGATE_OTHER) & ~np.isin(homes.instruction, method.kernels.instruction)
+    has_kernels = np.isin(homes.instruction, method.kernels.instruction)
+    return np.asarray((homes.part == Part.DELEGATE_OTHER) & ~has_kernels)
 
 
 def is_work(method: Method) -> Flags:

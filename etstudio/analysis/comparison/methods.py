@@ -1,6 +1,8 @@
 """One method of A against its partner in B."""
 
-from dataclasses import replace
+import re
+from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,22 +10,20 @@ import numpy as np
 from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
 from etstudio.analysis.comparison.matching import Matching, Side
-from etstudio.analysis.comparison.rows import Grouping, Members, RowKind, split_by
+from etstudio.analysis.comparison.partners import holder_of, partner_of, select_members
+from etstudio.analysis.comparison.rows import Grouping, RowKind, split_by
 from etstudio.analysis.comparison.sequences import Pair, partners_of
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, speed_up
 from etstudio.analysis.noise import Level, level_of
 from etstudio.analysis.selection import (
     Selection,
-    select_events,
-    select_homes,
-    select_module,
-    select_nodes,
-    selected_homes,
 )
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
-from etstudio.model.columns import NONE, Floats, Ints, ints
+from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Method, NodeStatus, Unit
+
+_FROM_FIRST_NUMBER = re.compile(r"(?<![^.])[^.]+\.\d+(\..*)?$")
 
 
 class MethodComparison:
@@ -99,7 +99,7 @@ class MethodComparison:
             return np.full(len(own.method.graph), np.nan)
         partners = self.matching.node_partners[side]
         here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
-        deltas = (np.nan_to_num(there) - np.nan_to_num(here)) * (1 if side == "a" else -1)
+        deltas: Floats = (np.nan_to_num(there) - np.nan_to_num(here)) * (1 if side == "a" else -1)
         hidden = [timing.method.links.status == NodeStatus.IN_PARTITION for timing in (own, other)]
         deltas[(np.isnan(here) & np.isnan(there)) | hidden[0] | np.append(hidden[1], False)[partners]] = (
             np.nan
@@ -113,9 +113,19 @@ class MethodComparison:
     def kernel_causes(self, kernel_a: int, kernel_b: int) -> list[str]:
         return differences(kernel_work(self.a.method, kernel_a), kernel_work(self.b.method, kernel_b))
 
-    def selections(self, change: Change) -> tuple[Selection, Selection]:
-        """What a row stands for, in A and in B."""
-        return _select(self.a.method, change.members_a), _select(self.b.method, change.members_b)
+    def selections(self, *changes: Change) -> tuple[Selection, Selection]:
+        """What rows stand for, in A and in B."""
+        a, b = [row.members_a for row in changes], [row.members_b for row in changes]
+        return select_members(self.a.method, a), select_members(self.b.method, b)
+
+    def touched(self, changes: Sequence[Change], a: Selection, b: Selection) -> list[int]:
+        """The places in `changes` of the rows that hold anything selected."""
+        holds_a, holds_b = holder_of(self.a.method, a), holder_of(self.b.method, b)
+        return [at for at, row in enumerate(changes) if holds_a(row.members_a) or holds_b(row.members_b)]
+
+    def short_title(self, change: Change) -> str:
+        """For a narrow place: a layer's path from the name before its first number, if no other ends so."""
+        return self._short_paths.get(change.title, change.title)
 
     def largest_change(self) -> tuple[Selection, Selection]:
         """Of the first row that stands for anything selectable."""
@@ -124,20 +134,14 @@ class MethodComparison:
 
     def partner(self, selection: Selection, side: Side) -> Selection:
         """What matches a selection of `side` on the other side."""
-        own, other = (self.a.method, self.b.method) if side == "a" else (self.b.method, self.a.method)
-        if selection.module is not None and self.matching.by_module:
-            paths = self.matching.paths if side == "a" else {b: a for a, b in self.matching.paths.items()}
-            if selection.module in paths:
-                return select_module(other, paths[selection.module])
-        homes = self.home_partners[side][selected_homes(own, selection)]
-        homes = homes[homes != NONE]
-        nodes = ints()
-        if self.matching.by_module or not len(homes):
-            nodes = self.matching.node_partners[side][ints(selection.nodes)]
-        whole = self._partner_partitions(selection, side, nodes, homes)
-        kernels = other.homes.kernel[homes]
-        events = select_events(other, [*whole, *other.homes.instruction[homes][kernels == NONE]], kernels)
-        return _joined(select_nodes(other, nodes), events)
+        return partner_of(selection, side, self.matching, self.home_partners)
+
+    @cached_property
+    def _short_paths(self) -> dict[str, str]:
+        paths = {row.module for row in self.rows if row.module}
+        short = {path: found[0] for path in paths if (found := _FROM_FIRST_NUMBER.search(path))}
+        counts = Counter(short.get(path, path) for path in paths)
+        return {path: tail for path, tail in short.items() if counts[tail] == 1}
 
     @cached_property
     def _levels(self) -> tuple[Level, Level]:
@@ -156,44 +160,7 @@ class MethodComparison:
             "b": partners_of(pairs, len(self.b.method.homes), 1),
         }
 
-    def _partner_partitions(self, selection: Selection, side: Side, nodes: Ints, homes: Ints) -> list[int]:
-        """Where whole partitions are selected, the other side's that hold nothing but their partners."""
-        own, other = (self.a.method, self.b.method) if side == "a" else (self.b.method, self.a.method)
-        if set(own.partitions).isdisjoint(selection.instructions):
-            return []
-        back: Side = "b" if side == "a" else "a"
-        if self.matching.by_module:
-            holder, chosen, paired = other.links.partition, nodes, self.matching.node_partners[back]
-        else:
-            holder, chosen, paired = other.homes.instruction, homes, self.home_partners[back]
-        chosen = chosen[chosen != NONE]
-        others = np.setdiff1d(np.flatnonzero(paired != NONE), chosen)
-        return sorted((set(holder[chosen].tolist()) - set(holder[others].tolist())) & set(other.partitions))
-
 
 def is_named(method: Method) -> bool:
     """A dump alone does not tell its methods' names."""
     return method.graph_source is not None or method.plan is not None
-
-
-def _select(method: Method, members: Members | None) -> Selection:
-    if members is None:
-        return Selection()
-    chosen = (
-        select_homes(method, members.homes) if members.module is None else select_nodes(method, members.nodes)
-    )
-    return _joined(chosen, Selection())
-
-
-def _joined(first: Selection, second: Selection) -> Selection:
-    """Both at once; empty if neither holds anything."""
-    nodes, instructions, kernels = (
-        tuple(sorted({*getattr(first, name), *getattr(second, name)}))
-        for name in ("nodes", "instructions", "kernels")
-    )
-    if not (nodes or instructions or kernels):
-        return Selection()
-    leading = (
-        second if second.instructions or not (first.nodes or first.instructions or first.kernels) else first
-    )
-    return replace(leading, nodes=nodes, instructions=instructions, kernels=kernels)

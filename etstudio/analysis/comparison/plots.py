@@ -9,7 +9,7 @@ from etstudio.analysis.comparison.methods import MethodComparison
 from etstudio.analysis.comparison.rows import Grouping
 from etstudio.analysis.latency import spread_of
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import count_text
+from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.model.columns import Ints
 
 
@@ -25,7 +25,11 @@ class Step(NamedTuple):
     title: str
     start: float
     end: float
-    change: Change | None  # None for all the smaller rows together
+    change: Change | None = None  # None for A, for B and for all the smaller rows together
+
+    def figure(self, time_format: TimeFormat) -> str:
+        is_whole = self.change is None and self.start == 0
+        return (time_format.text if is_whole else time_format.change)(self.end - self.start)
 
 
 def run_sets(timing: Timing) -> RunSets:
@@ -39,13 +43,13 @@ def run_sets(timing: Timing) -> RunSets:
 
 
 def waterfall(pair: MethodComparison, grouping: Grouping, most: int) -> list[Step]:
-    """At most `most` steps, which lead from A's typical latency to B's."""
+    """A's typical latency, at most `most` steps that lead to B's, and B's."""
     changes = [change for change in pair.changes(grouping) if change.delta]
     named = changes if len(changes) <= most else changes[: most - 1]
     steps, level = [], pair.a.typical
     # Rises first, so that the path never dips below zero.
     for change in sorted(named, key=lambda change: change.delta < 0):
-        steps.append(Step(change.title, level, level := level + change.delta, change))
+        steps.append(Step(pair.short_title(change), level, level := level + change.delta, change))
     if rest := len(changes) - len(named):
-        steps.append(Step(count_text(rest, "other"), level, pair.b.typical, None))
-    return steps
+        steps.append(Step(count_text(rest, "other"), level, pair.b.typical))
+    return [Step("A", 0, pair.a.typical), *steps, Step("B", 0, pair.b.typical)]

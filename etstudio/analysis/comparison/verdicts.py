@@ -43,7 +43,8 @@ def judge(a: Level, b: Level, resolution: float | Floats = 0.0) -> list[Verdict]
 def _is_slower(a: Level, b: Level) -> Flags:
     is_clear = b.typical - _DRIFT * a.typical > np.hypot(a.margin, b.margin)
     # A busy neighbour lifts the middle and leaves the floor; a slower build lifts both.
-    floor_follows = (b.floor > SAME_WITHIN * a.floor) & (b.floor - a.floor > (b.typical - a.typical) / 2)
+    floor_rise = np.minimum(b.floor - a.floor, b.fastest - a.fastest)
+    floor_follows = (b.floor > SAME_WITHIN * a.floor) & (floor_rise > (b.typical - a.typical) / 2)
     is_measured = (b.typical > SAME_WITHIN * a.typical) & is_clear & floor_follows
     return (b.fastest > _BEYOND_NOISE * a.typical) | (is_measured & (min(a.runs, b.runs) >= ENOUGH_RUNS))
 

@@ -1,0 +1,120 @@
+"""The changes from A to B, largest first, under the sentence that sums them up."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout
+
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.comparison.changes import Change
+from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.comparison.headline import (
+    VERDICT_TITLES,
+    change_text,
+    culprit_text,
+    grouping_title,
+    outcome_text,
+    times_text,
+)
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.gui.panels.change_views import GroupingBox, absence_text
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.tables import Column, Table
+from etstudio.gui.text import plain_label
+from etstudio.reports.diff_colours import row_colour
+
+
+class ChangesPanel(StateView):
+    def __init__(self, state: ViewState) -> None:
+        super().__init__(state)
+        self.setAccessibleName("Changes")
+        self.changes: list[Change] = []
+        self.outcome = plain_label(role="heading", wrap=True)
+        self.culprit = plain_label(wrap=True)
+        self.grouping_box = GroupingBox("Group changes")
+        self.grouping_box.activated.connect(self._regroup)
+        self.table = Table("Changes")
+        self.table.tools.insertWidget(0, self.grouping_box)
+        self.table.rows_chosen.connect(self._choose)
+        self.table.copies = self._copies
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        for label, top_px in ((self.outcome, 8), (self.culprit, 2)):
+            label.setContentsMargins(8, top_px, 8, 2)
+            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            # A long path has nowhere to wrap, and must not widen the dock.
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+            label.setWordWrap(True)
+            layout.addWidget(label)
+        layout.addWidget(self.table, 1)
+
+    def show_method(self) -> None:
+        pair, time_format = self.state.method_comparison, self.state.time_format
+        culprit = culprit_text(pair, time_format) if pair else ""
+        self.outcome.setText(outcome_text(pair, time_format) if pair else "")
+        self.culprit.setText(f"{culprit[:1].upper()}{culprit[1:]}.")
+        self.outcome.setVisible(pair is not None)
+        self.culprit.setVisible(bool(culprit))
+        self.grouping_box.offer(pair)
+        self._fill()
+
+    def show_selection(self, origin: object) -> None:
+        pair, selections = self.state.method_comparison, self.state.selections
+        if pair and origin is not self.table:
+            rows = pair.touched(self.changes, selections["a"], selections["b"])
+            self.table.light_rows(rows, scroll=origin is not self)
+
+    def _regroup(self) -> None:
+        self._fill()
+        self.show_selection(self)
+
+    def _fill(self) -> None:
+        pair, absence = self.state.method_comparison, absence_text(self.state)
+        self.changes = pair.shown_changes(self.grouping_box.grouping) if pair and not absence else []
+        for control in (self.grouping_box, self.table.filter):
+            control.setVisible(not absence)
+        self.table.show_columns(
+            self._columns(pair) if pair else [Column("Layer", [])],
+            self.state.colours,
+            empty_text=absence,
+            tooltip=self._tooltip,
+        )
+
+    def _columns(self, pair: MethodComparison) -> list[Column]:
+        changes, time_format, colours = self.changes, self.state.time_format, self.state.colours
+        return [
+            Column(
+                grouping_title(pair, self.grouping_box.grouping),
+                [pair.short_title(change) for change in changes],
+                details=[_remark(pair, change) for change in changes],
+                keywords=[f"{change.title} {VERDICT_TITLES[change.verdict]}" for change in changes],
+            ),
+            Column(
+                "Change",
+                [change.delta for change in changes],
+                time_format.change,
+                details=[times_text(change, time_format) for change in changes],
+                colour=lambda row: row_colour(changes[row], colours),
+                explanation="B less A, in a typical run. The rows add up to the whole change.",
+            ),
+        ]
+
+    def _choose(self, rows: list[int]) -> None:
+        if pair := self.state.method_comparison:
+            self.state.select_both(*pair.selections(*(self.changes[row] for row in rows)), self.table)
+
+    def _tooltip(self, row: int) -> str:
+        pair = self.state.method_comparison
+        return change_text(pair, self.changes[row], self.state.time_format) if pair else ""
+
+    def _copies(self, row: int) -> Mapping[str, str]:
+        return {"name": self.changes[row].module or self.changes[row].title}
+
+
+def _remark(pair: MethodComparison, change: Change) -> str:
+    """The cause, and the verdict unless the coloured, signed figure beside it already tells."""
+    cause = explain(pair, change).cause
+    is_plain = cause and change.verdict in (Verdict.SLOWER, Verdict.FASTER)
+    return cause if is_plain else " · ".join(filter(None, (VERDICT_TITLES[change.verdict], cause)))

@@ -1,0 +1,19 @@
+"""The colours of a comparison, in the window and in reports."""
+
+from etstudio.analysis.comparison.changes import Change
+from etstudio.analysis.comparison.plots import Step
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.reports.colours import SERIES, Colours
+
+SIDE_COLOURS = {"A": SERIES[4], "B": SERIES[2]}  # unlike those of slower and faster
+
+
+def row_colour(change: Change, colours: Colours) -> str:
+    """Muted unless the change is real."""
+    if change.verdict in (Verdict.SAME, Verdict.NOISY, Verdict.UNKNOWN) or not change.delta:
+        return colours.muted
+    return colours.slower if change.delta > 0 else colours.faster
+
+
+def step_colour(step: Step, colours: Colours) -> str:
+    return row_colour(step.change, colours) if step.change else SIDE_COLOURS.get(step.title, colours.muted)
