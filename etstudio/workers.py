@@ -35,6 +35,8 @@ class WorkerError(Exception):
     def __init__(self, message: str, details: str = "") -> None:
         super().__init__(message)
         self.details = details
+        if details:
+            self.add_note(details)
 
 
 class Call(NamedTuple):

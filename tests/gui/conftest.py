@@ -74,3 +74,16 @@ def show_view(qtbot):
         return view
 
     return show
+
+
+@pytest.fixture
+def window(qtbot):
+    """The whole window, empty. See driving.py for ways to use it."""
+    from etstudio.gui.main_window import MainWindow
+
+    window = MainWindow()
+    qtbot.addWidget(window)
+    window.resize(1366, 768)
+    with qtbot.waitActive(window, timeout=WAIT_MS):
+        window.show()
+    yield window  # Until then it must live, and qtbot holds it weakly.

@@ -1,0 +1,36 @@
+"""What more files mean for the profile that is open."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from etstudio.gui.requests import Loaded, Source
+from etstudio.model.inputs import FileKind, InputFile
+
+_MAIN_KINDS = {FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP}
+_MODEL_KINDS = {FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS}
+
+
+def main_kinds(files: Iterable[InputFile]) -> set[FileKind]:
+    return {file.kind for file in files} & _MAIN_KINDS
+
+
+def identify(paths: Sequence[Path]) -> list[InputFile]:
+    """A job for the loader, since a folder or a log can be large."""
+    from etstudio.readers.gathering import gather
+
+    return gather(paths)
+
+
+def fresh_files(loaded: Loaded, files: Iterable[InputFile]) -> list[InputFile]:
+    """Those that are not open yet."""
+    known = {file.path.resolve() for file in loaded.files}
+    return [file for file in files if file.path.resolve() not in known]
+
+
+def with_more(loaded: Loaded, paths: Iterable[Path], pool: bool = False) -> Source:
+    return Source(tuple(dict.fromkeys([*loaded.source.paths, *paths])), loaded.source.pool or pool)
+
+
+def with_other_dumps(loaded: Loaded, paths: Iterable[Path]) -> Source:
+    """A debug buffer, a log and a manifest go with the dump that they belong to."""
+    return Source((*(file.path for file in loaded.files if file.kind in _MODEL_KINDS), *paths))

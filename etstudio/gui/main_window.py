@@ -1,0 +1,225 @@
+"""The window: the summary on top, and below it either the welcome page or the views."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import (
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeySequence,
+)
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QPushButton,
+    QStackedWidget,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from etstudio.gui import help, recent, settings
+from etstudio.gui.advice import Advice
+from etstudio.gui.banners import Banners
+from etstudio.gui.choosers import Choosers
+from etstudio.gui.drops import DropZones, dragged_paths
+from etstudio.gui.faults import show_fault
+from etstudio.gui.forms import child, connect_actions, load_form
+from etstudio.gui.jobs import JobRunner
+from etstudio.gui.navigation import Navigation
+from etstudio.gui.opener import Opener
+from etstudio.gui.places import selection_title
+from etstudio.gui.progress import Progress
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.summary_bar import SummaryBar
+from etstudio.gui.text import plain_label
+from etstudio.gui.theme_menu import ThemeMenu
+from etstudio.gui.titles import file_names, side_titles
+from etstudio.gui.ways_in import WaysIn
+from etstudio.gui.ways_out import WaysOut
+from etstudio.gui.welcome import WelcomePage
+from etstudio.gui.workspace import Workspace
+from etstudio.workers import WorkerError
+
+_FIRST_SIZE = QSize(1600, 960)
+_GEOMETRY, _DOCKS = "window/geometry", "window/docks"
+_NEED_A_PROFILE = (
+    "add_files", "reload", "close_profile", "compare", "compare_folder", "next_tab", "previous_tab",
+    "next_area", "rearrange", "find", "hottest", "bookmark",
+)  # fmt: skip
+_MENUS_THAT_NEED_A_PROFILE = ("report_menu", "export_menu", "picture_menu", "tabs_menu", "docks_menu")
+_NEED_TWO_PROFILES = ("switch_side", "swap", "keep_a", "keep_b")
+_NATIVE_KEYS = {
+    "reload": QKeySequence.StandardKey.Refresh,
+    "back": QKeySequence.StandardKey.Back,
+    "forward": QKeySequence.StandardKey.Forward,
+}
+
+
+class MainWindow(QMainWindow):
+    """One that is not interactive, as for a screenshot, asks nothing and keeps no settings."""
+
+    def __init__(self, is_interactive: bool = True) -> None:
+        super().__init__()
+        self._is_interactive = is_interactive
+        self.state = state = ViewState(self)
+        load_form(self, "main_window.ui")
+        self._themes = ThemeMenu(state, self)
+        self.opener = Opener(state, self, asks=is_interactive)
+        self.banners = Banners(child(self, QVBoxLayout, "banners_layout"))
+        self.choosers, self.summary = Choosers(state), SummaryBar(state)
+        self.welcome, self.workspace = WelcomePage(), Workspace(state)
+        self._loading, self._writing = Progress(), Progress()
+        self._selected = plain_label(role="muted")
+        self._drop_zones = DropZones(state, self)
+        self._ways_in = WaysIn(self.opener, self.banners, self)
+        self._ways_out = WaysOut(state, self.workspace, self._writing, self)
+        Navigation(state, self.workspace, self)
+        Advice(state, self.opener, self.banners, self._ways_in.choose_files, self)
+        self._assemble()
+        self._connect()
+        self._show_page()
+        self._restore_settings()
+
+    def raise_tab(self, name: str) -> StateView:
+        """By its title, such as "Memory"."""
+        return self.workspace.raise_tab(name)
+
+    def is_drawn(self) -> bool:
+        views = self.workspace.visible_views().values()
+        return not self.opener.is_busy and all(view.is_drawn() for view in views)
+
+    def open_from_desktop(self, paths: list[Path]) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+        if paths:
+            self.opener.add(paths)
+
+    def show_error(self, error: Exception) -> None:
+        if isinstance(error, WorkerError) and error.details:
+            show_fault(self, error)
+        else:
+            self.banners.show("error", str(error))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        if dragged_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the file manager would delete them.
+            event.accept()
+            self._drop_zones.follow(event.position().toPoint())
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._drop_zones.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._drop_zones.hide()
+        if paths := dragged_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.opener.add(paths, "b" if self._drop_zones.compares_at(event.position().toPoint()) else None)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._is_interactive:
+            settings.write(_GEOMETRY, bytes(self.saveGeometry().data()))
+            settings.write(_DOCKS, self.workspace.saved_layout())
+        self._ways_in.stop()
+        self.opener.cancel()
+        for runner in self.findChildren(JobRunner):
+            runner.close()
+        super().closeEvent(event)
+
+    def _assemble(self) -> None:
+        for widget in (self.choosers, self.summary):
+            child(self, QVBoxLayout, "header_layout").addWidget(widget)
+        for page in (self.welcome, self.workspace):
+            child(self, QStackedWidget, "pages").addWidget(page)
+        self._selected.setMinimumWidth(1)  # A long name must not widen the window.
+        self._selected.setIndent(8)
+        self.statusBar().addWidget(self._selected, 1)
+        for progress in (self._loading, self._writing):
+            self.statusBar().addPermanentWidget(progress)
+            progress.hide()
+        for name, keys in _NATIVE_KEYS.items():
+            child(self, QAction, name).setShortcuts(keys)
+        for name in ("back", "forward", "swap", "compare"):
+            child(self.choosers, QToolButton, f"{name}_button").setDefaultAction(child(self, QAction, name))
+        for button, name in (
+            ("open_button", "open"),
+            ("demo_button", "open_demo"),
+            ("capture_button", "capture"),
+        ):
+            child(self.welcome, QPushButton, button).clicked.connect(child(self, QAction, name).trigger)
+
+    def _connect(self) -> None:
+        connect_actions(
+            self,
+            quit=self.close,
+            reset_window=self._reset_window,
+            shortcuts=lambda: help.show_shortcuts(self),
+            notices=lambda: help.show_notices(self),
+            about=lambda: help.show_about(self),
+        )
+        self.opener.asked.connect(lambda: self.banners.remove("error"))
+        self.opener.progressed.connect(self._loading.show_step)
+        self.opener.settled.connect(self._loading.hide)
+        self.opener.opened.connect(self._on_opened)
+        self._loading.cancel_button.clicked.connect(self.opener.cancel)
+        self.welcome.recent_chosen.connect(self._ways_in.open_source)
+        self._ways_out.saved.connect(lambda message: self.statusBar().showMessage(message, 6000))
+        for source in (self.opener, self._ways_out):
+            source.failed.connect(self.show_error)
+        self.state.method_changed.connect(self._name_selection)
+        self.state.selection_changed.connect(self._name_selection)
+
+    def _on_opened(self) -> None:
+        titles = side_titles(self.opener.sides)
+        self.setWindowTitle(" – ".join(filter(None, [" against ".join(titles.values()), "etstudio"])))
+        for side, loaded in self.opener.sides.items():
+            self.choosers.name_side(side, titles[side], "\n".join(file_names(loaded)))
+            if self._is_interactive:
+                recent.remember(loaded.source)
+        self.workspace.offer_tab(
+            "Microkernels", any(each.has_kernel_log for each in self.opener.sides.values())
+        )
+        self._show_page()
+
+    def _show_page(self) -> None:
+        count = len(self.state.profiles)
+        for name in (*_NEED_A_PROFILE, *_NEED_TWO_PROFILES):
+            child(self, QAction, name).setEnabled(count >= (2 if name in _NEED_TWO_PROFILES else 1))
+        for name in _MENUS_THAT_NEED_A_PROFILE:
+            child(self, QMenu, name).menuAction().setEnabled(count > 0)
+        if not count:
+            self.welcome.show_recent(recent.recent_files() if self._is_interactive else [])
+        child(self, QWidget, "header").setVisible(count > 0)
+        child(self, QStackedWidget, "pages").setCurrentWidget(self.workspace if count else self.welcome)
+
+    def _name_selection(self, _origin: object = None) -> None:
+        title = selection_title(self.state.method, self.state.selection) if self.state.method else ""
+        self._selected.setText(title and f"Selected: {title}")
+
+    def _restore_settings(self) -> None:
+        if not self._is_interactive:
+            self.resize(_FIRST_SIZE)
+            return
+        if not self.restoreGeometry(QByteArray(settings.read(_GEOMETRY, bytes, b""))):
+            self._take_first_size()
+        self.workspace.restore_layout(settings.read(_DOCKS, bytes, b""))
+
+    def _take_first_size(self) -> None:
+        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(8, 40)))  # less a frame
+
+    def _reset_window(self) -> None:
+        child(self, QAction, "rearrange").setChecked(False)
+        self._themes.choose("system")
+        self.showNormal()
+        self._take_first_size()
+        self.workspace.restore_layout(b"")

@@ -1,0 +1,253 @@
+"""Turns requests and dropped files into the profiles that the window shows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from etstudio.analysis.selection import select_named
+from etstudio.analysis.timing import RunChoice
+from etstudio.errors import ChoiceError, InputError, Option
+from etstudio.gui import additions, dialogs
+from etstudio.gui.additions import main_kinds
+from etstudio.gui.jobs import JobRunner
+from etstudio.gui.requests import LOADER, Loaded, Request, Source, load_source
+from etstudio.gui.state import Side, ViewState
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.profile import Profile, Unit
+
+
+class Opener(QObject):
+    """What was open stays open until its successor has loaded."""
+
+    asked = Signal()  # the user wants something new, so old errors no longer apply
+    progressed = Signal(str, float)
+    settled = Signal()  # nothing is loading any more
+    opened = Signal()
+    failed = Signal(Exception)
+
+    def __init__(self, state: ViewState, window: QWidget, asks: bool = True) -> None:
+        super().__init__(window)
+        self._state, self._window, self._asks = state, window, asks
+        self._jobs = JobRunner.named(LOADER)
+        self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
+        self.sides: dict[Side, Loaded] = {}
+        self.is_busy = False
+
+    def open(self, request: Request) -> None:
+        self._begin()
+        self._advance(request)
+
+    def add(self, paths: Sequence[Path], side: Side | None = None) -> None:
+        """The files complete the shown side, or else replace what is open. Side "b" compares with them."""
+        if self.is_busy:
+            earlier = self._waiting.pop()[0] if self._waiting and self._waiting[-1][1] == side else ()
+            self._waiting.append(([*earlier, *paths], side))
+        else:
+            self._begin()
+            self._start_adding(tuple(paths), side)
+
+    def reload(self) -> None:
+        current = {side: old.source for side, old in self.sides.items() if not old.is_outdated}
+        if current:
+            self.open(self.amended(current))
+
+    def rearrange(self, a: Loaded, b: Loaded | None = None) -> None:
+        """Show other sides that are already loaded."""
+        self.open(replace(self.amended({}), a=a, b=b, select=None if b else self._selected_name()))
+
+    def amended(self, changes: dict[Side, Source]) -> Request:
+        """What is shown, with its method, unit and selection, but with these sides loaded anew."""
+        state = self._state
+        sides: dict[Side, Source | Loaded] = {**self.sides, **changes}
+        return Request(
+            sides["a"],
+            sides.get("b"),
+            unit=None if state.unit_assumed else state.time_format.unit,
+            clock_hz=state.time_format.clock_hz,
+            choice=RunChoice(state.choice.skip),
+            method=state.method.name if state.timing and len(state.timing.runs) and state.method else None,
+            select=None if "b" in sides else self._selected_name(),
+        )
+
+    def cancel(self) -> None:
+        self._waiting.clear()
+        self._jobs.cancel()
+        self._settle()
+
+    def close_profiles(self) -> None:
+        self.cancel()
+        self.asked.emit()
+        self.sides = {}
+        self._state.clear()
+        self.opened.emit()
+
+    def _begin(self) -> None:
+        self.is_busy = True
+        self.asked.emit()
+        self.progressed.emit("Opening", 0.0)
+
+    def _settle(self) -> None:
+        self.is_busy = bool(self._waiting)
+        if self._waiting:
+            paths, side = self._waiting.pop(0)
+            self._start_adding(tuple(paths), side)
+        else:
+            self.settled.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self.failed.emit(error)
+        self._settle()
+
+    def _start_adding(self, paths: tuple[Path, ...], target: Side | None) -> None:
+        def on_error(error: Exception) -> None:
+            if isinstance(error, ChoiceError):
+                self._open_whole(paths, target)
+            else:
+                self._fail(error)
+
+        if (target or self._state.side) in self.sides:
+            on_result = partial(self._on_identified, paths, target)
+            self._jobs.run(additions.identify, paths, on_result=on_result, on_error=on_error)
+        else:
+            self._open_whole(paths, target)
+
+    def _open_whole(self, paths: tuple[Path, ...], target: Side | None) -> None:
+        self._advance(self.amended({"b": Source(paths)}) if target and self.sides else Request(Source(paths)))
+
+    def _on_identified(self, paths: tuple[Path, ...], target: Side | None, files: list[InputFile]) -> None:
+        side = target or self._state.side
+        old = self.sides[side]
+        fresh = additions.fresh_files(old, files)
+        dumps = [file for file in files if file.kind == FileKind.DUMP]
+        if not main_kinds(fresh) & main_kinds(old.files):
+            self._advance(self.amended({side: additions.with_more(old, paths)}))
+        elif main_kinds(fresh) == {FileKind.DUMP} and set(dumps) <= set(fresh) and target is None:
+            self._ask_about_dump(side, paths, dumps[0].path.name)
+        else:
+            self._open_whole(paths, target)
+
+    def _ask_about_dump(self, side: Side, paths: tuple[Path, ...], name: str) -> None:
+        old = self.sides[side]
+        requests = {
+            "&Compare": replace(self.amended({"b": Source(paths)}), a=old),
+            "&Replace": self.amended({side: additions.with_other_dumps(old, paths)}),
+            "&Add Runs": self.amended({side: additions.with_more(old, paths, pool=True)}),
+        }
+        message = f"A dump is already open. What should become of {name}? Add runs only of the same build."
+        answers: dict[str, Callable[[], object]] = {
+            title: partial(self._advance, request) for title, request in requests.items()
+        }
+        dialogs.ask(self._window, message, answers).rejected.connect(self._settle)
+
+    def _advance(self, request: Request) -> None:
+        if isinstance(request.a, Source):
+            self._load(request, "a", request.a, request.b)
+        elif isinstance(request.b, Source):
+            self._load(request, "b", request.b, request.a)
+        else:
+            try:
+                self._show(request, request.a, request.b)
+            except InputError as error:
+                self.failed.emit(error)
+            finally:
+                self._settle()
+
+    def _load(self, request: Request, side: Side, source: Source, other: Source | Loaded | None) -> None:
+        lent = other.profile.files if isinstance(other, Loaded) and not other.is_outdated else ()
+        self._jobs.run(
+            load_source,
+            source,
+            request.unit,
+            lent,
+            on_result=partial(self._on_loaded, request, side),
+            on_error=partial(self._on_load_failed, request, side, source),
+            on_progress=self.progressed.emit,
+        )
+
+    def _on_loaded(self, request: Request, side: Side, loaded: Loaded) -> None:
+        a = request.a
+        if side == "b" and isinstance(a, Loaded) and _can_borrow(a, loaded):
+            request = replace(request, a=a.source)
+        self._advance(_with_side(request, side, loaded))
+
+    def _on_load_failed(self, request: Request, side: Side, source: Source, error: Exception) -> None:
+        if not (self._asks and isinstance(error, ChoiceError) and error.options):
+            self._fail(error)
+            return
+
+        def on_chosen(first: Option, second: Option | None) -> None:
+            chosen = _with_side(request, side, Source(first.paths))
+            self._advance(replace(chosen, b=Source(second.paths)) if second else chosen)
+
+        on_pool = partial(self._advance, _with_side(request, side, replace(source, pool=True)))
+        dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool).rejected.connect(
+            self._settle
+        )
+
+    def _show(self, request: Request, a: Loaded, b: Loaded | None) -> None:
+        profiles = [in_unit(loaded.profile, request.unit) for loaded in (a, b) if loaded]
+        choice, method = request.choice or RunChoice(), request.method
+        if request.is_exact:
+            _check(profiles, choice, method)
+        elif any(len(p.default_method.runs) and not len(choice.runs_of(p.default_method)) for p in profiles):
+            choice = RunChoice()
+        if request.select and not method:
+            method = _method_holding(profiles[-1], request.select)
+        state, before = self._state, self.sides
+        self.sides = {"a": a, "b": b} if b else {"a": a}
+        try:
+            state.show_profiles(profiles[0], profiles[1] if b else None, choice, method)
+        except InputError:
+            self.sides = before
+            raise
+        if state.time_format.clock_hz != request.clock_hz:
+            state.set_time_format(replace(state.time_format, clock_hz=request.clock_hz))
+        self.opened.emit()
+        if request.select and state.method:
+            if selection := select_named(state.method, request.select):
+                state.select(selection)
+            elif request.is_exact:
+                raise InputError(
+                    f"--select: {state.method.name} has no node or module called {request.select}. "
+                    "`etstudio report --table nodes` lists them."
+                )
+
+    def _selected_name(self) -> str | None:
+        method, selection = self._state.method, self._state.selection
+        if method and len(selection.nodes) == 1 and self._state.timing and len(self._state.timing.runs):
+            return selection.module or method.graph.name[selection.nodes[0]]
+        return selection.module
+
+
+def in_unit(profile: Profile, unit: Unit | None) -> Profile:
+    """With the unit that the user chose, if they did."""
+    if unit is None or (unit == profile.unit and not profile.unit_assumed):
+        return profile
+    return replace(profile, unit=unit, unit_assumed=False)
+
+
+def _with_side(request: Request, side: Side, value: Source | Loaded) -> Request:
+    return replace(request, a=value) if side == "a" else replace(request, b=value)
+
+
+def _can_borrow(borrower: Loaded, lender: Loaded) -> bool:
+    dumps_alone = {FileKind.DUMP}
+    is_bare = main_kinds(borrower.profile.files) == dumps_alone and not borrower.is_outdated
+    return is_bare and main_kinds(lender.files) != dumps_alone
+
+
+def _check(profiles: Sequence[Profile], choice: RunChoice, method: str | None) -> None:
+    if method or choice != RunChoice():
+        from etstudio.analysis.loading import check_choice  # It brings all the readers with it.
+
+        for profile in profiles:
+            check_choice(profile, choice, method)
+
+
+def _method_holding(profile: Profile, name: str) -> str | None:
+    methods = (profile.default_method, *profile.methods)
+    return next((method.name for method in methods if select_named(method, name)), None)
