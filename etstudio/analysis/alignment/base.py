@@ -1,0 +1,131 @@
+"""What the panel draws, for one profile or for two. Text is made only for the rows that are asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from etstudio.analysis.alignment.cells import Cell, Look, fold_cell, source_text
+from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
+from etstudio.analysis.selection import Selection
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import TimeFormat
+from etstudio.model.columns import Flags, Floats
+from etstudio.model.graph import Frame
+from etstudio.model.profile import Link, Method
+
+
+class Alignment(ABC):
+    """Each of its pairs holds the left column and then the right one."""
+
+    rows: Rows
+    timings: tuple[Timing, Timing]
+    titles: tuple[str, str]  # of the columns; "" for a column with nothing in it
+    ticks: tuple[Floats, Floats]  # per typical run, of each row; a heading has the sum of its rows
+    deltas: Floats | None = None  # right less left, with two profiles
+    legend = ""
+
+    def __init__(self, time_format: TimeFormat) -> None:
+        self.time_format = time_format
+
+    @abstractmethod
+    def heading(self, row: int, column: int) -> Cell | None:
+        """With none on the left, the right one spans the row."""
+
+    @abstractmethod
+    def item_cell(self, row: int, column: int) -> Cell | None: ...
+
+    @abstractmethod
+    def explanation(self, row: int) -> list[str]:
+        """What there is to say about a row, beyond its cells."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What there is to say about all the rows."""
+
+    @abstractmethod
+    def selections(self, rows: Sequence[int], column: int) -> tuple[Selection, Selection]:
+        """What a click on these rows, in this column, selects in each column's profile."""
+
+    def link(self, row: int) -> Link | None:
+        """How the ribbon that ends in this row is known."""
+        return None
+
+    def method(self, column: int) -> Method:
+        return self.timings[column].method
+
+    def cell(self, row: int, column: int) -> Cell | None:
+        kind = self.rows[row].kind
+        if kind == RowKind.HEADING:
+            return self.heading(row, column)
+        if kind == RowKind.FOLD:
+            nodes = [item.number for item in self.rows.items(self.rows.members(row), column)]
+            return fold_cell(self.method(column), nodes) if nodes else None
+        if kind in (RowKind.CELLS, RowKind.BRIEF):
+            return self.item_cell(row, column)
+        return self.line(row) if column == LEFT else None
+
+    def line(self, row: int) -> Cell:
+        """The text of a row that spans both columns."""
+        frame = self.source(row, LEFT)
+        return (
+            Cell(frame.text, aside=source_text(frame)) if frame else Cell("no source line", look=Look.GHOST)
+        )
+
+    def node(self, row: int, column: int) -> tuple[Method, int] | None:
+        """The row's node, from this column if it has one."""
+        for side in (column, 1 - column):
+            item = self.rows.item(row, side)
+            if item and item.kind == Kind.NODE:
+                return self.method(side), item.number
+        return None
+
+    def source(self, row: int, column: int) -> Frame | None:
+        found = self.node(row, column)
+        return found[0].graph.source[found[1]] if found else None
+
+    def name(self, row: int, column: int) -> str:
+        """As the files spell it, where they do."""
+        item: Item | None = self.rows.item(row, column) if self.rows.is_cells[row] else None
+        method = self.method(column)
+        names = {
+            Kind.NODE: method.graph.name,
+            Kind.KERNEL: method.kernels.name,
+            Kind.INSTRUCTION: method.instructions.name,
+        }
+        if item and item.kind in names and names[item.kind][item.number]:
+            return names[item.kind][item.number]
+        cell = self.cell(row, column)
+        return cell.title if cell else ""
+
+    def description(self, row: int) -> str:
+        """For tooltips and screen readers."""
+        cells = [cell.text for column in (LEFT, RIGHT) if (cell := self.cell(row, column))]
+        frame = self.source(row, RIGHT)
+        source = [f"{frame.file}:{frame.line}", frame.text] if frame else []
+        is_caption = self.rows[row].kind == RowKind.CAPTION
+        paragraphs = ([] if is_caption else cells, self.explanation(row), source)
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    def row_text(self, row: int) -> str:
+        cells = (self.cell(row, column) for column in (LEFT, RIGHT))
+        return "\t".join(cell.text if cell else "" for cell in cells)
+
+    def lit(self, left: Selection, right: Selection) -> Flags:
+        """Rows by columns. A heading is lit when its partition is selected whole."""
+        lit = np.stack([self.rows.lit(LEFT, left), self.rows.lit(RIGHT, right)], axis=1)
+        for column, selection in enumerate((left, right)):
+            lit[self.rows.headings_of(column, selection.instructions)] = True
+        return lit
+
+    @cached_property
+    def longest(self) -> float:
+        """The ticks of a full bar."""
+        return max(float(np.nanmax(ticks[self.rows.is_cells], initial=0)) for ticks in self.ticks)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each row matters, from 0 to 1: its time, or its change with its sign."""
+        return np.nan_to_num(np.where(self.rows.is_cells, self.ticks[RIGHT], 0)) / (self.longest or 1)

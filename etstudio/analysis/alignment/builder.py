@@ -1,0 +1,53 @@
+"""Appends rows under headings, with source lines above them and noise folded."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+
+from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.alignment.rows import LEFT, Ribbon, Row, RowKind, Rows
+from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.model.profile import Method, NodeStatus
+
+_SHORTEST_FOLD = 2
+
+
+class RowBuilder:
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+        self.ribbons: list[Ribbon] = []
+        self._caption: Hashable = None
+
+    @contextmanager
+    def heading(self, partition: int, column: int) -> Iterator[None]:
+        first, self._caption = len(self.rows), None
+        self.rows.append(Row(RowKind.HEADING))
+        yield
+        stretch = Item(Kind.STRETCH, partition)
+        left, right = (stretch, None) if column == LEFT else (None, stretch)
+        self.rows[first] = Row(RowKind.HEADING, left, right, len(self.rows) - first - 1)
+
+    def caption(self, key: Hashable, left: Item | None, right: Item | None = None) -> None:
+        """Nothing if the last caption under this heading had the same key."""
+        if key != self._caption:
+            self._caption = key
+            self.rows.append(Row(RowKind.CAPTION, left, right))
+
+    def fold(self, rows: Sequence[Row]) -> None:
+        if len(rows) >= _SHORTEST_FOLD:
+            self.rows.append(Row(RowKind.FOLD, span=len(rows)))
+        self.rows += rows
+
+    def built(self) -> Rows:
+        return Rows(self.rows, self.ribbons)
+
+
+def idle_nodes(method: Method) -> list[bool]:
+    """Nodes that do no work of their own."""
+    status = method.links.status
+    idle: list[bool] = ((status == NodeStatus.FUSED) | (status == NodeStatus.FOLDED)).tolist()
+    return idle
+
+
+def quantizing_nodes(method: Method) -> list[bool]:
+    quantizing = {op for op in set(method.graph.op) if category_of(op) == QUANTIZATION}
+    return [op in quantizing for op in method.graph.op]

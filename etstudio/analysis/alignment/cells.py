@@ -1,0 +1,148 @@
+"""The words in a cell."""
+
+import math
+from collections.abc import Sequence
+from enum import Enum, auto
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.timing import OVERHEAD, Timing
+from etstudio.analysis.units import TimeFormat, count_text, percent_text
+from etstudio.analysis.wording import LINK_EXPLANATIONS, status_explanation
+from etstudio.model.columns import NONE
+from etstudio.model.graph import Frame
+from etstudio.model.profile import InstructionKind, Link, Method
+
+CPU = "CPU"
+
+
+class Look(Enum):
+    PLAIN = auto()
+    QUIET = auto()  # no work of its own, or overhead
+    INSERTED = auto()
+    GHOST = auto()  # says why the column is empty here
+
+
+class Cell(NamedTuple):
+    """`title` and `value` share the first line; `detail` and `aside` the second."""
+
+    title: str
+    value: str = ""
+    detail: str = ""
+    aside: str = ""
+    look: Look = Look.PLAIN
+    backend: str = ""  # its title, which gives the colour
+
+    @property
+    def text(self) -> str:
+        return "  ".join(filter(None, self[:4]))
+
+
+def source_text(frame: Frame) -> str:
+    return f"{PureWindowsPath(frame.file).name}:{frame.line}"
+
+
+def fold_cell(method: Method, nodes: Sequence[int]) -> Cell:
+    ops = list(dict.fromkeys(method.graph.op[node] for node in nodes))
+    if all(category_of(op) == QUANTIZATION for op in ops):
+        return Cell(count_text(len(nodes), "quantize node"), look=Look.QUIET)
+    return Cell(f"{count_text(len(nodes), 'node')}: {', '.join(ops)}", look=Look.QUIET)
+
+
+def backend_of(method: Method, item: Item) -> str:
+    if item.kind == Kind.FRAMEWORK:
+        return OVERHEAD
+    call = call_of(method, item)
+    return "" if call == NONE else method.instructions.backend_title[call]
+
+
+def call_of(method: Method, item: Item) -> int:
+    """The instruction that runs an item, if any."""
+    if item.kind == Kind.NODE:
+        return int(method.links.instruction[item.number])
+    if item.kind == Kind.KERNEL:
+        return int(method.kernels.instruction[item.number])
+    return NONE if item.kind == Kind.FRAMEWORK else item.number
+
+
+def link_of(method: Method, item: Item) -> Link | None:
+    """None for overhead, which no node asked for."""
+    links = {Kind.NODE: method.links, Kind.KERNEL: method.kernels, Kind.INSTRUCTION: method.instructions}
+    return Link(int(links[item.kind].link[item.number])) if item.kind in links else None
+
+
+def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat) -> Cell:
+    method, at = timing.method, item.number
+    cell = Cell("", backend=backend_of(method, item))
+    if not math.isnan(ticks):
+        cell = cell._replace(value=time_format.text(ticks), aside=percent_text(ticks, timing.typical))
+    elif len(method.runs):
+        cell = cell._replace(value="not run", look=Look.QUIET)
+    if item.kind == Kind.KERNEL:
+        return _kernel_cell(timing, at, ticks, cell)
+    if item.kind == Kind.FRAMEWORK:
+        return cell._replace(title="Framework", detail="outside every call", look=Look.QUIET)
+    if item.kind == Kind.REST:
+        if method.kernels.of(at):
+            return cell._replace(title="Rest of the call", detail="outside its kernels", look=Look.QUIET)
+        return cell._replace(title="Whole call", detail="" if math.isnan(ticks) else "no times inside")
+    instructions = method.instructions
+    if instructions.kind[at] == InstructionKind.OTHER:
+        return Cell(instructions.title[at], detail="counted as framework", look=Look.QUIET, backend=OVERHEAD)
+    return cell._replace(title=instructions.title[at], detail=f"instruction {at}")
+
+
+def _kernel_cell(timing: Timing, kernel: int, ticks: float, cell: Cell) -> Cell:
+    kernels = timing.method.kernels
+    raw = raw_text(timing, kernel)
+    facts = [kernels.variant[kernel], *kernels.details.get(kernel, {}).values()]
+    if raw and not ticks:  # A count, or a total that the other events already cover.
+        cell = cell._replace(value=raw, aside="", look=Look.QUIET)
+    elif kernels.is_share[kernel] and not math.isnan(ticks):
+        cell, facts = cell._replace(value=f"≈{cell.value}", aside="share"), [raw, *facts]
+    if kernels.inserted[kernel]:
+        cell = cell._replace(look=Look.INSERTED)
+    return cell._replace(title=kernels.title[kernel], detail=" · ".join(filter(None, facts)))
+
+
+def raw_text(timing: Timing, kernel: int) -> str:
+    """A typical run's value as it was logged; "" on the host's clock, where that is its time."""
+    unit = timing.method.kernels.unit[kernel]
+    stats = None if unit == "ticks" else timing.kernel_stats[kernel]
+    return raw_value_text(stats.typical, unit) if stats else ""
+
+
+def raw_value_text(value: float, unit: str) -> str:
+    return f"{value:,.0f} {({'us': 'µs', 'count': ''}).get(unit, unit)}".rstrip()
+
+
+def explanation_of(timing: Timing, item: Item) -> list[str]:
+    method, at = timing.method, item.number
+    if item.kind == Kind.NODE:
+        graph = method.graph
+        where = f" in {graph.module[at]}" if graph.module[at] else ""
+        return [f"{graph.name[at]}{where}  {graph.output_text(at)}", status_explanation(method, at)]
+    if item.kind == Kind.FRAMEWORK:
+        return ["The part of a run that lies outside every operator and delegate call."]
+    if item.kind == Kind.REST:
+        if method.kernels.of(at):
+            return ["The part of the call that no kernel covers: set-up, copies and rounding."]
+        return [
+            "This backend logged no events inside the call." if len(method.runs) else "No run was traced."
+        ]
+    if item.kind == Kind.INSTRUCTION:
+        link = Link(int(method.instructions.link[at]))
+        return [f"Instruction {at}: {method.instructions.name[at]}".rstrip(": "), LINK_EXPLANATIONS[link]]
+    return [method.kernels.name[at], *kernel_explanation(method, at)]
+
+
+def kernel_explanation(method: Method, kernel: int) -> list[str]:
+    kernels = method.kernels
+    lines = [LINK_EXPLANATIONS[Link(int(kernels.link[kernel]))]]
+    if kernels.inserted[kernel]:
+        lines = ["Inserted by the backend: no node asked for it."]
+    if kernels.is_share[kernel]:
+        lines.append("Logged on the backend's own clock: its time is a share of its call, not a measurement.")
+    return lines

@@ -1,0 +1,224 @@
+"""Two profiles: A on the left and B on the right."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from etstudio.analysis.alignment.base import Alignment
+from etstudio.analysis.alignment.builder import RowBuilder, idle_nodes
+from etstudio.analysis.alignment.cells import (
+    CPU,
+    Cell,
+    Look,
+    backend_of,
+    explanation_of,
+    source_text,
+    work_cell,
+)
+from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
+from etstudio.analysis.alignment.pairing import SIDES, Pair, Section, paired_sections
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, select_items, work_ticks
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.selection import Selection
+from etstudio.analysis.timing import OVERHEAD
+from etstudio.analysis.units import TimeFormat, count_text
+from etstudio.analysis.wording import STATUS_TITLES
+from etstudio.model.columns import NONE, Floats
+from etstudio.model.profile import Method, NodeStatus
+
+_COLUMNS = (LEFT, RIGHT)
+_TITLES = ("A", "B")
+_LEAST_FULL_CHANGE = 0.05  # of a run: where nothing changed, noise must not get the strongest colour
+
+
+class ComparedAlignment(Alignment):
+    deltas: Floats
+
+    def __init__(self, comparison: MethodComparison, time_format: TimeFormat) -> None:
+        super().__init__(time_format)
+        self._comparison = comparison
+        self.timings, self.titles = (comparison.a, comparison.b), _TITLES
+        layout = _Layout(comparison)
+        self.rows, self._causes = layout.built(), layout.causes
+        self.ticks = self._ticks(LEFT), self._ticks(RIGHT)
+        self.deltas = self._deltas()
+
+    def _ticks(self, column: int) -> Floats:
+        timing = self.timings[column]
+        tables = work_ticks(timing) | {Kind.NODE: timing.typical_nodes}
+        return self.rows.with_totals(self.rows.values(column, tables))
+
+    def _deltas(self) -> Floats:
+        left, right = self.ticks
+        deltas = np.nan_to_num(right) - np.nan_to_num(left)
+        deltas[(np.isnan(left) & np.isnan(right)) | (not self._comparison.runs)] = np.nan
+        for column, side in enumerate(SIDES):
+            of_nodes = self._comparison.node_deltas(side)
+            is_node = ~np.isnan(self.rows.values(column, {Kind.NODE: np.zeros(len(of_nodes))}))
+            deltas[is_node] = self.rows.values(column, {Kind.NODE: of_nodes})[is_node]
+        return deltas
+
+    @cached_property
+    def weights(self) -> Floats:
+        deltas = np.nan_to_num(np.where(self.rows.is_cells, self.deltas, 0))
+        full = max(float(np.abs(deltas).max(initial=0)), _LEAST_FULL_CHANGE * self.timings[LEFT].typical)
+        return deltas / (full or 1)
+
+    @cached_property
+    def _partitions(self) -> list[Floats]:
+        """Where each row's item runs, for each column."""
+        partitions = []
+        for column in _COLUMNS:
+            method = self.method(column)
+            calls = np.arange(len(method.instructions), dtype=np.float64)
+            tables = {
+                Kind.NODE: np.where(method.links.instruction == NONE, np.nan, method.links.partition),
+                Kind.INSTRUCTION: np.full(len(calls), float(ON_CPU)),
+                Kind.KERNEL: calls[method.kernels.instruction],
+                Kind.REST: calls,
+                Kind.FRAMEWORK: np.array([float(IN_FRAMEWORK)]),
+            }
+            partitions.append(self.rows.values(column, tables))
+        return partitions
+
+    def heading(self, row: int, column: int) -> Cell | None:
+        members, instructions = self.rows.members(row), self.method(column).instructions
+        found = np.unique(self._partitions[column][members.start : members.stop])
+        places = found[~np.isnan(found)].astype(int).tolist()
+        partitions = [place for place in places if place >= 0]
+        ticks = self.ticks[column][row]
+        value = "" if np.isnan(ticks) else self.time_format.text(ticks)
+        if not places:
+            return Cell("nothing runs", look=Look.GHOST)
+        if not partitions:
+            return (
+                Cell(CPU, value, backend=CPU)
+                if ON_CPU in places
+                else Cell("Overhead", value, backend=OVERHEAD)
+            )
+        backend = instructions.backend_title[partitions[0]]
+        if len(places) > 1:
+            title = f"{CPU} + " * (ON_CPU in places) + count_text(len(partitions), "partition")
+            return Cell(title, value, backend=backend)
+        is_part = np.nan_to_num(ticks) < self.timings[column].typical_instructions[partitions[0]] * (1 - 1e-9)
+        return Cell(instructions.title[partitions[0]], value, "part of it" * bool(is_part), backend=backend)
+
+    def item_cell(self, row: int, column: int) -> Cell | None:
+        timing, item, ticks = self.timings[column], self.rows.item(row, column), self.ticks[column][row]
+        if item is None:
+            return Cell(f"only in {_TITLES[1 - column]}", look=Look.GHOST)
+        if item.kind != Kind.NODE:
+            cell = work_cell(timing, item, ticks, self.time_format)
+            if cell.look == Look.INSERTED:
+                cell = cell._replace(detail=f"inserted · {cell.detail}".rstrip(" ·"))
+            return cell if cell.aside == "share" else cell._replace(aside="")
+        method, node = timing.method, item.number
+        cell = Cell(method.graph.op[node], detail=_how_it_ran(method, node), backend=backend_of(method, item))
+        if not np.isnan(ticks):
+            is_share = method.kernels.is_share[method.kernels_of_node[node]].any()
+            return cell._replace(value="≈" * bool(is_share) + self.time_format.text(ticks))
+        status = NodeStatus(int(method.links.status[node]))
+        if status in (NodeStatus.FUSED, NodeStatus.FOLDED):
+            return cell._replace(value=status.text, look=Look.QUIET)
+        return cell._replace(detail=STATUS_TITLES[status]) if len(method.runs) else cell
+
+    def line(self, row: int) -> Cell:
+        if self.rows[row].kind == RowKind.CHANGE:
+            return Cell(" · ".join(self._causes[row - 1]))
+        method, node = self.node(row, RIGHT) or (self.method(RIGHT), NONE)
+        frame = method.graph.source[node]
+        return Cell(
+            frame.text if frame else "", "", method.graph.module[node], source_text(frame) if frame else ""
+        )
+
+    def explanation(self, row: int) -> list[str]:
+        lines = [
+            f"{_TITLES[column]}: {' – '.join(explanation_of(self.timings[column], item))}"
+            for column in _COLUMNS
+            for item in self.rows.items([row], column)
+        ]
+        return lines + self._causes.get(row, [])
+
+    def notes(self) -> list[str]:
+        if not self._comparison.matching.is_related:
+            return ["A and B look like different models, so nothing is paired."]
+        if not self._comparison.runs:
+            return ["Add an ETDump to each side to compare times."]
+        change = self._comparison.rows[0]
+        cause = explain(self._comparison, change).cause
+        largest = f"Largest change: {change.title}, {self.time_format.change(change.delta)}"
+        return [f"{largest} ({cause})" if cause else largest] if change.delta else []
+
+    def selections(self, rows: Sequence[int], column: int) -> tuple[Selection, Selection]:
+        if len(rows) == 1 and self.rows[rows[0]].kind == RowKind.HEADING:
+            # The other side's rows may be a part of a partition, whose rest would select all of it.
+            owner = LEFT if self.rows[rows[0]].left else RIGHT
+            own = select_items(self.method(owner), self.rows.items(self.rows.members(rows[0]), owner))
+            other = self._comparison.partner(own, SIDES[owner])
+            return (own, other) if owner == LEFT else (other, own)
+        members = [row for clicked in rows for row in self.rows.members(clicked)]
+        left, right = (select_items(self.method(side), self.rows.items(members, side)) for side in _COLUMNS)
+        return left, right
+
+
+def _how_it_ran(method: Method, node: int) -> str:
+    backend, kernels = backend_of(method, Item(Kind.NODE, node)), method.kernels
+    held = method.kernels_of_node[node]
+    if not held:
+        return backend
+    return " · ".join(filter(None, (kernels.title[held[0]], kernels.variant[held[0]])))
+
+
+class _Layout(RowBuilder):
+    def __init__(self, comparison: MethodComparison) -> None:
+        super().__init__()
+        self.causes: dict[int, list[str]] = {}
+        self._comparison = comparison
+        self._methods = comparison.a.method, comparison.b.method
+        self._idle = [idle_nodes(method) for method in self._methods]
+        for section in paired_sections(comparison):
+            with self.heading(section.partition, section.column):
+                self._add_section(section)
+
+    def _add_section(self, section: Section) -> None:
+        idle: list[Row] = []
+        for pair in section.pairs:
+            if self._is_idle(pair):
+                idle.append(Row(RowKind.BRIEF, *pair))
+                continue
+            self.fold(idle)
+            idle = []
+            self._add_caption(pair)
+            self._add_pair(pair)
+        self.fold(idle)
+
+    def _is_idle(self, pair: Pair) -> bool:
+        (left, right), flags = pair, self._idle
+        return (not left or (left.kind == Kind.NODE and flags[LEFT][left.number])) and (
+            not right or (right.kind == Kind.NODE and flags[RIGHT][right.number])
+        )
+
+    def _add_caption(self, pair: Pair) -> None:
+        column = RIGHT if pair[RIGHT] else LEFT
+        item, graph = pair[column], self._methods[column].graph
+        if item and item.kind == Kind.NODE and (graph.module[item.number] or graph.source[item.number]):
+            frame = graph.source[item.number]
+            # By its text, since line numbers shift between exports.
+            self.caption((graph.module[item.number], frame and frame.text), *pair)
+
+    def _add_pair(self, pair: Pair) -> None:
+        (left, right), here = pair, range(len(self.rows), len(self.rows) + 1)
+        self.rows.append(Row(RowKind.CELLS, left, right))
+        self.ribbons.append(Ribbon(here, here))
+        if left and right and (causes := self._causes_of(left, right)):
+            self.causes[here.start] = causes
+            self.rows.append(Row(RowKind.CHANGE))
+
+    def _causes_of(self, left: Item, right: Item) -> list[str]:
+        if left.kind == right.kind == Kind.NODE:
+            return self._comparison.causes(left.number, right.number)
+        if left.kind == right.kind == Kind.KERNEL:
+            return self._comparison.kernel_causes(left.number, right.number)
+        return []

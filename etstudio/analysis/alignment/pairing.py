@@ -1,0 +1,154 @@
+"""Two profiles' nodes and work in one order: that of the side which is split into more partitions."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from etstudio.analysis.alignment.lowering import FRAMEWORK, Item, Kind, lowering_of
+from etstudio.analysis.alignment.rows import LEFT, RIGHT
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.comparison.matching import Side
+from etstudio.model.columns import NONE
+from etstudio.model.profile import Method, Part
+
+SIDES: tuple[Side, Side] = ("a", "b")
+
+Pair = tuple[Item | None, Item | None]
+
+
+class Section(NamedTuple):
+    partition: int
+    column: int  # of the side whose partition that is
+    pairs: list[Pair]
+
+
+class _Listed(NamedTuple):
+    partition: int
+    items: list[Item]
+
+
+def paired_sections(comparison: MethodComparison) -> list[Section]:
+    """Each side's every tick is in exactly one item: a node's, or else that of the work itself."""
+    methods = comparison.a.method, comparison.b.method
+    by_node = comparison.matching.by_module or not comparison.runs
+    listed = [_listed(method, by_node) for method in methods]
+    spine = LEFT if len(listed[LEFT]) > len(listed[RIGHT]) else RIGHT
+    partners = _partners(comparison, 1 - spine, by_node)
+    partners |= _rest_partners(listed[1 - spine], listed[spine], partners)
+    before, after, alone = _anchored(methods[1 - spine], listed[1 - spine], partners)
+    beside = {partner: item for item, partner in partners.items()}
+
+    def pair(own: Item | None, other: Item | None) -> Pair:
+        return (own, other) if spine == LEFT else (other, own)
+
+    def sections_after(anchor: Item | None) -> list[Section]:
+        return [
+            Section(partition, 1 - spine, [pair(None, item) for item in items])
+            for partition, items in alone.get(anchor, ())
+        ]
+
+    sections = sections_after(None)
+    for partition, items in listed[spine]:
+        pairs: list[Pair] = []
+        for item in items:
+            pairs += [pair(None, lone) for lone in before.get(item, ())]
+            pairs.append(pair(item, beside.get(item)))
+            pairs += [pair(None, lone) for lone in after.get(item, ())]
+        sections.append(Section(partition, spine, pairs))
+        sections += [section for item in items if item in alone for section in sections_after(item)]
+    return sections
+
+
+def _listed(method: Method, by_node: bool) -> list[_Listed]:
+    home_items = _home_items(method)
+    nodes = method.homes.node.tolist()
+    waiting = {item for item, node in zip(home_items, nodes, strict=True) if node == NONE or not by_node}
+    if by_node:
+        waiting.update(Item(Kind.NODE, node) for node in range(len(method.graph)))
+    listed = []
+    for partition, blocks in lowering_of(method):
+        held = (
+            item for block in blocks for item in (*(Item(Kind.NODE, n) for n in block.nodes), *block.work)
+        )
+        if items := [item for item in dict.fromkeys(held) if item in waiting]:
+            waiting.difference_update(items)
+            listed.append(_Listed(partition, items))
+    return listed
+
+
+def _home_items(method: Method) -> list[Item]:
+    homes = method.homes
+    return [
+        Item(Kind.KERNEL, kernel) if part == Part.KERNELS
+        else FRAMEWORK if part == Part.FRAMEWORK
+        else Item(Kind.REST if part == Part.DELEGATE_OTHER else Kind.INSTRUCTION, call)
+        for part, call, kernel in zip(
+            homes.part.tolist(), homes.instruction.tolist(), homes.kernel.tolist(), strict=True
+        )
+    ]  # fmt: skip
+
+
+def _partners(comparison: MethodComparison, column: int, by_node: bool) -> dict[Item, Item]:
+    """The other side's item for each of this column's that has one."""
+    methods, side = (comparison.a.method, comparison.b.method), SIDES[column]
+    partners: dict[Item, Item] = {}
+    if all(len(method.runs) for method in methods):
+        own, other = _home_items(methods[column]), _home_items(methods[1 - column])
+        homes = enumerate(comparison.home_partners[side].tolist())
+        partners = {own[home]: other[at] for home, at in homes if at != NONE} | {FRAMEWORK: FRAMEWORK}
+    if by_node:
+        nodes = enumerate(comparison.matching.node_partners[side].tolist())
+        partners |= {Item(Kind.NODE, node): Item(Kind.NODE, at) for node, at in nodes if at != NONE}
+    return partners
+
+
+def _rest_partners(own: list[_Listed], other: list[_Listed], partners: dict[Item, Item]) -> dict[Item, Item]:
+    """The rests of two calls go together where the partitions share more than they do with any other."""
+    holder = {item: partition for partition, items in other for item in items}
+    shared = Counter(
+        (Item(Kind.REST, partition), Item(Kind.REST, holder[partners[item]]))
+        for partition, items in own
+        for item in items
+        if item in partners
+    )
+    free_own = {item for _, items in own for item in items} - set(partners)
+    free_other = set(holder) - set(partners.values())
+    rests = {}
+    for (rest, partner), _ in shared.most_common():
+        if rest in free_own and partner in free_other:
+            rests[rest] = partner
+            free_own.remove(rest)
+            free_other.remove(partner)
+    return rests
+
+
+def _anchored(
+    method: Method, listed: list[_Listed], partners: dict[Item, Item]
+) -> tuple[dict[Item, list[Item]], dict[Item, list[Item]], dict[Item | None, list[_Listed]]]:
+    """What has no partner, by the other side's item that it goes before or after; and whole stretches."""
+    before: dict[Item, list[Item]] = defaultdict(list)
+    after: dict[Item, list[Item]] = defaultdict(list)
+    alone: dict[Item | None, list[_Listed]] = defaultdict(list)
+    anchor: Item | None = None
+    for stretch in listed:
+        previous: Item | None = None
+        lone: list[Item] = []
+        for item in stretch.items:
+            if item not in partners:
+                lone.append(item)
+                continue
+            for each in lone:
+                if previous is None or _belongs_with(method, each, item):
+                    before[partners[item]].append(each)
+                else:
+                    after[partners[previous]].append(each)
+            previous, anchor, lone = item, partners[item], []
+        if previous is None:
+            alone[anchor].append(stretch)
+        else:
+            after[partners[previous]] += lone
+    return before, after, alone
+
+
+def _belongs_with(method: Method, lone: Item, following: Item) -> bool:
+    modules = method.graph.module
+    return lone.kind == following.kind == Kind.NODE and modules[lone.number] == modules[following.number]

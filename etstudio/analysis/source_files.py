@@ -1,0 +1,66 @@
+"""Finding the files that a record's stack traces name. The record may be a stranger's, and so its paths."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import decode_source
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from etstudio.model.inputs import FileKind
+from etstudio.model.profile import Profile
+
+LARGEST_BYTES = 2 * 2**20
+_MOST_STEPS = 32
+# Shares and devices on Windows, and the folders under which Unix mounts any host that is named.
+_NETWORK = re.compile(r"[\\/]{2}|[\\/]\?\?[\\/]|/(?:net|afs|smb|network)/", re.IGNORECASE)
+
+
+class SourceFile(NamedTuple):
+    """With no `path` the file is missing; with a path and no `lines` it has changed since the export."""
+
+    path: Path | None = None
+    lines: list[str] | None = None
+
+
+def record_folders(profile: Profile) -> list[Path]:
+    return [(file.archive or file.path).parent for file in profile.files_of(FileKind.RECORD)]
+
+
+def find_source(recorded: str, held: Mapping[int, str], folders: Sequence[Path]) -> SourceFile:
+    """The first candidate that still has the lines that the record holds, by their numbers."""
+    changed = SourceFile()
+    for path in _candidates(recorded, folders):
+        if (lines := _read(path)) is not None:
+            if all(0 < number <= len(lines) and text in lines[number - 1] for number, text in held.items()):
+                return SourceFile(path, lines)
+            changed = changed if changed.path else SourceFile(path)
+    return changed
+
+
+def _candidates(recorded: str, folders: Sequence[Path]) -> Iterator[Path]:
+    """The path itself, then each of its tails under each folder, longest first."""
+    steps = PureWindowsPath(recorded).parts[-_MOST_STEPS:]  # It splits at both kinds of slash.
+    if not recorded.endswith(".py"):
+        return
+    plain = os.path.normpath(recorded)
+    if Path(plain).is_absolute() and not _NETWORK.match(recorded) and not _NETWORK.match(plain):
+        yield Path(plain)
+    leaves = [at for at, step in enumerate(steps) if step == ".." or PureWindowsPath(step).anchor]
+    for folder in folders:
+        for first in range(max(leaves, default=-1) + 1, len(steps)):
+            path = folder.absolute().joinpath(*steps[first:])
+            if _NETWORK.match(str(folder.absolute()) + "/") or not _NETWORK.match(str(path)):
+                yield path
+
+
+def _read(path: Path) -> list[str] | None:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or not 0 < status.st_size <= LARGEST_BYTES:
+            return None
+        with path.open("rb") as file:
+            return decode_source(file.read(status.st_size)).split("\n")
+    except (OSError, ValueError, SyntaxError, LookupError):  # The last three are bad names and encodings.
+        return None

@@ -1,0 +1,216 @@
+"""Python source with line numbers and times in its margin."""
+
+import time
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import cast
+
+import numpy as np
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token, _TokenType
+from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFontDatabase,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextCharFormat,
+    QTextCursor,
+    QTextFormat,
+    QTextLayout,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+
+from etstudio.analysis.source import SourceLine
+from etstudio.analysis.units import TimeFormat
+from etstudio.model.columns import NONE
+from etstudio.reports.colours import LIGHT, SERIES, Colours, heat_colour, mix
+
+_SLICE_S = 0.008  # of highlighting, between the window's other work
+_PADDING_PX = 5
+_NO_BREAKS = str.maketrans(dict.fromkeys("\r\n\u2028\u2029\ufdd0\ufdd1", " "))
+
+
+class SourceText(QPlainTextEdit):
+    line_chosen = Signal(int)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent, readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setPointSizeF(self.font().pointSizeF() * 0.92)
+        self.setFont(font)
+        self.setTextInteractionFlags(
+            self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
+        self.numbers: list[int] = []  # of each block; -1 for a gap
+        self.margin_texts: dict[int, list[str]] = {}  # by line number: its own time, then perhaps its total
+        self._heat: dict[int, float] = {}
+        self._widths_px: list[int] = []
+        self._colours = LIGHT
+        self._margin = _Margin(self)
+        self._highlighting: Iterator[None] = iter(())
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._highlight_some)
+        self.updateRequest.connect(self._update_margin)
+
+    @property
+    def is_highlighted(self) -> bool:
+        return not self._timer.isActive()
+
+    def show_lines(self, lines: Mapping[int, str], colours: Colours) -> None:
+        """By number. A gap is marked wherever numbers are missing."""
+        self.numbers, self._colours = [], colours
+        for previous, number in pairwise([0, *sorted(lines)]):
+            self.numbers += [NONE, number] if number > previous + 1 else [number]
+        # Qt would start a new block at some characters that Python takes as part of a line.
+        text = "\n".join("⋯" if at == NONE else lines[at].translate(_NO_BREAKS) for at in self.numbers)
+        self.setPlainText(text)
+        self._highlighting = self._highlight(text)
+        self._timer.start()
+
+    def show_times(self, lines: Mapping[int, SourceLine], time_format: TimeFormat) -> None:
+        timed = {number: line for number, line in lines.items() if not np.isnan(line.total_ticks)}
+        hottest = max((line.own_ticks for line in timed.values() if line.own_ticks > 0), default=1)
+        self._heat = {number: line.own_ticks / hottest for number, line in timed.items()}
+        self.margin_texts = {
+            number: [
+                "" if np.isnan(line.own_ticks) else time_format.text(line.own_ticks),
+                "" if line.total_ticks == line.own_ticks else f"Σ {time_format.text(line.total_ticks)}",
+            ]
+            for number, line in timed.items()
+        }
+        columns = [*zip(*self.margin_texts.values(), strict=True)] or [(), ()]
+        measure = self.fontMetrics().horizontalAdvance
+        widths = (
+            max(map(measure, texts), default=0) for texts in (*columns, [str(max(self.numbers, default=0))])
+        )
+        self._widths_px = [width and width + 2 * _PADDING_PX for width in widths]
+        self._fit_margin()
+
+    def light(self, current: int | None, others: set[int], scroll: bool) -> None:
+        marks = []
+        for block, number in enumerate(self.numbers):
+            if number == current or number in others:
+                mark = QTextEdit.ExtraSelection()
+                mark.cursor = QTextCursor(self.document().findBlockByNumber(block))
+                wash = mix(self._colours.canvas, self._colours.accent_wash, 1 if number == current else 0.5)
+                mark.format.setBackground(QColor(wash))
+                mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+                marks.append(mark)
+                if scroll and number == current:
+                    self.setTextCursor(mark.cursor)
+                    self.centerCursor()
+        self.setExtraSelections(marks)
+
+    def paint_margin(self, painter: QPainter) -> None:
+        colours, block = self._colours, self.firstVisibleBlock()
+        painter.fillRect(self._margin.rect(), QColor(colours.raised))
+        while block.isValid() and self.numbers:
+            box = self.blockBoundingGeometry(block).translated(self.contentOffset()).toRect()
+            if box.top() > self._margin.height():
+                break
+            number, left = self.numbers[block.blockNumber()], 0
+            texts = [*self.margin_texts.get(number, ("", "")), "" if number == NONE else str(number)]
+            for column, (text, width) in enumerate(zip(texts, self._widths_px, strict=False)):
+                cell = QRect(left, box.top(), width, box.height())
+                if text and column == 0:
+                    painter.fillRect(cell, QColor(heat_colour(colours, self._heat[number])))
+                painter.setPen(QColor(colours.text if column == 0 else colours.muted))
+                painter.drawText(cell.adjusted(0, 0, -_PADDING_PX, 0), Qt.AlignmentFlag.AlignRight, text)
+                left += width
+            block = block.next()
+
+    def choose_line(self, cursor: QTextCursor) -> None:
+        if self.numbers:
+            self.line_chosen.emit(self.numbers[cursor.blockNumber()])
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if event.button() == Qt.MouseButton.LeftButton and not self.textCursor().hasSelection():
+            self.choose_line(self.textCursor())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.choose_line(self.textCursor())
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_margin()
+
+    def _fit_margin(self) -> None:
+        width = sum(self._widths_px)
+        self.setViewportMargins(width, 0, 0, 0)
+        self._margin.setGeometry(0, self.viewport().y(), width, self.viewport().height())
+        self._margin.update()
+
+    def _update_margin(self) -> None:
+        self._margin.update()
+
+    def _highlight_some(self) -> None:
+        deadline = time.monotonic() + _SLICE_S
+        for _ in self._highlighting:
+            if time.monotonic() > deadline:
+                return
+        self._timer.stop()
+
+    def _highlight(self, text: str) -> Iterator[None]:
+        """Pauses after each line, so that a long file never holds up the window."""
+        formats, block, spans, column = _formats(self._colours), self.document().firstBlock(), [], 0
+        for _, token, value in PythonLexer().get_tokens_unprocessed(text + "\n"):
+            look = next((look for kind, look in formats if token in kind), None)
+            for at, piece in enumerate(value.split("\n")):
+                if at:
+                    if spans:
+                        block.layout().setFormats(spans)
+                        self.document().markContentsDirty(block.position(), block.length())
+                    block, spans, column = block.next(), [], 0
+                    yield
+                length = len(piece.encode("utf-16-le", "surrogatepass")) // 2  # as Qt counts
+                if look and length:
+                    span = QTextLayout.FormatRange()
+                    span.start, span.length, span.format = column, length, look
+                    spans.append(span)
+                column += length
+
+
+class _Margin(QWidget):
+    def __init__(self, text: SourceText) -> None:
+        super().__init__(text)
+        self.setToolTip("The time of the nodes that each line made. Σ includes those of all that it calls.")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._text.paint_margin(painter)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._text.choose_line(self._text.cursorForPosition(event.position().toPoint()))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._text.wheelEvent(event)
+
+    @property
+    def _text(self) -> SourceText:
+        return cast(SourceText, self.parent())
+
+
+def _formats(colours: Colours) -> list[tuple[_TokenType, QTextCharFormat]]:
+    inks = {
+        Token.Comment: colours.muted,
+        Token.Keyword: colours.accent,
+        Token.Operator.Word: colours.accent,
+        Token.Literal.String: mix(SERIES[2], colours.text, 0.3),
+        Token.Literal.Number: colours.warning,
+        Token.Name.Function: mix(SERIES[4], colours.text, 0.3),
+        Token.Name.Class: mix(SERIES[4], colours.text, 0.3),
+        Token.Name.Decorator: colours.warning,
+    }
+    formats = [(token, QTextCharFormat()) for token in inks]
+    for token, look in formats:
+        look.setForeground(QColor(inks[token]))
+    return formats

@@ -1,0 +1,141 @@
+"""The side-by-side panel: what was exported against what ran, or profile A against B."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+
+from etstudio.analysis.alignment.base import Alignment
+from etstudio.analysis.alignment.exported import ExportedAlignment
+from etstudio.analysis.alignment.rows import RowKind
+from etstudio.analysis.selection import Selection
+from etstudio.gui import settings
+from etstudio.gui.side_by_side.view import AlignedView
+from etstudio.gui.state import ViewState
+from etstudio.gui.state_view import StateView
+from etstudio.gui.text import plain_label
+
+SHORTCUTS: tuple[tuple[str, str], ...] = (
+    ("Up, Down", "Select the previous or next row; with Shift, a range"),
+    ("Left, Right", "Select the row's left or right side"),
+    ("Ctrl+Up, Ctrl+Down", "Select the previous or next heading"),
+    ("Space", "Open or close folded nodes"),
+    ("Ctrl+C", "Copy the selected rows"),
+)
+_SOURCE_SETTING = "side_by_side/source_lines"
+
+
+class SideBySidePane(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.alignment: Alignment | None = None
+        self.note = plain_label(role="muted", wrap=True)
+        self.note.setContentsMargins(10, 6, 10, 6)
+        self.view = AlignedView()
+        self.view.setAccessibleName("Side by side")
+        self.view.chosen.connect(self._select)
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.view.customContextMenuRequested.connect(self._show_menu)
+        self.setFocusProxy(self.view)
+        self._copy = QAction("Copy selected rows", self)
+        self._copy.setShortcut(QKeySequence.StandardKey.Copy)
+        self._copy.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self._copy.triggered.connect(self._copy_rows)
+        self.addAction(self._copy)
+        self._source_lines = QAction("Show source lines", self, checkable=True)
+        self._source_lines.setChecked(settings.read(_SOURCE_SETTING, bool, True))
+        self._source_lines.toggled.connect(self._toggle_source_lines)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.note)
+        layout.addWidget(self.view, 1)
+
+    def show_method(self) -> None:
+        self.alignment = None
+        self.show_runs()
+
+    def show_runs(self) -> None:
+        state, old = self.state, self.alignment
+        if state.method_comparison:
+            from etstudio.analysis.alignment.compared import ComparedAlignment  # Most starts compare nothing.
+
+            self.alignment = ComparedAlignment(state.method_comparison, state.time_format)
+        elif state.profile and state.timing:
+            rows = old.rows if old else None
+            self.alignment = ExportedAlignment(state.profile, state.timing, state.time_format, rows)
+        self._draw()
+
+    def show_appearance(self) -> None:
+        if self.alignment:
+            self.alignment.time_format = self.state.time_format
+        self._draw()
+        self.show_selection(self)
+
+    def show_selection(self, origin: object) -> None:
+        if self.alignment:
+            state = self.state
+            sides = (state.selections.get(side, Selection()) for side in ("a", "b"))
+            left, right = sides if state.method_comparison else (state.selection, state.selection)
+            self.view.light(self.alignment.lit(left, right), reveal=origin is not self)
+
+    def menu_at(self, point: QPoint) -> QMenu:
+        menu, scene = QMenu(self), self.view.scene
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if scene is None:
+            return menu
+        alignment = scene.alignment
+        if place := self.view.place_at(point) or scene.cursor:
+            frame = alignment.source(*place)
+            location = f"{frame.file}:{frame.line}" if frame else ""
+            for title, text in (("Copy name", alignment.name(*place)), ("Copy source location", location)):
+                menu.addAction(title, lambda text=text: _copy(text)).setEnabled(bool(text))
+        menu.addAction(self._copy)
+        menu.addSeparator()
+        folds = set(np.flatnonzero(alignment.rows.kind == RowKind.FOLD).tolist())
+        menu.addAction("Open all folds", lambda: self.view.open_folds(folds)).setEnabled(bool(folds))
+        menu.addAction("Close all folds", lambda: self.view.open_folds(set())).setEnabled(bool(folds))
+        menu.addAction(self._source_lines)
+        return menu
+
+    def _draw(self) -> None:
+        alignment = self.alignment
+        has_rows = alignment is not None and len(alignment.rows) > 0
+        notes = alignment.notes() if alignment else ["Open a profile to see what was exported and what ran."]
+        if alignment and self.state.comparison and not self.state.method_comparison:
+            notes.insert(0, f"Only {self.state.side.upper()} has this method.")
+        self.note.setText(
+            " ".join(notes) or ("" if has_rows else "This method has no nodes or instructions.")
+        )
+        self.note.setVisible(bool(self.note.text()))
+        self.note.setAlignment(Qt.AlignmentFlag.AlignLeft if has_rows else Qt.AlignmentFlag.AlignCenter)
+        self.view.setVisible(has_rows)
+        self.view.show_alignment(
+            alignment if has_rows else None, self.state.colours, self._source_lines.isChecked()
+        )
+
+    def _select(self, rows: list[int], column: int) -> None:
+        if self.alignment:
+            left, right = self.alignment.selections(rows, column)
+            if self.state.method_comparison:
+                self.state.select_both(left, right, self)
+            else:
+                self.state.select(right, self)
+
+    def _show_menu(self, point: QPoint) -> None:
+        self.menu_at(point).popup(self.view.viewport().mapToGlobal(point))
+
+    def _toggle_source_lines(self, shown: bool) -> None:
+        settings.write(_SOURCE_SETTING, shown)
+        self.show_appearance()
+
+    def _copy_rows(self) -> None:
+        if scene := self.view.scene:
+            rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or (
+                [scene.cursor[0]] if scene.cursor else []
+            )
+            _copy("\n".join(map(scene.alignment.row_text, rows)))
+
+
+def _copy(text: str) -> None:
+    QGuiApplication.clipboard().setText(text)
