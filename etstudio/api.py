@@ -67,5 +67,6 @@ def load(
 def compare(a: Profile, b: Profile) -> Comparison:
     """What changed from `a` to `b`. Raises InputError if they cannot be compared."""
     from etstudio.analysis.comparison import compare_profiles
+    from etstudio.analysis.comparison.borrowing import sharing_files
 
-    return Comparison(compare_profiles(a._linked, b._linked, a._choice, b._choice))
+    return Comparison(compare_profiles(*sharing_files(a._linked, b._linked), a._choice, b._choice))

@@ -22,3 +22,4 @@ class InputFile:
     kind: FileKind
     named: bool  # by the user, rather than found in a folder
     archive: Path | None = None
+    member: str = ""  # its name in the archive

@@ -81,7 +81,8 @@ class Instructions:
     backend: list[str]  # a delegate's backend id, "" on the CPU and where no file tells
     title: list[str]  # to show: "add", "XNNPACK partition 2" (2 is the instruction)
     backend_title: list[str]  # to show: "XNNPACK", "CPU", "Delegate"
-    nodes: Ragged
+    nodes: Ragged  # a partition's are in the order of its handle list
+    output_count: Ints  # how many of a delegate's last arguments are outputs
     primary: Ints  # the node that an operator's time is charged to
     link: Ints  # Link
     details: dict[int, dict[str, str]]  # of delegates: blob size, compile specs and so on
@@ -187,6 +188,7 @@ class Method:
     name: str
     graph: Graph  # empty with a dump alone, and where the files do not fit
     graph_source: FileKind | None  # the record, or else the program
+    graph_member: str | None  # where the record keeps `graph`
     other_graphs: tuple[str, ...]  # the record's further graphs of this method, by member name
     plan: Plan | None
     instructions: Instructions
@@ -219,6 +221,7 @@ class Blocks:
     method: Ints  # index into Profile.methods; -1 where unknown, as for loads
     run: Ints  # in that method's Runs
     dump: Ints
+    position: Ints  # among its dump's blocks
     start: Ints
     ticks: Ints
 

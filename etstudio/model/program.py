@@ -1,9 +1,9 @@
 """What a .pte holds: one plan a method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
-from etstudio.model.columns import Flags, Ints, Ragged
+from etstudio.model.columns import Flags, Ints, Ragged, ints
 from etstudio.model.graph import Graph
 
 
@@ -36,11 +36,13 @@ class Delegate:
     backend: str
     blob_bytes: int
     compile_specs: dict[str, str]
-    facts: dict[str, str]  # what the blob tells, ready to show
-    graph: Graph | None  # the backend's own operators, in the order they run
-    inputs: Ints  # the values of `graph` that the call's arguments fill, then `graph.results`
-    weight_bytes: dict[int, int]  # by value of `graph`
-    weight_keys: dict[int, str]  # of the weights that lie in named data
+    facts: dict[str, str] = field(default_factory=dict)  # what the blob tells, ready to show
+    graph: Graph | None = None  # the backend's own operators, in the order they run
+    # The values of `graph` that the call's first arguments fill; `graph.results` fill the rest.
+    inputs: Ints = field(default_factory=ints)
+    output_count: int | None = None  # how many of the call's last arguments are outputs
+    weight_bytes: dict[int, int] = field(default_factory=dict)  # by value of `graph`
+    weight_keys: dict[int, str] = field(default_factory=dict)  # of the weights that lie in named data
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,259 @@
+"""Sorts a dump's events into blocks, instruction calls and what was logged inside each call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any, TypeVar
+
+import numpy as np
+
+from etstudio.linking.clock import add_lost_laps, unwrap
+from etstudio.model.columns import NONE, Flags, Ints, ints, offsets_of, sum_by
+from etstudio.model.profile import BlockKind, InstructionKind
+from etstudio.model.trace import Trace
+from etstudio.readers import limits
+
+_Table = TypeVar("_Table", "BlockEvents", "CallEvents", "BackendEvents", "MethodEvents")
+
+
+class _Role(IntEnum):
+    OPERATOR = InstructionKind.OPERATOR
+    DELEGATE = InstructionKind.DELEGATE
+    OTHER = InstructionKind.OTHER
+    EXECUTE = 3
+    STEP = 4
+    LOAD = 5
+    INIT = 6
+    INNER = 7
+
+
+_ROLES = {
+    "OPERATOR_CALL": _Role.OPERATOR,
+    "DELEGATE_CALL": _Role.DELEGATE,
+    **dict.fromkeys(("JF_CALL", "MOVE_CALL", "FREE_CALL"), _Role.OTHER),
+    "Method::execute": _Role.EXECUTE,
+    "Method::step": _Role.STEP,
+    "Program::load_method": _Role.LOAD,
+    "Method::init": _Role.INIT,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class BlockEvents:
+    kind: Ints  # BlockKind
+    label: Ints  # into `names`: the method, where the block names it
+    dump: Ints
+    position: Ints
+    start: Ints
+    ticks: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class CallEvents:
+    block: Ints
+    instruction: Ints
+    kind: Ints  # InstructionKind
+    name: Ints  # of the operator's own event, or of a jump, move or free
+    start: Ints
+    ticks: Ints
+    inner_ticks: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class BackendEvents:
+    call: Ints
+    name: Ints
+    metadata: Ints
+    offset: Ints  # from its call's start, which means nothing on a clock of its own
+    raw: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class MethodEvents:
+    block: Ints
+    name: Ints
+    start: Ints
+    ticks: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    names: list[str]
+    metadata_blobs: list[bytes]
+    blocks: BlockEvents
+    calls: CallEvents
+    backend: BackendEvents
+    outer: MethodEvents
+    counter_wrapped: bool
+    runs_backwards: bool  # some event ends before it starts
+    logs_tensors: bool
+
+
+def sort_events(trace: Trace) -> Events:
+    role_of_name = np.array([_role(name) for name in trace.names] + [_Role.INNER], np.int8)
+    role = role_of_name[trace.name]
+    role[trace.has_delegate_id | ((role <= _Role.OTHER) & (trace.instruction < 0))] = _Role.INNER
+    trace, wrapped = unwrap(trace, role != _Role.INNER)
+    ticks = trace.end - trace.start
+    runs_backwards = bool((ticks < 0).any())
+    np.maximum(ticks, 0, out=ticks)
+    firsts = _block_firsts(trace, role)
+    block = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(trace)))
+    at_call, at_inner = np.flatnonzero(role <= _Role.OTHER), np.flatnonzero(role == _Role.INNER)
+    limits.enforce(
+        int(trace.instruction[at_call].max(initial=0)), limits.INSTRUCTIONS, "instructions in a method"
+    )
+    owner = _owning_calls(trace, block, at_call, at_inner)
+    owner_role = np.append(role[at_call], _Role.INNER)[owner]
+
+    names = list(trace.names)
+    blocks = _blocks(trace, role, ticks, firsts, names)
+    if wrapped:
+        inside = sum_by(block[at_call], ticks[at_call], len(firsts))
+        lapped = add_lost_laps(blocks.ticks, inside)
+        blocks = replace(blocks, start=blocks.start - (lapped - blocks.ticks), ticks=lapped)
+    placed = _end_to_end(blocks)
+
+    def place(at: Ints) -> Ints:
+        own = block[at]
+        return ints(placed[own] + np.clip(trace.start[at] - blocks.start[own], 0, blocks.ticks[own]))
+
+    name = np.where(role[at_call] == _Role.OTHER, trace.name[at_call], NONE)
+    inner_ticks = np.full(len(at_call), NONE, np.int64)
+    in_operator, in_delegate = owner_role == _Role.OPERATOR, owner_role == _Role.DELEGATE
+    # Of nested events, the last written is the outermost.
+    name[owner[in_operator]] = trace.name[at_inner[in_operator]]
+    inner_ticks[owner[in_operator]] = ticks[at_inner[in_operator]]
+    starts = np.maximum.accumulate(place(at_call))
+    calls = CallEvents(
+        block[at_call], trace.instruction[at_call], role[at_call], name, starts, ticks[at_call], inner_ticks
+    )
+
+    order = np.argsort(owner[in_delegate], kind="stable")
+    at, call = at_inner[in_delegate][order], owner[in_delegate][order]
+    backend = BackendEvents(
+        call, trace.name[at], trace.metadata[at], trace.start[at] - trace.start[at_call[call]], ticks[at]
+    )
+
+    loose = at_inner[owner == NONE]
+    during_load = loose[blocks.kind[block[loose]] == BlockKind.LOAD]
+    since_load = trace.start[during_load] - blocks.start[block[during_load]]
+    on_host = (since_load >= 0) & (since_load + ticks[during_load] <= blocks.ticks[block[during_load]])
+    at = np.concatenate([np.flatnonzero((role > _Role.EXECUTE) & (role < _Role.INNER)), during_load[on_host]])
+    outer = MethodEvents(block[at], trace.name[at], place(at), ticks[at])
+    blocks = replace(blocks, start=placed)
+    return Events(
+        names,
+        trace.metadata_blobs,
+        blocks,
+        calls,
+        backend,
+        outer,
+        wrapped,
+        runs_backwards,
+        trace.logs_tensors,
+    )
+
+
+def pool_events(dumps: Sequence[Events]) -> Events:
+    """Lay dumps end to end."""
+    if len(dumps) == 1:
+        return dumps[0]
+    names: dict[str, int] = {}
+    blobs: list[bytes] = []
+    blocks, calls, backend, outer = [], [], [], []
+    block_count = call_count = end = 0
+    for index, own in enumerate(dumps):
+        code = ints([names.setdefault(name, len(names)) for name in own.names] + [NONE])
+        b, c, k, o = own.blocks, own.calls, own.backend, own.outer
+        blocks.append(replace(b, label=code[b.label], dump=b.dump + index, start=b.start + end))
+        calls.append(replace(c, block=c.block + block_count, name=code[c.name], start=c.start + end))
+        metadata = np.where(k.metadata >= 0, k.metadata + len(blobs), NONE)
+        backend.append(replace(k, call=k.call + call_count, name=code[k.name], metadata=metadata))
+        outer.append(replace(o, block=o.block + block_count, name=code[o.name], start=o.start + end))
+        blobs += own.metadata_blobs
+        block_count, call_count = block_count + len(b.kind), call_count + len(c.kind)
+        end += int((b.start + b.ticks).max(initial=0))
+    return Events(
+        names=list(names),
+        metadata_blobs=blobs,
+        blocks=_joined(BlockEvents, blocks),
+        calls=_joined(CallEvents, calls),
+        backend=_joined(BackendEvents, backend),
+        outer=_joined(MethodEvents, outer),
+        counter_wrapped=any(own.counter_wrapped for own in dumps),
+        runs_backwards=any(own.runs_backwards for own in dumps),
+        logs_tensors=any(own.logs_tensors for own in dumps),
+    )
+
+
+def _joined(table: type[_Table], parts: Sequence[Any]) -> _Table:
+    return table(
+        *(np.concatenate([getattr(part, own.name) for part in parts] or [ints()]) for own in fields(table))
+    )
+
+
+def _role(name: str) -> _Role:
+    return _Role.EXECUTE if name.startswith("Method::execute::") else _ROLES.get(name, _Role.INNER)
+
+
+def _block_firsts(trace: Trace, role: Ints) -> Ints:
+    """The first event of each block. Stepping opens none, so a block also ends with its run or load."""
+    written = trace.block_offsets[:-1]
+    closers = np.flatnonzero((role == _Role.EXECUTE) | (role == _Role.LOAD))
+    is_opener = np.isin(role, (_Role.EXECUTE, _Role.STEP, _Role.LOAD))
+    block_ends = trace.block_offsets[np.searchsorted(trace.block_offsets, closers, side="right")]
+    before = offsets_of(is_opener)
+    firsts = np.union1d(written, closers[before[block_ends] > before[closers + 1]] + 1)
+    return firsts[firsts < len(trace)]
+
+
+def _owning_calls(trace: Trace, block: Ints, at_call: Ints, at_inner: Ints) -> Ints:
+    """An event is written when it ends, so its call is the next one; failing that, the one before."""
+    owner = np.full(len(at_inner), NONE, np.int64)
+    if len(at_call):
+        following = np.searchsorted(at_call, at_inner)
+        for call in (np.maximum(following - 1, 0), np.minimum(following, len(at_call) - 1)):
+            at = at_call[call]
+            fits = (block[at] == block[at_inner]) & (trace.instruction[at] == trace.instruction[at_inner])
+            np.copyto(owner, call, where=fits & trace.in_chain[at_inner])
+    return owner
+
+
+def _blocks(trace: Trace, role: Ints, ticks: Ints, firsts: Ints, names: list[str]) -> BlockEvents:
+    def has(found: Flags) -> Flags:
+        return np.logical_or.reduceat(found, firsts) if len(firsts) else np.zeros(0, bool)
+
+    position = np.searchsorted(trace.block_offsets, firsts, side="right") - 1
+    written = {name: _method_label(name, names) for name in set(trace.block_names)}
+    label = ints([written[name] for name in trace.block_names])[position]
+    is_execute = np.array([name.startswith("Execute") for name in trace.block_names], bool)[position]
+    kind = np.select(
+        [has(role == _Role.EXECUTE), has(role == _Role.STEP), is_execute | has(role <= _Role.OTHER)],
+        [BlockKind.RUN, BlockKind.STEPS, BlockKind.FAILED],
+        BlockKind.LOAD,
+    )
+    start, end = np.zeros(len(firsts), np.int64), np.zeros(len(firsts), np.int64)
+    is_frame = role != _Role.INNER
+    if (framed := has(is_frame)).any():
+        runs = offsets_of(is_frame)[firsts[framed]]
+        start[framed] = np.minimum.reduceat(trace.start[is_frame], runs)
+        end[framed] = np.maximum.reduceat(trace.end[is_frame], runs)
+    length = np.maximum(end - start, 0)
+    at_execute = np.flatnonzero(role == _Role.EXECUTE)
+    start[kind == BlockKind.RUN], length[kind == BlockKind.RUN] = trace.start[at_execute], ticks[at_execute]
+    return BlockEvents(kind, label, np.zeros(len(firsts), np.int64), position, start, length)
+
+
+def _method_label(block_name: str, names: list[str]) -> int:
+    if not block_name.startswith("Execute::"):
+        return NONE
+    names.append(block_name.removeprefix("Execute::"))
+    return len(names) - 1
+
+
+def _end_to_end(blocks: BlockEvents) -> Ints:
+    """Starts from 0 that keep the real gaps, and never let one block overlap the next."""
+    gaps = np.maximum(blocks.start[1:] - (blocks.start + blocks.ticks)[:-1], 0)
+    gaps[blocks.ticks[:-1] == 0] = 0  # A block with no time of its own has no place on the clock.
+    return offsets_of(blocks.ticks[:-1] + gaps)[: len(blocks.start)]

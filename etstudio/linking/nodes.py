@@ -1,0 +1,204 @@
+"""Gives each node to one instruction.
+
+Nodes with a common ancestor share a debug handle, and can lie in different instructions. So the
+instructions are replayed in order, and each takes nodes of its own name whose inputs are ready.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from etstudio.linking.backends import backend_named
+from etstudio.linking.operators import (
+    CONTROL_FLOW,
+    QUANTIZATION,
+    REMOVABLE,
+    VIEWS,
+    OperatorName,
+    family,
+    is_bookkeeping,
+)
+from etstudio.linking.signatures import JUMP, Step
+from etstudio.model.columns import NONE, Ragged
+from etstudio.model.profile import InstructionKind, Link
+from etstudio.model.record import RecordedMethod
+
+
+@dataclass
+class Assignment:
+    nodes: dict[int, list[int]] = field(default_factory=dict)  # by instruction
+    links: dict[int, Link] = field(default_factory=dict)
+    disagreeing: list[int] = field(default_factory=list)  # operators whose handle names another operator
+
+
+def assign_nodes(record: RecordedMethod, steps: Mapping[int, Step]) -> Assignment:
+    return _Replay(record, steps).run()
+
+
+class _Replay:
+    def __init__(self, record: RecordedMethod, steps: Mapping[int, Step]) -> None:
+        self.record, self.graph, self.steps = record, record.graph, steps
+        self.result = Assignment()
+        self.handle: list[int] = self.graph.handle.tolist()
+        self.family = [family(op) for op in self.graph.op]
+        self.free = [True] * len(self.graph)
+        made, used, _ = self.graph.edges
+        self.producers = Ragged.grouped(used, made, len(self.graph)).tolist()
+        self.last_claim: dict[int, int] = {}
+        self.spare = Counter(zip(self.handle, self.family, strict=True))  # nodes that no operator will need
+        for index in sorted([*record.operators, *record.partitions]):
+            for handle in record.partitions.get(index) or [record.operators.get(index, NONE)]:
+                self.last_claim[handle] = index
+            if index in record.operators:
+                self.spare[record.operators[index], family(steps[index].name.op)] -= 1
+        self.last_claim.pop(NONE, None)
+        self.backends = [backend_named(id_) for id_ in {own.backend for own in record.delegates.values()}]
+
+    def run(self) -> Assignment:
+        unmatched = []
+        for index in sorted(self.steps):
+            if index in self.record.partitions:
+                self._take(index, self._partition_nodes(index), Link.RECORDED)
+            elif index not in self.record.operators or not self._take_by_handle(index):
+                unmatched.append(index)
+        self._take_by_name(unmatched)
+        return self.result
+
+    def _take(self, index: int, nodes: list[int], link: Link) -> None:
+        for node in nodes:
+            self.free[node] = False
+        if nodes:
+            self.result.nodes[index], self.result.links[index] = nodes, link
+
+    def _take_by_handle(self, index: int) -> bool:
+        handle, name = self.record.operators[index], self.steps[index].name
+        own = [node for node in self.record.nodes_of_handle.get(handle, ()) if self.free[node]]
+        wanted = family(name.op)
+        fitting = [node for node in own if self.family[node] == wanted]
+        is_certain = len(fitting) == 1
+        if not fitting and (
+            not name.op or not name.is_aten
+        ):  # A backend's own kernel may replace any operator.
+            fitting = [node for node in own if self.graph.op[node] not in CONTROL_FLOW]
+            is_certain = len(fitting) == 1 and not name.op
+        if not fitting:
+            if not name.may_lack_node and name.op:
+                self.result.disagreeing.append(index)
+            return False
+        node = (
+            fitting[0]
+            if len(fitting) == 1
+            else min(fitting, key=lambda node: self._misfit(node, index, name))
+        )
+        self._take(index, [node], Link.RECORDED if is_certain else Link.INFERRED)
+        return True
+
+    def _misfit(self, node: int, index: int, name: OperatorName) -> tuple[bool, ...]:
+        op, is_scalar = self.graph.op[node], self.graph.target[node].endswith(".Scalar")
+        waits = not self._is_ready(node, index)
+        if name.op:
+            is_glue = self.family[node] != family(name.op) and (op in QUANTIZATION or op in REMOVABLE)
+            return is_glue, is_scalar != name.overload.startswith("Scalar"), waits
+        return waits, op in VIEWS, any(backend.can_run(self.graph, node) for backend in self.backends)
+
+    def _is_ready(self, node: int, index: int, taken: Iterable[int] = ()) -> bool:
+        pending = list(self.producers[node])
+        while pending:
+            maker = pending.pop()
+            if self.free[maker] and maker not in taken:
+                if self.graph.op[maker] in VIEWS:  # A view on the CPU is no instruction.
+                    pending += self.producers[maker][:1]
+                elif self.last_claim.get(self.handle[maker], NONE) >= index:
+                    return False
+        return True
+
+    def _partition_nodes(self, index: int) -> list[int]:
+        handles, recorded = self.record.partitions[index], self.record.delegates.get(index)
+        backend, listed = backend_named(recorded.backend if recorded else ""), Counter(handles)
+        taken: dict[int, None] = {}
+        for node in sorted(
+            n for handle in listed for n in self.record.nodes_of_handle.get(handle, ()) if self.free[n]
+        ):
+            key, is_last_chance = (
+                (self.handle[node], self.family[node]),
+                self.last_claim[self.handle[node]] == index,
+            )
+            if is_last_chance or (
+                self.spare[key] > 0
+                and backend.can_run(self.graph, node)
+                and self._is_ready(node, index, taken)
+            ):
+                taken[node] = None
+                self.spare[key] -= 1
+        self._trim(index, taken, listed)
+        return self._in_listed_order(taken, handles)
+
+    def _trim(self, index: int, taken: dict[int, None], listed: Counter[int]) -> None:
+        """Give back, from the partition's borders, what its handle list has no place for."""
+        excess, users = Counter[int](), Counter[int]()
+        for node in taken:
+            excess[self.handle[node]] += self._places(node)
+            users.update(self.producers[node])
+        excess.subtract(listed)
+        for views_only in (True, False):
+            for node in [node for node in reversed(taken) if excess[self.handle[node]] > 0]:
+                handle = self.handle[node]
+                if self.graph.op[node] in VIEWS:
+                    can_go = not users[node] or taken.keys().isdisjoint(self.producers[node])
+                else:
+                    can_go = not views_only and not users[node] and self.last_claim[handle] > index
+                if can_go and excess[handle] > 0:
+                    del taken[node]
+                    users.subtract(self.producers[node])
+                    excess[handle] -= self._places(node)
+                    self.spare[handle, self.family[node]] += 1
+
+    def _places(self, node: int) -> int:
+        """How often a node's handle is listed: each used one of several results counts too."""
+        outputs = self.graph.outputs[node]
+        return 1 + (
+            sum("_unused_" not in self.graph.values.name[value] for value in outputs)
+            if len(outputs) > 1
+            else 0
+        )
+
+    def _in_listed_order(self, taken: Iterable[int], handles: list[int]) -> list[int]:
+        positions: dict[int, list[int]] = {}
+        for position, handle in enumerate(handles):
+            positions.setdefault(handle, []).append(position)
+        used, order = Counter[int](), {}
+        for node in taken:
+            own = positions[self.handle[node]]
+            order[node] = own[min(used[self.handle[node]], len(own) - 1)]
+            used[self.handle[node]] += self._places(node)
+        return sorted(order, key=order.__getitem__)
+
+    def _take_by_name(self, unmatched: list[int]) -> None:
+        """In branches and for cache writes there is no map entry: take the first free node of that name."""
+        graph, waiting = self.graph, dict[str, list[int]]()
+        branches: dict[str, list[int]] = {}
+        for node in reversed([node for node, is_free in enumerate(self.free) if is_free]):
+            if self.result.disagreeing or self.handle[node] not in self.last_claim:
+                waiting.setdefault(self.family[node], []).append(node)
+            if graph.parent[node] != NONE:
+                branches.setdefault(graph.name[node].rpartition(".")[0] + ".", []).append(node)
+        for index in unmatched:
+            kind, name = self.steps[index]
+            if name.op == JUMP and index + 1 not in self.steps:
+                self._pass_over_branch(branches)
+            elif kind == InstructionKind.OPERATOR and name.op not in ("", "copy_", "et_view"):
+                own = waiting.get(family(name.op), [])
+                while own and not self.free[own[-1]]:
+                    own.pop()
+                if own and (name.namespace != "executorch_prim" or is_bookkeeping(graph.target[own[-1]])):
+                    self._take(index, [own.pop()], Link.INFERRED)
+
+    def _pass_over_branch(self, branches: dict[str, list[int]]) -> None:
+        """A gap after a jump is a branch that no run took, whose nodes must not go to another's operators."""
+        untouched = (
+            prefix for prefix in reversed(branches) if all(self.free[node] for node in branches[prefix])
+        )
+        skipped = min(untouched, key=lambda prefix: branches[prefix][-1], default=None)
+        for prefix in [prefix for prefix in branches if skipped and prefix.startswith(skipped)]:
+            for node in branches.pop(prefix):
+                self.free[node] = False

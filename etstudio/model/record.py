@@ -1,0 +1,32 @@
+"""What an ETRecord says about each method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from etstudio.model.graph import Graph
+
+
+@dataclass(frozen=True)
+class RecordedDelegate:
+    backend: str
+    event_handles: dict[str, list[int]]  # by event id; most backends leave it empty
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedMethod:
+    name: str
+    graph: Graph
+    graph_member: str
+    other_graphs: tuple[str, ...]
+    operators: dict[int, int]  # instruction: debug handle
+    partitions: dict[int, list[int]]  # instruction: debug handles, in the partition's own order
+    delegates: dict[int, RecordedDelegate]
+    output_counts: dict[int, int]  # of delegate calls; empty before ExecuTorch 1.0
+
+    @cached_property
+    def nodes_of_handle(self) -> dict[int, list[int]]:
+        nodes: dict[int, list[int]] = {}
+        for node, handle in enumerate(self.graph.handle.tolist()):
+            if handle >= 0:
+                nodes.setdefault(handle, []).append(node)
+        return nodes

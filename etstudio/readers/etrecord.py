@@ -1,0 +1,144 @@
+"""ETRecord: a zip of graphs and maps. Its pickled members are never opened."""
+
+import zipfile
+from typing import Any
+
+from etstudio.errors import FormatError
+from etstudio.model.graph import Graph
+from etstudio.model.inputs import InputFile
+from etstudio.model.record import RecordedDelegate, RecordedMethod
+from etstudio.readers import limits
+from etstudio.readers import record_json as wire
+from etstudio.readers.files import open_member, opened_zip
+from etstudio.readers.record_graph import read_graph, read_origins
+
+_EDGE, _TRANSFORMED, _ATEN = "edge_dialect_exported_program", "edge_after_transform", "exported_program"
+_PICKLES = ("_state_dict", "_constants", "_example_inputs")
+
+
+class _Delegate(wire.Struct):
+    name: str
+    delegate_map: dict[str, list[int] | int | None] | None = None
+
+
+def read_record(file: InputFile) -> dict[str, RecordedMethod]:
+    with opened_zip(file) as archive:
+        members = archive.namelist()
+        handles = _read_map(archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
+        delegates = _read_map(archive, "delegate_map", dict[str, dict[int, _Delegate]])
+        output_counts = _read_map(archive, "instruction_id_to_num_outs_map", dict[str, dict[int, int]])
+        stored = _stored_methods(
+            members, [name for name, entries in handles.items() if entries] or [*handles]
+        )
+        graphs = {name: _graph_member(members, suffix) for name, suffix in stored.items()}
+        _check_size(archive, *graphs.values())
+        return {
+            name: _method(
+                name,
+                read_graph(read_member(archive, member)),
+                member,
+                tuple(other for other in members if other != member and _shows(other, name, stored)),
+                handles.get(name, {}),
+                delegates.get(name, {}),
+                output_counts.get(name, {}),
+            )
+            for name, member in graphs.items()
+        }
+
+
+def read_graph_member(file: InputFile, member: str) -> Graph:
+    with opened_zip(file) as archive:
+        return read_graph(read_member(archive, member))
+
+
+def read_node_origins(file: InputFile, member: str) -> list[frozenset[str]]:
+    """For each node of `read_graph_member`, the names of the ATen nodes that it came from."""
+    with opened_zip(file) as archive:
+        known = "export_graph_id" in archive.namelist()
+        graph_id = wire.decode(read_member(archive, "export_graph_id"), int | None) if known else None
+        return read_origins(read_member(archive, member), graph_id)
+
+
+def read_member(archive: zipfile.ZipFile, member: str) -> bytes:
+    with open_member(archive, member) as stream:
+        _check_size(archive, member)
+        return stream.read(archive.getinfo(member).file_size)
+
+
+def _check_size(archive: zipfile.ZipFile, *members: str) -> None:
+    size = sum(archive.getinfo(member).file_size for member in members)
+    limits.enforce(size, limits.GRAPH_JSON_BYTES, "bytes (1 GiB) of graph JSON")
+
+
+def _read_map(archive: zipfile.ZipFile, member: str, kind: Any) -> dict[str, Any]:
+    found = wire.decode(read_member(archive, member), kind | None) if member in archive.namelist() else None
+    return found or {}
+
+
+def _stored_methods(members: list[str], mapped: list[str]) -> dict[str, str]:
+    """Each method's real name, and how its members' names end."""
+    suffixes = [
+        member.removeprefix(_EDGE)
+        for member in members
+        if member.partition("/")[0] == _EDGE and not _is_pickle(member, members)
+    ]
+    if not suffixes:
+        raise FormatError(
+            "the record has no graph: saving it failed. Export again, and watch for errors from save()."
+        )
+    if len(suffixes) == 1 and suffixes[0][1:] not in mapped:
+        # A lone graph is stored as "forward", or with no name at all, whatever its method is called.
+        return {"forward" if "forward" in mapped or not mapped else mapped[0]: suffixes[0]}
+    return {suffix[1:]: suffix for suffix in suffixes}
+
+
+def _is_pickle(member: str, members: list[str]) -> bool:
+    return any(member.endswith(ending) and member.removesuffix(ending) in members for ending in _PICKLES)
+
+
+def _graph_member(members: list[str], suffix: str) -> str:
+    return (_TRANSFORMED if _TRANSFORMED + suffix in members else _EDGE) + suffix
+
+
+def _shows(member: str, method: str, stored: dict[str, str]) -> bool:
+    """Whether a member is one more graph of the method. The one ATen graph is of "forward"."""
+    if member == _ATEN:
+        return len(stored) == 1 or method == "forward"
+    return member.endswith((f"/{method}", stored[method] or "/forward"))
+
+
+def _method(
+    name: str,
+    graph: Graph,
+    graph_member: str,
+    other_graphs: tuple[str, ...],
+    handles: dict[int, int | list[int] | None],
+    delegates: dict[int, _Delegate],
+    output_counts: dict[int, int],
+) -> RecordedMethod:
+    if min([*handles, *delegates], default=0) < 0:
+        raise FormatError("its maps name a negative instruction. Save the record again.")
+    limits.enforce(max([*handles, *delegates], default=0), limits.INSTRUCTIONS, "instructions in a method")
+    calls = sorted({*delegates, *(index for index, entry in handles.items() if isinstance(entry, list))})
+    partitions = {index: _listed(handles.get(index)) for index in calls}
+    return RecordedMethod(
+        name=name,
+        graph=graph,
+        graph_member=graph_member,
+        other_graphs=other_graphs,
+        operators={
+            i: entry for i, entry in handles.items() if isinstance(entry, int) and i not in partitions
+        },
+        partitions=partitions,
+        delegates={
+            index: RecordedDelegate(
+                entry.name, {id_: _listed(own) for id_, own in (entry.delegate_map or {}).items()}
+            )
+            for index, entry in delegates.items()
+        },
+        output_counts=output_counts,
+    )
+
+
+def _listed(handles: list[int] | int | None) -> list[int]:
+    return handles if isinstance(handles, list) else [] if handles is None else [handles]

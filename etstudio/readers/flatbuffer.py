@@ -1,0 +1,160 @@
+"""FlatBuffers by slot number, a column at a time. Every offset and count is checked before use."""
+
+import mmap
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from etstudio.errors import FormatError
+from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints, offsets_of, spans
+
+Buffer = bytes | memoryview | mmap.mmap
+
+_HASHED_BYTES = 128
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+
+
+def damaged() -> FormatError:
+    return FormatError("it is truncated or damaged: an offset points outside it. Copy or make it again.")
+
+
+class Tables:
+    """Any number of tables of one type. Position 0 is an absent table, whose fields have their defaults."""
+
+    def __init__(self, data: Buffer, positions: Ints) -> None:
+        self.data = data
+        self.positions = positions
+
+    @classmethod
+    def roots(cls, data: Buffer, starts: ArrayLike = (0,)) -> Self:
+        """The root of each buffer that starts at one of `starts`."""
+        return cls(data, ints(starts) + read_at(data, ints(starts), "<u4"))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, chosen: slice | Ints | Flags) -> Self:
+        return type(self)(self.data, self.positions[chosen])
+
+    @property
+    def present(self) -> Flags:
+        return self.positions > 0
+
+    def where(self, keep: Flags) -> Self:
+        """The same rows, absent where `keep` is false: one member of a union."""
+        return type(self)(self.data, self.positions * keep)
+
+    def scalar(self, slot: int, dtype: str, default: int = 0) -> NDArray[Any]:
+        fields = self._fields(slot)
+        if not fields.any():
+            return np.full(len(self), default, dtype)
+        return np.where(fields > 0, read_at(self.data, fields, dtype), default)
+
+    def table(self, slot: int) -> Self:
+        return type(self)(self.data, self._targets(slot))
+
+    def vector(self, slot: int, item_bytes: int = 1) -> tuple[Ints, Ints]:
+        """Where each row's items start, and how many there are. An absent vector starts at 0."""
+        targets = self._targets(slot)
+        present = targets > 0
+        starts, counts = targets + 4 * present, ints(read_at(self.data, targets, "<u4") * present)
+        if (starts + counts * item_bytes).max(initial=0) > len(self.data):
+            raise damaged()
+        return starts, counts
+
+    def numbers(self, slot: int, dtype: str) -> Ragged:
+        positions, offsets = self._items(slot, np.dtype(dtype).itemsize)
+        return Ragged(offsets, ints(read_at(self.data, positions, dtype)))
+
+    def tables(self, slot: int) -> tuple[Self, Ints]:
+        """The tables in every row's vector, end to end, and the offsets of the rows among them."""
+        positions, offsets = self._items(slot, 4)
+        positions += read_at(self.data, positions, "<u4")
+        return type(self)(self.data, positions), offsets
+
+    def children(self, slot: int) -> Self:
+        return self.tables(slot)[0]
+
+    def blobs(self, slot: int) -> list[bytes]:
+        pool: dict[bytes, int] = {}
+        codes = self.interned(slot, pool)
+        distinct = [*pool, b""]
+        return [distinct[code] for code in codes.tolist()]
+
+    def strings(self, slot: int) -> list[str]:
+        pool: dict[bytes, int] = {}
+        codes = self.interned(slot, pool)
+        distinct = [*(text.decode(errors="replace") for text in pool), ""]
+        return [distinct[code] for code in codes.tolist()]
+
+    def interned(self, slot: int, pool: dict[bytes, int]) -> Ints:
+        """Each row's string as its number in `pool`, which grows; -1 where it is absent or empty."""
+        starts, lengths = self.vector(slot)
+        codes = np.full(len(self), NONE, np.int32)
+        rows = np.flatnonzero(lengths)
+        starts, lengths = starts[rows], lengths[rows]
+        # A dump repeats a few names millions of times: only one of each is turned into an object.
+        keys = np.where(lengths > _HASHED_BYTES, starts.view(np.uint64), self._hashes(starts, lengths))
+        distinct = np.unique(keys)
+        inverse = np.searchsorted(distinct, keys)
+        example = np.empty(len(distinct), np.int64)
+        example[inverse] = np.arange(len(rows))
+        if lengths[example].sum() > len(self.data):
+            raise damaged()
+        pairs = zip(starts[example].tolist(), lengths[example].tolist(), strict=True)
+        numbers = [pool.setdefault(bytes(self.data[at : at + size]), len(pool)) for at, size in pairs]
+        codes[rows] = ints(numbers)[inverse]
+        return codes
+
+    def _hashes(self, starts: Ints, lengths: Ints) -> NDArray[np.uint64]:
+        hashes = lengths.astype(np.uint64) * _HASH_FACTOR
+        rows = np.arange(len(starts))
+        for done in range(0, min(int(lengths.max(initial=0)), _HASHED_BYTES), 8):
+            rows = rows[lengths[rows] > done]
+            spare = np.maximum(done + 8 - lengths[rows], 0)  # Read up to the string's end, never past it.
+            words = read_at(self.data, starts[rows] + done - spare, "<u8") >> (8 * spare).view(np.uint64)
+            mixed = (hashes[rows] ^ words) * _HASH_FACTOR
+            hashes[rows] = mixed ^ (mixed >> np.uint64(29))
+        return hashes
+
+    def _items(self, slot: int, item_bytes: int) -> tuple[Ints, Ints]:
+        starts, counts = self.vector(slot, item_bytes)
+        if counts.sum() * item_bytes > len(self.data):  # Rows that share a vector could multiply without end.
+            raise damaged()
+        return spans(starts, counts, item_bytes), offsets_of(counts)
+
+    def _targets(self, slot: int) -> Ints:
+        fields = self._fields(slot)
+        return ints(fields + read_at(self.data, fields, "<u4") * (fields > 0))
+
+    def _fields(self, slot: int) -> Ints:
+        """Where each row keeps the field, or 0."""
+        vtables, sizes = self._vtables
+        entry = 4 + 2 * slot
+        listed = sizes > entry
+        offsets = read_at(self.data, (vtables + entry) * listed, "<u2") * listed
+        return ints((self.positions + offsets) * (offsets > 0))
+
+    @cached_property
+    def _vtables(self) -> tuple[Ints, Ints]:
+        present = self.present
+        vtables = (self.positions - read_at(self.data, self.positions, "<i4")) * present
+        return vtables, read_at(self.data, vtables, "<u2") * present
+
+
+def read_at(data: Buffer, positions: Ints, dtype: str) -> NDArray[Any]:
+    """The number at each byte position, aligned or not."""
+    places = len(data) - np.dtype(dtype).itemsize + 1
+    if places <= 0 or positions.min(initial=0) < 0 or positions.max(initial=0) >= places:
+        raise damaged()
+    numbers: NDArray[Any] = np.ndarray((places,), dtype, data, strides=(1,))[positions]
+    return numbers
+
+
+def number_at(data: Buffer, position: int, size: int = 4) -> int:
+    """An unsigned number in a header."""
+    if position + size > len(data):
+        raise damaged()
+    return int.from_bytes(data[position : position + size], "little")

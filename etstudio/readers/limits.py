@@ -1,0 +1,18 @@
+"""What etstudio refuses to read, so that a file from a stranger cannot exhaust the machine."""
+
+from etstudio.errors import FormatError
+
+GRAPH_JSON_BYTES = 2**30
+EVENTS = 50_000_000
+GRAPH_DEPTH = 64
+MODULE_DEPTH = 256
+METHODS = 1_000
+INSTRUCTIONS = 2_000_000
+RUN_BY_HOME_CELLS = 200_000_000
+ZIPPED_FILE_BYTES = 2**32
+CONSOLE_LOG_BYTES = 2**30
+
+
+def enforce(found: int, limit: int, what: str) -> None:
+    if found > limit:
+        raise FormatError(f"it is over the limit of {limit:,} {what}. Split the model or trace fewer runs.")

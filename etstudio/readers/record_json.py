@@ -1,0 +1,153 @@
+"""The parts of a record's JSON that etstudio uses. Other keys are skipped unread, so new releases open."""
+
+import re
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from etstudio.errors import FormatError
+from etstudio.readers import limits
+
+Argument = dict[str, msgspec.Raw]
+
+_NULL = msgspec.Raw(b"null")
+_NON_FINITE = re.compile(rb"-?Infinity|NaN")
+_NUMBERS_AFTER_KEY = re.compile(rb'":\s*(?:\[[^"\[\]{}]*\]|-?Infinity|NaN)')
+
+
+class Struct(msgspec.Struct, gc=False):
+    pass
+
+
+class Reference(Struct):
+    name: str
+
+
+class NamedArgument(Struct):
+    arg: Argument
+    name: str | None = None
+
+
+class Metadata(Struct):
+    debug_handle: str | int | None = None
+    stack_trace: str | None = None
+    nn_module_stack: str | None = None
+    from_node: msgspec.Raw = _NULL  # most of a record's bytes, and seldom needed
+
+
+class Ancestor(Struct):
+    name: str = ""
+    graph_id: int | None = None
+    from_node: "list[Ancestor]" = []
+
+
+class Node(Struct):
+    target: str
+    inputs: list[NamedArgument] = []
+    outputs: list[Argument | None] = []
+    metadata: Metadata = msgspec.field(default_factory=Metadata)
+    name: str | None = None
+
+
+class Expression(Struct):
+    expr_str: str
+
+
+class Size(Struct):
+    as_int: int | None = None
+    as_expr: Expression | None = None
+
+
+class Tensor(Struct):
+    dtype: int = 0
+    sizes: msgspec.Raw = msgspec.Raw(b"[]")
+    meta: "Tensor | None" = None  # Records of 2023 wrap the rest in this.
+
+
+class Graph(Struct):
+    nodes: list[Node]
+    inputs: list[Argument | None] = []
+    outputs: list[Argument | None] = []
+    tensor_values: dict[str, Tensor] = {}
+
+
+class Branch(Struct):
+    name: str
+    graph: Graph
+
+
+class Stored(Struct):
+    arg: Reference
+    parameter_name: str = ""
+    buffer_name: str = ""
+    tensor_constant_name: str = ""
+
+
+class InputSpec(Struct):
+    parameter: Stored | None = None
+    buffer: Stored | None = None
+    tensor_constant: Stored | None = None
+
+
+class Signature(Struct):
+    input_specs: list[InputSpec] = []
+
+
+class GraphModule(Struct):
+    graph: Graph
+    signature: Signature = msgspec.field(default_factory=Signature)
+
+
+class ExportedProgram(Struct):
+    graph_module: GraphModule
+
+
+class LoweredModule(Struct):
+    original_module: ExportedProgram
+
+
+def decode(text: bytes | msgspec.Raw, kind: Any) -> Any:
+    try:
+        return _decoder(kind).decode(text)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise FormatError(f"its JSON is damaged ({error}). Save the record again.") from error
+    except RecursionError as error:
+        raise FormatError(f"it is over the limit of {limits.GRAPH_DEPTH} nested sub-graphs.") from error
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
+
+
+def chosen(argument: Argument | None) -> tuple[str, msgspec.Raw]:
+    """A union's one member. Records of 2023 spell out the others as null."""
+    if argument:
+        for kind, raw in argument.items():
+            if raw != _NULL:
+                return kind, raw
+    return "as_none", _NULL
+
+
+def quote_non_finite(text: bytes) -> bytes:
+    """Python writes a bare Infinity or NaN, which is not JSON. The same words in a string are left alone."""
+    for word in (b"Infinity", b"NaN"):
+        view, copied, searched = memoryview(text), 0, 0
+        pieces: list[bytes | memoryview] = []
+        while (found := text.find(word, searched)) >= 0:
+            quote = text.rfind(b'"', searched, found)
+            numbers = (
+                _NUMBERS_AFTER_KEY.match(text, quote) if quote > 0 and text[quote - 1] != ord("\\") else None
+            )
+            searched = found + len(word)
+            if numbers and numbers.end() > found:
+                pieces += view[copied:quote], _NON_FINITE.sub(_as_string, numbers[0])
+                copied = searched = numbers.end()
+        if pieces:
+            text = b"".join([*pieces, view[copied:]])
+    return text
+
+
+def _as_string(word: re.Match[bytes]) -> bytes:
+    return b'"%r"' % float(word[0])
