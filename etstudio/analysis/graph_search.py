@@ -1,0 +1,95 @@
+"""Finding nodes by regular expression."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from etstudio.analysis.timing import numbered
+from etstudio.model.columns import Flags, Ints
+from etstudio.model.profile import Method
+
+FIELDS = ("name", "op", "module", "shape", "dtype", "attr", "backend")
+
+_FIELD_PREFIX = re.compile(rf"(?:^|\s+)({'|'.join(FIELDS)}):(?!:)\s*")
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class _Column(NamedTuple):
+    """Distinct texts, and which nodes have each: most fields have few."""
+
+    field: str
+    texts: Sequence[str]
+    text: Ints
+    node: Ints
+
+
+class NodeSearch:
+    """`conv` looks in every field; `op:conv dtype:i8` in these two, and needs both."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        self._columns = self._index()
+
+    def find(self, query: str) -> Ints:
+        anywhere, *pairs = _FIELD_PREFIX.split(query.strip())
+        terms = [
+            (field, text)
+            for field, text in [("", anywhere), *zip(pairs[::2], pairs[1::2], strict=True)]
+            if text
+        ]
+        found = np.full(len(self.method.graph), bool(terms))
+        for field, text in terms:
+            found &= self._matching(field, _pattern(text))
+        return np.flatnonzero(found)
+
+    def _matching(self, field: str, pattern: re.Pattern[str]) -> Flags:
+        found = np.zeros(len(self.method.graph), bool)
+        for column in self._columns:
+            if field in ("", column.field):
+                matches = np.fromiter(map(bool, map(pattern.search, column.texts)), bool, len(column.texts))
+                found[column.node[matches[column.text]]] = True
+        return found
+
+    def _index(self) -> list[_Column]:
+        graph, values = self.method.graph, self.method.graph.values
+        nodes = np.arange(len(graph))
+
+        def of_nodes(field: str, keys: Iterable[Key], text: Callable[[Key], str] = str) -> _Column:
+            distinct, codes = numbered(keys)
+            return _Column(field, [text(key).lower() for key in distinct], codes, nodes)
+
+        _, tensor = numbered(zip(values.dtype, values.shape, strict=True))
+        examples = np.unique(tensor, return_index=True)[1].tolist()
+        outputs = tensor[graph.outputs.items], graph.outputs.row_of_item
+        with_literals = dict(zip(graph.literals, range(len(graph)), strict=True))
+        backends = [*self.method.instructions.backend_title, ""]
+        return [
+            of_nodes("name", graph.name),
+            of_nodes("op", graph.op),
+            of_nodes("op", graph.target),
+            of_nodes("module", graph.module),
+            of_nodes(
+                "module", (graph.module_types.get(path, "").rpartition(".")[2] for path in graph.module)
+            ),
+            _Column("shape", [values.text(value).lower() for value in examples], *outputs),
+            _Column("dtype", [values.dtype[value] for value in examples], *outputs),
+            of_nodes("attr", graph.literals, lambda key: self._attribute_lines(with_literals[key])),
+            of_nodes("backend", self.method.links.instruction.tolist(), backends.__getitem__),
+        ]
+
+    def _attribute_lines(self, node: int) -> str:
+        return "\n".join(f"{name}={value}" for name, value in self.method.graph.attributes(node).items())
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """Case is ignored. A shape such as [1, 8], or what is no valid expression, is taken as it stands."""
+    lowered = re.sub(r"\\.|[A-Z]+", lambda m: m[0] if m[0][0] == "\\" else m[0].lower(), text)
+    if not re.search(r"(?<!\\)\[\w+(, ?\w+)+,?\s*\]", text):
+        try:
+            return re.compile(lowered, re.MULTILINE)
+        except (re.error, OverflowError, RecursionError):
+            pass
+    return re.compile(", ?".join(re.escape(part.strip()) for part in text.lower().split(",")))

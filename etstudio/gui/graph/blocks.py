@@ -1,0 +1,54 @@
+"""A graph as plain blocks of colour, for the minimap and for a view from far away."""
+
+import numpy as np
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QPainter
+
+from etstudio.layout.scene import BoxKind
+from etstudio.model.columns import Flags, Floats, Ints, ints
+from etstudio.reports.graph_drawing import Drawing, blend
+
+_CELL_PX = 3  # Of the boxes that start in one cell, the hottest is drawn.
+_SMALLEST_FRAME_PX = 24
+
+
+def paint_blocks(
+    painter: QPainter, drawing: Drawing, boxes: Ints, rects_px: Floats, lit: Flags | None
+) -> None:
+    """`rects_px` are where `boxes` go."""
+    colours, kind, (palette, shade, _) = drawing.colours, drawing.scene.kind[boxes], drawing.shading
+    painter.setPen(QColor(colours.border))
+    frames = (kind == BoxKind.OPEN) & (rects_px[:, 3] - rects_px[:, 1] >= _SMALLEST_FRAME_PX)
+    painter.drawRects(_qt_rects(rects_px[frames]))
+
+    solid = np.flatnonzero((kind == BoxKind.NODE) | (kind == BoxKind.CLOSED))
+    shades = shade[boxes[solid]] if lit is None else np.where(lit[boxes[solid]], shade[boxes[solid]], 0)
+    kept = _one_to_a_cell(rects_px[solid], shades)
+    for each in np.unique(shades[kept]).tolist():
+        # With no outline, a pale box would vanish.
+        colour = blend(palette[each], colours.muted, 0.3 * (1 - each / len(palette)))
+        _fill(painter, rects_px[solid[kept[shades[kept] == each]]], colour)
+
+
+def paint_marks(painter: QPainter, rects_px: Floats, colour: str) -> None:
+    kept = _one_to_a_cell(rects_px, np.zeros(len(rects_px), np.int64))
+    painter.setPen(QColor(colour))
+    painter.drawRects(_qt_rects(rects_px[kept] + [-1, -1, 0, 0]))
+
+
+def _one_to_a_cell(rects_px: Floats, rank: Ints) -> Ints:
+    cells = ints(rects_px[:, :2] // _CELL_PX)
+    order = np.argsort(-rank.astype(np.int16), kind="stable")
+    return order[np.unique((cells[:, 1] * 2**24 + cells[:, 0])[order], return_index=True)[1]]
+
+
+def _fill(painter: QPainter, rects_px: Floats, colour: str) -> None:
+    fill = QColor(colour)
+    for rect in _qt_rects(rects_px):
+        painter.fillRect(rect, fill)
+
+
+def _qt_rects(rects_px: Floats) -> list[QRect]:
+    rects = np.clip(rects_px, -4, 2**14)
+    corners, sizes = np.round(rects[:, :2]), np.maximum(np.round(rects[:, 2:] - rects[:, :2]), _CELL_PX - 1)
+    return [QRect(*rect) for rect in ints(np.hstack([corners, sizes])).tolist()]

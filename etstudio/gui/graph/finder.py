@@ -1,0 +1,60 @@
+"""Search: marks the matches as the user types, and steps the selection through them."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QWidget
+
+from etstudio.analysis.graph_search import NodeSearch
+from etstudio.analysis.selection import select_nodes
+from etstudio.gui.graph.bar import GraphBar
+from etstudio.gui.graph.explorer import GraphExplorer
+from etstudio.gui.state import ViewState
+from etstudio.model.columns import Flags, ints
+
+
+class Finder(QObject):
+    def __init__(self, state: ViewState, bar: GraphBar, explorer: GraphExplorer, pane: QWidget) -> None:
+        super().__init__(pane)
+        self.matches = ints()
+        self._state, self._bar, self._explorer = state, bar, explorer
+        self._search: NodeSearch | None = None
+        self._shown: Flags | None = None
+        self._position: int | None = None
+        self._soon = QTimer(self, singleShot=True, interval=20)
+        self._soon.timeout.connect(self._index)  # before the first key, but after the focus is drawn
+        bar.search.focused.connect(self._soon.start)
+        bar.search.textChanged.connect(self._find)
+        bar.search.stepped.connect(self.step)
+        bar.search.left.connect(explorer.setFocus)
+        for key, step in (("F3", 1), ("Shift+F3", -1)):
+            context = Qt.ShortcutContext.WidgetWithChildrenShortcut
+            QShortcut(QKeySequence(key), pane, partial(self.step, step), context=context)
+
+    def show_method(self, shown: Flags | None) -> None:
+        """Only nodes that are shown are found."""
+        self._shown = shown
+        if self._search and self._search.method is not self._state.method:
+            self._search = None
+        self._find()
+
+    def step(self, step: int) -> None:
+        if (method := self._state.method) and len(self.matches):
+            start = (-1 if step > 0 else 0) if self._position is None else self._position
+            self._position = (start + step) % len(self.matches)
+            self._bar.show_matches(self._position, len(self.matches))
+            self._state.select(select_nodes(method, [self.matches[self._position]]), self)
+
+    def _index(self) -> NodeSearch | None:
+        if self._search is None and self._state.method:
+            self._search = NodeSearch(self._state.method)
+        return self._search
+
+    def _find(self) -> None:
+        query = self._bar.search.text()
+        search = self._index() if query else None
+        found = search.find(query) if search else ints()
+        self.matches, self._position = found if self._shown is None else found[self._shown[found]], None
+        self._explorer.show_found(self.matches)
+        self._bar.show_matches(None, len(self.matches))

@@ -1,0 +1,99 @@
+"""Turns a choice of open groups into a scene, without ever holding up the window."""
+
+import time
+from collections.abc import Container, Iterator
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from etstudio.gui.jobs import JobRunner
+from etstudio.layout.levels import Levels
+from etstudio.layout.outline import Group
+from etstudio.layout.placement import Placement, Size, Sketch, place_simply, place_with_graphviz
+from etstudio.layout.scene import Scene, compose, missing_sketches
+
+PATIENCE_S = 15.0
+_PATIENCE_S_A_BOX = 0.002
+_SLICE_S = 0.025
+_SPARE_PLACEMENTS = 400
+
+
+class Layouter(QObject):
+    finished = Signal(object)  # a Scene
+    progressed = Signal(float)
+
+    def __init__(self, runner: JobRunner, parent: QObject) -> None:
+        super().__init__(parent)
+        self.failure = ""  # why the simple layout is in use
+        self._runner = runner
+        self._placements: dict[Sketch, Placement] = {}
+        self._wanted: tuple[Levels, Container[Group]] | None = None
+        self._latest: tuple[Levels, set[Group], Scene] | None = None
+        self._walk: Iterator[Group] = iter(())
+        self._asked: tuple[list[Sketch], dict[Sketch, Size]] = ([], {})
+        self._next_slice = QTimer(self, singleShot=True, interval=0)
+        self._next_slice.timeout.connect(self._work)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._wanted is not None
+
+    def request(self, levels: Levels, opened: Container[Group]) -> None:
+        """`finished` comes at once if every group has been laid out before. It replaces any other request."""
+        self._wanted, self._walk = (levels, opened), levels.walk(opened)
+        self._work()
+
+    def reset(self) -> None:
+        """Drops the request, and gives Graphviz another chance."""
+        self._wanted = self._latest = None
+        if self.failure:
+            self.failure, self._placements = "", {}
+
+    def _work(self) -> None:
+        if self._wanted is None:
+            return
+        until_s = time.monotonic() + _SLICE_S
+        if any(time.monotonic() > until_s for _ in self._walk):
+            self._next_slice.start()
+            return
+        levels, opened = self._wanted
+        if self._latest and self._latest[:2] == (levels, set(levels.walk(opened))):
+            self._wanted = None
+            self.finished.emit(self._latest[2])
+            return
+        unfolded = levels.unfold(opened)
+        missing, known = missing_sketches(unfolded, self._placements)
+        if missing and not self.failure:
+            self._ask_graphviz(missing, known)
+            return
+        self._placements.update(zip(missing, place_simply(missing, known), strict=True))
+        if len(self._placements) > len(unfolded) + _SPARE_PLACEMENTS:
+            self._placements = {each.sketch: self._placements[each.sketch] for each in unfolded.values()}
+        self._wanted = None
+        scene = compose(levels.outline, unfolded, self._placements)
+        self._latest = levels, set(unfolded), scene
+        self.finished.emit(scene)
+
+    def _ask_graphviz(self, missing: list[Sketch], known: dict[Sketch, Size]) -> None:
+        if self._runner.is_busy and self._asked == (missing, known):
+            return
+        self._asked = missing, known
+        self._runner.run(
+            place_with_graphviz,
+            missing,
+            known,
+            on_result=self._on_placed,
+            on_error=self._on_failure,
+            on_progress=self._on_progress,
+            timeout_s=PATIENCE_S + _PATIENCE_S_A_BOX * sum(len(sketch.boxes) for sketch in missing),
+        )
+
+    def _on_placed(self, placements: list[Placement]) -> None:
+        self._placements.update(zip(self._asked[0], placements, strict=True))
+        self._work()
+
+    def _on_failure(self, error: Exception) -> None:
+        self.failure = str(error)
+        self._work()
+
+    def _on_progress(self, _text: str, fraction: float) -> None:
+        self.progressed.emit(fraction)

@@ -1,0 +1,123 @@
+"""Draws a graph's shapes and words with Qt."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
+
+from etstudio.model.columns import Floats
+from etstudio.reports.graph_drawing import ARROW_PX, Font, Point, Rect, grown
+
+_SMOOTH_ZOOM = 0.35  # Below this, corners and curves are too small to see.
+_LARGE_PX = 160
+
+
+class QtSurface:
+    """The painter maps the scene to the screen, of which `view` can be seen."""
+
+    def __init__(self, painter: QPainter, view: Rect, zoom: float) -> None:
+        self._painter, self._zoom = painter, zoom
+        self._limits = grown(view, 40 / zoom)
+        self._font: Font | None = None
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, zoom >= _SMOOTH_ZOOM)
+
+    def box(self, rect: Rect, radius: float, fill: str, outline: str = "", is_dashed: bool = False) -> None:
+        painter, area = self._painter, self._clipped(rect)
+        if self._zoom < _SMOOTH_ZOOM or area.height() > _LARGE_PX:  # Smooth fills cost by area.
+            inset = radius * 0.3 if self._zoom >= _SMOOTH_ZOOM else 0
+            painter.fillRect(area.adjusted(inset, inset, -inset, -inset), _colour(fill))
+            fill = ""
+        if fill or outline:
+            self._stroke(area, radius, _brush(fill), _pen(outline, 1, is_dashed))
+
+    def ring(self, rect: Rect, radius: float, colour: str, width_px: float, is_dashed: bool = False) -> None:
+        self._stroke(self._clipped(rect), radius, _brush(""), _pen(colour, width_px, is_dashed))
+
+    def curves(self, links: Floats, colour: str, width: float) -> None:
+        painter, (_, top, _, bottom) = self._painter, self._limits
+        painter.setPen(_pen(colour, 1 if width == 1 else max(round(width * self._zoom, 1), 1.5), False))
+        painter.setBrush(_brush(""))
+        lines = []
+        for x0, y0, bend, x1, y1 in links.tolist():
+            is_straight = abs(x1 - x0) < 0.5
+            end = y1 if is_straight else bend
+            if end > max(y0, top):
+                lines.append(QLineF(x0, max(y0, top), x0, min(end, bottom)))
+            if is_straight or bend > bottom:
+                continue
+            if self._zoom < _SMOOTH_ZOOM:
+                lines.append(QLineF(x0, bend, x1, y1))
+                continue
+            path, middle = QPainterPath(QPointF(x0, bend)), (bend + y1 - ARROW_PX) / 2
+            path.cubicTo(x0, middle, x1, middle, x1, y1 - ARROW_PX)
+            path.lineTo(x1, y1)
+            painter.drawPath(path)
+        painter.drawLines(lines)
+
+    def triangle(self, corners: Sequence[Point], colour: str) -> None:
+        self._painter.setPen(Qt.PenStyle.NoPen)
+        self._painter.setBrush(_brush(colour))
+        self._painter.drawConvexPolygon([QPointF(x, y) for x, y in corners])
+
+    def text(
+        self, text: str, font: Font, colour: str, span: Point, baseline: float, align: float = 0
+    ) -> float:
+        shown, width = fitted(text, font, int(span[1] - span[0])) if text else ("", 0.0)
+        if shown:
+            if font is not self._font:
+                self._font = font
+                self._painter.setFont(qt_font(font))
+            self._painter.setPen(_colour(colour))
+            self._painter.drawText(QPointF(span[0] + align * (span[1] - span[0] - width), baseline), shown)
+        return width
+
+    def _stroke(self, area: QRectF, radius: float, brush: QBrush, pen: QPen) -> None:
+        self._painter.setBrush(brush)
+        self._painter.setPen(pen)
+        if radius and self._zoom >= _SMOOTH_ZOOM:
+            self._painter.drawRoundedRect(area, radius, radius)
+        else:
+            self._painter.drawRect(area)
+
+    def _clipped(self, rect: Rect) -> QRectF:
+        """An open module can be millions of pixels tall."""
+        left, top = max(rect[0], self._limits[0]), max(rect[1], self._limits[1])
+        return QRectF(left, top, min(rect[2], self._limits[2]) - left, min(rect[3], self._limits[3]) - top)
+
+
+@cache
+def qt_font(font: Font) -> QFont:
+    size_px, is_bold = font.value
+    made = QFont()
+    made.setPixelSize(size_px)
+    made.setWeight(QFont.Weight.DemiBold if is_bold else QFont.Weight.Normal)
+    made.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)  # Widths then scale evenly.
+    return made
+
+
+@lru_cache(maxsize=8192)
+def fitted(text: str, font: Font, room_px: int) -> tuple[str, float]:
+    metrics = QFontMetricsF(qt_font(font))
+    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room_px)
+    return (shown, metrics.horizontalAdvance(shown)) if shown == text or len(shown) > 2 else ("", 0.0)
+
+
+@cache
+def _colour(name: str) -> QColor:
+    return QColor(name)
+
+
+@cache
+def _brush(colour: str) -> QBrush:
+    return QBrush(_colour(colour)) if colour else QBrush()
+
+
+@lru_cache(maxsize=1024)
+def _pen(colour: str, width_px: float, is_dashed: bool) -> QPen:
+    if not colour:
+        return QPen(Qt.PenStyle.NoPen)
+    pen = QPen(_brush(colour), width_px, Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine)
+    pen.setCosmetic(True)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    return pen

@@ -1,0 +1,27 @@
+"""Graphviz itself. It holds the GIL and can crash Qt, so the window imports this only in a worker."""
+
+import pygraphviz
+
+from etstudio.layout.placement import BOX_GAP_PX, Rows
+
+_POINTS_PER_INCH = 72
+_WIDEST_POINTS = 4000  # Graphviz refuses distances over 65,535 points.
+
+
+def align_rows(rows: Rows) -> list[float]:
+    """The centre of each cell, for few crossings and straight edges."""
+    px_per_point = max(max(rows.width_px) / _WIDEST_POINTS, 1)
+    px_per_inch = px_per_point * _POINTS_PER_INCH
+    lines = [
+        f"digraph {{ splines=none; nslimit=20; nodesep={BOX_GAP_PX / px_per_inch:.3f}",
+        'node [shape=box, fixedsize=true, label=""]',
+    ]
+    lines += [f"{cell} [width={width / px_per_inch:.3f}]" for cell, width in enumerate(rows.width_px)]
+    for upper, lower in rows.steps:
+        # Chains of boxes and long lanes stay straight; an edge bends where it enters or leaves a lane.
+        is_alike = (rows.source[upper] == upper) == (rows.source[lower] == lower)
+        lines.append(f"{upper} -> {lower} [weight={8 if is_alike else 1}]")
+    graph = pygraphviz.AGraph(string="\n".join([*lines, "}"]))
+    graph.layout("dot")
+    places = [graph.get_node(cell).attr["pos"] for cell in range(len(rows.row))]
+    return [float(place.partition(",")[0]) * px_per_point for place in places]

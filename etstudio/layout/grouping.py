@@ -1,0 +1,110 @@
+"""The groups that each node lies in, outermost first."""
+
+from enum import Enum, IntEnum
+from functools import cache
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.model.columns import NONE
+from etstudio.model.graph import Graph
+from etstudio.model.profile import Method, NodeStatus
+
+
+class Grouping(Enum):
+    MODULE = "module"
+    PARTITION = "partition"
+    FLAT = "flat"
+
+
+class GroupKind(IntEnum):
+    MODULE = 0
+    PARTITION = 1
+    CONTROL_FLOW = 2
+    BRANCH = 3
+    STRETCH = 4  # consecutive boxes of a group that is too large for one layout
+
+
+class Key(NamedTuple):
+    kind: GroupKind
+    name: str = ""  # a module's path, or a branch's name
+    owner: int = NONE  # a partition's instruction, or the node that branches
+
+
+Nesting = tuple[Key, ...]
+
+
+def natural_grouping(method: Method) -> Grouping:
+    """By module, unless the graph names none, as one from a .pte does not."""
+    return Grouping.PARTITION if method.partitions and not any(method.graph.module) else Grouping.MODULE
+
+
+def nestings(method: Method, grouping: Grouping) -> list[Nesting]:
+    graph = method.graph
+    if grouping == Grouping.FLAT:
+        return [()] * len(graph)
+    if grouping == Grouping.PARTITION:
+        of_partition = {owner: (Key(GroupKind.PARTITION, owner=owner),) for owner in method.partitions}
+        nested: list[Nesting] = [of_partition.get(owner, ()) for owner in method.links.partition.tolist()]
+    else:
+        nested = _module_nestings(method)
+    _nest_branches(graph, nested)
+    return nested
+
+
+def shared_nesting(nested: list[Nesting]) -> Nesting:
+    first, last = min(nested, default=()), max(nested, default=())
+    return tuple(key for key, _ in takewhile(lambda keys: keys[0] == keys[1], zip(first, last, strict=False)))
+
+
+def drawing_order(graph: Graph) -> list[int]:
+    """Topological, with work on weights put off until it is needed: exports do it all at the start."""
+    position = list(range(len(graph)))
+    for node in np.flatnonzero(graph.is_constant & (graph.parent < 0))[::-1].tolist():
+        position[node] = min((position[consumer] for consumer in _consumers(graph, node)), default=node)
+    for parent in set(graph.parent.tolist()) - {NONE}:
+        position[parent] = parent
+    return sorted(range(len(graph)), key=position.__getitem__)
+
+
+def _module_nestings(method: Method) -> list[Nesting]:
+    """Quantize nodes and others that passes add name no module. Those with no time join their neighbours."""
+
+    @cache
+    def of_module(path: str) -> Nesting:
+        return (*of_module(path.rpartition(".")[0]), Key(GroupKind.MODULE, path)) if path else ()
+
+    graph = method.graph
+    nested = [of_module(path) for path in graph.module]
+    if not any(nested):
+        return nested
+    strays = [
+        node
+        for node in np.flatnonzero(method.links.status != NodeStatus.TIMED).tolist()
+        if not nested[node] and (graph.is_constant[node] or category_of(graph.op[node]) == QUANTIZATION)
+    ]
+    for node in reversed(strays):
+        nested[node] = shared_nesting([nested[consumer] for consumer in _consumers(graph, node)])
+    for node in strays:
+        if graph.op[node].startswith("quantize") and graph.inputs[node]:
+            producer = graph.values.producer[graph.inputs[node][0]]
+            if producer != NONE and nested[producer]:
+                nested[node] = nested[producer]
+    return nested
+
+
+def _nest_branches(graph: Graph, nested: list[Nesting]) -> None:
+    for node in np.flatnonzero(graph.parent >= 0).tolist():
+        parent = int(graph.parent[node])
+        holder = Key(GroupKind.CONTROL_FLOW, owner=parent)
+        if holder not in nested[parent]:
+            nested[parent] = (*nested[parent], holder)
+        branch = graph.name[node].rpartition(".")[0].rpartition(".")[2]
+        own = tuple(key for key in nested[node] if key not in nested[parent])
+        nested[node] = (*nested[parent], Key(GroupKind.BRANCH, branch, parent), *own)
+
+
+def _consumers(graph: Graph, node: int) -> list[int]:
+    return [consumer for value in graph.outputs[node] for consumer in graph.consumers[value]]

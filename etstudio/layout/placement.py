@@ -1,0 +1,195 @@
+"""Where the boxes of one group go, and the edges between them.
+
+Boxes are put in rows, and an edge that passes a row gets a lane in it. Graphviz then orders and aligns
+each row. It never sees a height, so an open module may be any size. This module imports no numpy, so
+that the layout worker starts quickly.
+"""
+
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+HEADER_PX = 28
+PADDING_PX = 12
+BOX_GAP_PX = 14
+LANE = -1  # the target of a link that ends in a lane
+
+_LANE_PX = 2
+_ROW_GAP_PX = 20
+_MOST_EXTRA_GAP_PX = 44
+_MOST_LANES = 700  # Beyond this, the longest edges are drawn only for a selected box.
+
+Size = tuple[float, float]
+Edge = tuple[int, int]
+
+
+class Sketch(NamedTuple):
+    """All that a group's layout depends on, so that equal layers share one."""
+
+    boxes: "tuple[Size | Sketch, ...]"  # a sketch for each open group
+    edges: tuple[Edge, ...]  # each from an earlier box to a later one
+    least_width_px: float
+
+
+class Placement(NamedTuple):
+    """Relative to the group's top left corner. A link joins two rows: down to its bend, then a curve."""
+
+    size: Size
+    boxes: "array[float]"  # left, top, right and bottom of each
+    links: "array[float]"  # start x, start y, bend y, end x, end y, source box, target box or LANE
+    undrawn: tuple[Edge, ...]
+
+
+class Rows(NamedTuple):
+    """Cells are the boxes, and then the lanes."""
+
+    row: list[int]
+    width_px: list[float]
+    source: list[int]  # the box whose edges a lane carries; a box itself
+    steps: list[Edge]  # between cells of neighbouring rows
+
+
+Aligner = Callable[[Rows], list[float]]  # gives each cell's centre
+
+
+def place_with_graphviz(
+    sketches: Sequence[Sketch], known: Mapping[Sketch, Size], progress: Callable[[str, float], object]
+) -> list[Placement]:
+    """Never in the window's process, which Graphviz can crash or hang."""
+    from etstudio.layout.engine import align_rows
+
+    return _place_all(sketches, known, align_rows, progress)
+
+
+def place_simply(sketches: Sequence[Sketch], known: Mapping[Sketch, Size]) -> list[Placement]:
+    """Centred rows, for when Graphviz fails."""
+    return _place_all(sketches, known, _unaligned, no_progress)
+
+
+def no_progress(_text: str, _fraction: float) -> None:
+    pass
+
+
+def _place_all(
+    sketches: Sequence[Sketch],
+    known: Mapping[Sketch, Size],
+    align: Aligner,
+    progress: Callable[[str, float], object],
+) -> list[Placement]:
+    """A sketch inside another is in `known`, or comes before it."""
+    sizes, placements = dict(known), []
+    for done, sketch in enumerate(sketches, 1):
+        boxes = [sizes[box] if isinstance(box, Sketch) else box for box in sketch.boxes]
+        placements.append(_place(sketch, boxes, align))
+        sizes[sketch] = placements[-1].size
+        if done % 16 == 0:
+            progress("Laying out", done / len(sketches))
+    return placements
+
+
+def _place(sketch: Sketch, sizes: list[Size], align: Aligner) -> Placement:
+    row = _rows_of_boxes(len(sizes), sketch.edges)
+    drawn, undrawn = _within_lane_budget(row, sketch.edges)
+    rows = _with_lanes(row, [width for width, _ in sizes], drawn)
+    is_chain = len(set(rows.row)) == len(rows.row)
+    centres = _spread(rows, _unaligned(rows) if is_chain else align(rows))
+
+    left = min((x - width / 2 for x, width in zip(centres, rows.width_px, strict=True)), default=0)
+    right = max((x + width / 2 for x, width in zip(centres, rows.width_px, strict=True)), default=0)
+    width_px = max(right - left + 2 * PADDING_PX, sketch.least_width_px)
+    centres = [x - (left + right - width_px) / 2 for x in centres]
+    tops, bottoms = _row_bands(rows, sizes, centres)
+
+    boxes, links = array("d"), array("d")
+    for box, (width, height) in enumerate(sizes):
+        top = tops[row[box]]
+        boxes.extend((centres[box] - width / 2, top, centres[box] + width / 2, top + height))
+    for upper, lower in rows.steps:
+        at, is_to_box = rows.row[upper], lower < len(sizes)
+        start_y = tops[at] + (sizes[upper][1] if upper < len(sizes) else 0)
+        # Edges from the side come in off centre, so that their arrowheads stay apart.
+        room = max(rows.width_px[lower] / 2 - BOX_GAP_PX, 0)
+        end_x = centres[lower] + min(max((centres[upper] - centres[lower]) / 4, -room), room)
+        links.extend((centres[upper], start_y, bottoms[at], end_x, tops[at + 1]))
+        links.extend((rows.source[upper], lower if is_to_box else LANE))
+    return Placement((width_px, max(bottoms, default=HEADER_PX) + PADDING_PX), boxes, links, undrawn)
+
+
+def _rows_of_boxes(count: int, edges: Sequence[Edge]) -> list[int]:
+    """As high as each box can go; then side inputs come down to just above their first use."""
+    row, inputs = [0] * count, [0] * count
+    targets: list[list[int]] = [[] for _ in range(count)]
+    for source, target in sorted(edges):
+        row[target] = max(row[target], row[source] + 1)
+        targets[source].append(target)
+        inputs[target] += 1
+    for box in reversed(range(count)):
+        if targets[box] and inputs[box] <= 1:
+            row[box] = min(row[target] for target in targets[box]) - 1
+    return row
+
+
+def _within_lane_budget(row: list[int], edges: Sequence[Edge]) -> tuple[list[Edge], tuple[Edge, ...]]:
+    lanes: dict[int, int] = {}
+    for source, target in edges:
+        lanes[source] = max(lanes.get(source, 0), row[target] - row[source] - 1)
+    dropped, needed = set(), sum(lanes.values())
+    for source in sorted(lanes, key=lanes.__getitem__, reverse=True):
+        if needed > _MOST_LANES:
+            dropped.add(source)
+            needed -= lanes[source]
+    undrawn = {(s, t) for s, t in edges if s in dropped and row[t] - row[s] > 1}
+    return [edge for edge in edges if edge not in undrawn], tuple(sorted(undrawn))
+
+
+def _with_lanes(row: list[int], widths_px: list[float], edges: Sequence[Edge]) -> Rows:
+    """All the edges of one box share their lanes."""
+    rows = Rows(list(row), widths_px, list(range(len(row))), [])
+    trunks = [[box] for box in range(len(row))]
+    for source, target in edges:
+        trunk = trunks[source]
+        while len(trunk) < row[target] - row[source]:
+            rows.steps.append((trunk[-1], len(rows.row)))
+            trunk.append(len(rows.row))
+            rows.row.append(row[source] + len(trunk) - 1)
+            rows.width_px.append(_LANE_PX)
+            rows.source.append(source)
+        rows.steps.append((trunk[row[target] - row[source] - 1], target))
+    return rows
+
+
+def _unaligned(rows: Rows) -> list[float]:
+    return [0.0] * len(rows.row)
+
+
+def _spread(rows: Rows, wanted: list[float]) -> list[float]:
+    """Moves the cells of each row apart until none overlap."""
+    centres = list(wanted)
+    cells_of_row: dict[int, list[int]] = {}
+    for cell in sorted(range(len(wanted)), key=wanted.__getitem__):
+        cells_of_row.setdefault(rows.row[cell], []).append(cell)
+    for cells in cells_of_row.values():
+        for before, cell in pairwise(cells):
+            distance = (rows.width_px[before] + rows.width_px[cell]) / 2 + BOX_GAP_PX - 2
+            centres[cell] = max(centres[cell], centres[before] + distance)
+        shift = (centres[cells[-1]] - wanted[cells[-1]]) / 2
+        for cell in cells:
+            centres[cell] -= shift
+    return centres
+
+
+def _row_bands(rows: Rows, sizes: list[Size], centres: list[float]) -> tuple[list[float], list[float]]:
+    """Each row's top and bottom. Rows lie further apart where edges travel far sideways."""
+    count = max(rows.row, default=-1) + 1
+    heights, travel = [0.0] * count, [0.0] * count
+    for box, (_, height) in enumerate(sizes):
+        heights[rows.row[box]] = max(heights[rows.row[box]], height)
+    for upper, lower in rows.steps:
+        travel[rows.row[upper]] = max(travel[rows.row[upper]], abs(centres[upper] - centres[lower]))
+    tops, bottoms, top = [], [], HEADER_PX + 4.0
+    for height, sideways in zip(heights, travel, strict=True):
+        tops.append(top)
+        bottoms.append(top + height)
+        top += height + _ROW_GAP_PX + round(min(sideways / 14, _MOST_EXTRA_GAP_PX))
+    return tops, bottoms

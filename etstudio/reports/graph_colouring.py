@@ -1,0 +1,215 @@
+"""What the fill of each box in a graph stands for, and the figure written on it."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeGuard
+
+import numpy as np
+
+from etstudio.analysis.graph_filters import opaque_partition_ticks
+from etstudio.analysis.timing import Timing, numbered
+from etstudio.analysis.units import TimeFormat, bytes_text, percent_text
+from etstudio.layout.captions import status_text
+from etstudio.layout.grouping import GroupKind
+from etstudio.layout.outline import Child, Group, nodes_of
+from etstudio.layout.scene import BoxKind, Scene
+from etstudio.model.columns import NONE, Floats, Ints, ints
+from etstudio.model.profile import Method, NodeStatus
+from etstudio.reports.colours import SERIES, Colours, backend_colour, change_colour, heat_colour, mix
+
+_STEPS = 24
+_WASH = 0.32
+
+
+class Legend(NamedTuple):
+    ramp: Sequence[str] = ()
+    low: str = ""
+    high: str = ""
+    swatches: Sequence[tuple[str, str]] = ()  # title and colour
+
+
+class Shading(NamedTuple):
+    palette: list[str]
+    shade: Ints  # of each box. 0 is for no value, and the highest wins where boxes share a pixel.
+    legend: Legend
+
+
+class Colouring:
+    """No colours and no figures."""
+
+    def figure(self, child: Child) -> str:
+        return ""
+
+    def has_value(self, child: Child) -> bool:
+        """False where the figure says why there is none."""
+        return False
+
+    def shading(self, scene: Scene, colours: Colours) -> Shading:
+        return Shading([colours.canvas], np.zeros(len(scene), np.int64), Legend())
+
+
+class BySum(Colouring):
+    """A quantity that adds up. Nodes are set against the largest node, groups against the largest in view."""
+
+    def __init__(self, values: Floats, text: Callable[[float], str]) -> None:
+        self._values, self._text = values, text
+
+    def value(self, child: Child) -> float:
+        values = self._values[nodes_of(child)]
+        return math.nan if np.isnan(values).all() else float(np.nansum(values))
+
+    def figure(self, child: Child) -> str:
+        return self._text(self.value(child)) if self.has_value(child) else ""
+
+    def has_value(self, child: Child) -> bool:
+        return not math.isnan(self.value(child))
+
+    def node_heat(self) -> Floats:
+        return self._values
+
+    def shading(self, scene: Scene, colours: Colours) -> Shading:
+        ramp = [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
+        fractions, peaks = self._fractions(scene)
+        legend = Legend(ramp, "0", peaks) if _peak(self.node_heat()) else Legend()
+        return Shading([colours.canvas, *ramp], _steps(fractions), legend)
+
+    def _fractions(self, scene: Scene, sign: str = "") -> tuple[Floats, str]:
+        """Each box's share of its peak, and the peaks in words."""
+        heat = self.node_heat()
+        of_box = _by_box(scene, heat, np.fmax)
+        closed = np.flatnonzero(scene.kind == BoxKind.CLOSED)
+        of_box[closed] = [self._group_heat(scene.group(box), of_box[box]) for box in closed.tolist()]
+        node_peak = _peak(heat)
+        group_peak = max(_peak(of_box[closed]), node_peak)
+        words = sign + self._text(node_peak).lstrip("+")
+        if group_peak > node_peak:
+            words += f" a node, {sign}{self._text(group_peak).lstrip('+')} a group"
+        return of_box / (np.where(scene.kind == BoxKind.CLOSED, group_peak, node_peak) + 1e-300), words
+
+    def _group_heat(self, group: Group, hottest_inside: float) -> float:
+        return float(np.fmax(self.value(group), hottest_inside))
+
+
+class ByTime(BySum):
+    def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
+        super().__init__(timing.typical_nodes, time_format.text)
+        self._timing, self._method = timing, timing.method
+
+    def value(self, child: Child) -> float:
+        if _is_partition(child):
+            return float(self._timing.typical_instructions[child.key.owner])
+        return super().value(child)
+
+    def figure(self, child: Child) -> str:
+        nodes, value = nodes_of(child), self.value(child)
+        status = self._method.links.status[nodes]
+        is_partial = not _is_partition(child) and (status == NodeStatus.IN_PARTITION).any()
+        if math.isnan(value):  # The lowest status says the most: fused rather than folded.
+            telling = status == NodeStatus.IN_PARTITION if is_partial else status == status.min()
+            return status_text(self._method, nodes[int(telling.argmax())])
+        if not isinstance(child, Group):
+            return self._text(value)
+        return (
+            f"{'≥ ' if is_partial else ''}{self._text(value)} · {percent_text(value, self._timing.typical)}"
+        )
+
+    def node_heat(self) -> Floats:
+        """A partition with no times inside takes heat as a whole."""
+        return np.fmax(self._values, opaque_partition_ticks(self._timing))
+
+
+class ByMemory(BySum):
+    def __init__(self, node_bytes: Floats) -> None:
+        super().__init__(node_bytes, bytes_text)
+
+
+class ByChange(BySum):
+    def __init__(self, node_deltas: Floats, time_format: TimeFormat) -> None:
+        super().__init__(node_deltas, time_format.change)
+
+    def shading(self, scene: Scene, colours: Colours) -> Shading:
+        fractions, peaks = self._fractions(scene, "±")
+        sizes = [step / _STEPS for step in range(_STEPS + 1)]
+        palette = [change_colour(colours, sign * size) for size in sizes for sign in (-1, 1)]
+        steps = _steps(np.abs(fractions))
+        shade = np.where(steps > 0, 2 * steps - 1 + (fractions > 0), 0)
+        legend = Legend([*palette[-2::-2], *palette[1::2]], "faster", f"slower, {peaks}")
+        return Shading([colours.canvas, *palette], shade, legend)
+
+    def _group_heat(self, group: Group, hottest_inside: float) -> float:
+        return self.value(group)
+
+
+class ByAccuracy(Colouring):
+    """A group is as bad as its worst node."""
+
+    def __init__(self, sqnr_db: Floats, damage: Floats, text: Callable[[float], str]) -> None:
+        self._sqnr_db, self._damage, self._text = sqnr_db, damage, text
+
+    def figure(self, child: Child) -> str:
+        return self._text(float(np.nanmin(self._sqnr_db[nodes_of(child)]))) if self.has_value(child) else ""
+
+    def has_value(self, child: Child) -> bool:
+        return not np.isnan(self._sqnr_db[nodes_of(child)]).all()
+
+    def shading(self, scene: Scene, colours: Colours) -> Shading:
+        ramp = [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
+        shade = _steps(_by_box(scene, np.where(np.isnan(self._sqnr_db), np.nan, self._damage), np.fmax))
+        return Shading([colours.canvas, *ramp], shade, Legend(ramp, "same", "diverged (SQNR, A against B)"))
+
+
+class ByKind(Colouring):
+    """A group has a colour if all its nodes agree. The figures are another colouring's."""
+
+    def __init__(self, kinds: Sequence[str], colour_of: Callable[[str], str], figures: Colouring) -> None:
+        self._titles, codes = numbered(kind or None for kind in kinds)
+        self._codes = np.where(codes == NONE, np.nan, codes)
+        self._colour_of, self._figures = colour_of, figures
+
+    def figure(self, child: Child) -> str:
+        return self._figures.figure(child)
+
+    def has_value(self, child: Child) -> bool:
+        return self._figures.has_value(child)
+
+    def shading(self, scene: Scene, colours: Colours) -> Shading:
+        fills = [mix(colours.canvas, self._colour_of(title), _WASH) for title in self._titles]
+        legend = Legend(swatches=list(zip(self._titles, fills, strict=True)))
+        return Shading([colours.canvas, *fills], agreed_by_box(scene, self._codes) + 1, legend)
+
+
+def by_backend(method: Method, figures: Colouring) -> ByKind:
+    titles = [*method.instructions.backend_title, ""]  # The spare last place is for no instruction.
+    return ByKind([titles[at] for at in method.links.instruction.tolist()], backend_colour, figures)
+
+
+def by_dtype(method: Method, figures: Colouring) -> ByKind:
+    dtype = method.graph.values.dtype
+    kinds = [dtype[outputs[0]] if outputs else "" for outputs in method.graph.outputs.tolist()]
+    ranked = sorted(set(kinds) - {""}, key=lambda kind: (kind != "f32", kind != "i8", kind))
+    return ByKind(kinds, lambda kind: SERIES[ranked.index(kind) % len(SERIES)], figures)
+
+
+def agreed_by_box(scene: Scene, codes: Floats) -> Ints:
+    """The code that a box's nodes share, leaving NaN aside; NONE if there is no such code."""
+    highest = _by_box(scene, codes, np.fmax)
+    return ints(np.where(highest == _by_box(scene, codes, np.fmin), highest, NONE))
+
+
+def _by_box(scene: Scene, values: Floats, combine: np.ufunc) -> Floats:
+    known = ~np.isnan(values)
+    combined = np.full(len(scene) + 1, np.nan)  # The spare last place is for nodes that are left out.
+    combine.at(combined, scene.box_of_node[known], values[known])
+    return combined[:-1]
+
+
+def _is_partition(child: Child) -> TypeGuard[Group]:
+    return isinstance(child, Group) and child.key.kind == GroupKind.PARTITION
+
+
+def _peak(values: Floats) -> float:
+    return float(np.nanmax(np.abs(values), initial=0))
+
+
+def _steps(fractions: Floats) -> Ints:
+    return ints(np.nan_to_num(np.round(fractions * _STEPS) + 1))
