@@ -1,0 +1,160 @@
+"""A's tensors against B's: every pair's metrics, the first layer that diverges, and the inputs."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from etstudio.analysis.accuracy.metrics import CLEAN_DB, DIVERGED_DB, Metrics, measure, sqnr_text
+from etstudio.analysis.accuracy.pairing import pair_tensors
+from etstudio.analysis.accuracy.quantization import RealValues
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name
+from etstudio.analysis.tensors.study import Progress, RunTensors, report, run_tensors
+from etstudio.errors import InputError
+from etstudio.model.columns import Floats
+from etstudio.model.inputs import FileKind
+from etstudio.model.profile import Method, Notice, Profile
+from etstudio.readers.files import opened
+from etstudio.readers.manifest import read_manifest
+
+Side = Literal["a", "b"]
+
+_CLEAR_DROP_DB = 6.0  # The error doubles.
+_SAME_INPUT_DB = 30.0  # An input may have been cast or quantized.
+_UNRELATED_DB = 6.0
+
+
+class Pair(NamedTuple):
+    a: int  # tensor
+    b: int
+    metrics: Metrics
+
+    def on(self, side: Side) -> int:
+        return self.a if side == "a" else self.b
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    a: RunTensors
+    b: RunTensors
+    pairs: list[Pair]  # in B's order
+    culprit: int | None  # the pair where the most accuracy is lost; None if all are clean
+    diverges: bool  # whether some pair falls below DIVERGED_DB
+    notices: list[Notice]
+
+    def tensor(self, pair: int, side: Side) -> LoggedTensor:
+        return (self.a if side == "a" else self.b).tensors[self.pairs[pair].on(side)]
+
+    def node_sqnr(self, method: Method, side: Side) -> Floats:
+        """The worst of each node's pairs; NaN where it has none."""
+        sqnr_db = np.full(len(method.graph), np.nan)
+        for index, pair in enumerate(self.pairs):
+            tensor = self.tensor(index, side)
+            if tensor.node >= 0 and _is_used(method, tensor):
+                sqnr_db[tensor.node] = np.fmin(sqnr_db[tensor.node], pair.metrics.sqnr_db)
+        return sqnr_db
+
+    def verdict(self, b_method: Method) -> str:
+        if not self.pairs:
+            return "No tensor of A matches one of B."
+        if self.culprit is None:
+            if all(pair.metrics.sqnr_db == math.inf for pair in self.pairs):
+                return "Every matching tensor is identical."
+            return f"No layer diverges: all stay above {CLEAN_DB:g} dB."
+        tensor = self.tensor(self.culprit, "b")
+        named = f"{located_name(b_method, tensor)}, at {sqnr_text(self.pairs[self.culprit].metrics.sqnr_db)}"
+        if self.diverges:
+            return f"The first layer that diverges is {named}."
+        return f"No layer falls below {DIVERGED_DB:g} dB. The largest loss is in {named}."
+
+
+def compare_tensors(
+    a: Profile, b: Profile, comparison: MethodComparison, run: int = 0, progress: Progress | None = None
+) -> Accuracy | None:
+    """Of each side's `run`th run that logs tensors. None unless both have one, with a buffer that fits."""
+    methods = comparison.a.method, comparison.b.method
+    logged_a = run_tensors(a, methods[0], run)
+    logged_b = run_tensors(b, methods[1], run) if logged_a.search.buffer else RunTensors()
+    if logged_b.search.buffer is None:
+        return None
+    matches, pairs = pair_tensors(comparison, logged_a.tensors, logged_b.tensors), []
+    with logged_a.reading() as read_a, logged_b.reading() as read_b:
+        real_a = RealValues(methods[0].graph, logged_a.tensors, read_a)
+        real_b = RealValues(methods[1].graph, logged_b.tensors, read_b)
+        for done, (i, j) in enumerate(matches):
+            report(progress, "Comparing tensors", done, len(matches))
+            x, y = real_a(logged_a.tensors[i]), real_b(logged_b.tensors[j])
+            # Integers whose scale is unknown say nothing about real numbers.
+            if x is not None and y is not None and (x.dtype.kind == "f") == (y.dtype.kind == "f"):
+                pairs.append(Pair(i, j, measure(x, y)))
+    tensors = [logged_b.tensors[pair.b] for pair in pairs]
+    judged = [at for at, tensor in enumerate(tensors) if _is_used(methods[1], tensor)]
+    sqnr_db = np.array([pairs[at].metrics.sqnr_db for at in judged])
+    culprit = largest_loss(sqnr_db)
+    warning = _input_warning(a, b, methods[1], [(tensors[at], pairs[at].metrics) for at in judged], run)
+    return Accuracy(
+        logged_a,
+        logged_b,
+        pairs,
+        None if culprit is None else judged[culprit],
+        bool((sqnr_db < DIVERGED_DB).any()),
+        [Notice("different-inputs", warning)] if warning else [],
+    )
+
+
+def node_sqnr(a: Profile, b: Profile, comparison: MethodComparison, side: Side) -> Floats:
+    """In dB, for the nodes of `side`: NaN where nothing was compared."""
+    method = (comparison.a if side == "a" else comparison.b).method
+    accuracy = compare_tensors(a, b, comparison)
+    return accuracy.node_sqnr(method, side) if accuracy else np.full(len(method.graph), np.nan)
+
+
+def largest_loss(sqnr_db: Floats) -> int | None:
+    """The first place below DIVERGED_DB if it falls there clearly, and else the steepest fall before it.
+
+    Errors carry on to later layers, so a fall is measured from the worst that came before.
+    """
+    worst = np.fmin.accumulate(np.append(CLEAN_DB, np.maximum(sqnr_db, -CLEAN_DB)))
+    falls = -np.diff(worst)
+    if len(diverged := np.flatnonzero(worst[1:] < DIVERGED_DB)):
+        if falls[diverged[0]] >= _CLEAR_DROP_DB:
+            return int(diverged[0])
+        falls = falls[: diverged[0] + 1]
+    return int(falls.argmax()) if falls.any() else None
+
+
+def _is_used(method: Method, tensor: LoggedTensor) -> bool:
+    """A norm's spare outputs, such as its means, lie near zero and harm nothing."""
+    graph = method.graph
+    return tensor.value < 0 or graph.consumers.counts[tensor.value] > 0 or tensor.value in graph.results
+
+
+def _input_warning(
+    a: Profile, b: Profile, method: Method, pairs: list[tuple[LoggedTensor, Metrics]], run: int
+) -> str:
+    advice = "so the differences may say nothing about the models. Capture both with the same inputs."
+    inputs = [(tensor, metrics) for tensor, metrics in pairs if tensor.place == Place.INPUT]
+    for tensor, metrics in inputs:
+        if metrics.sqnr_db < _SAME_INPUT_DB:
+            return f"A and B ran on different inputs ({tensor.name}: {sqnr_text(metrics.sqnr_db)}), {advice}"
+    digests = {_inputs_digest(a), _inputs_digest(b)}
+    if run == 0 and None not in digests:
+        return f"A and B ran on different inputs, by their manifests, {advice}" if len(digests) > 1 else ""
+    is_constant = method.graph.is_constant
+    first = next((pair for pair in pairs if pair[0].node < 0 or not is_constant[pair[0].node]), None)
+    if not inputs and first and -math.inf < first[1].sqnr_db < _UNRELATED_DB:
+        return (
+            "A and B probably ran on different inputs: their very first tensors are unrelated "
+            f"({first[0].name}: {sqnr_text(first[1].sqnr_db)}). If not, that layer is at fault."
+        )
+    return ""
+
+
+def _inputs_digest(profile: Profile) -> str | None:
+    for file in profile.files_of(FileKind.MANIFEST):
+        with suppress(InputError), opened(file) as data:
+            return read_manifest(bytes(data)).inputs_sha256
+    return None

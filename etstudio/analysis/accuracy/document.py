@@ -1,0 +1,27 @@
+"""Accuracy in a diff's JSON."""
+
+from typing import Any
+
+from etstudio.analysis.accuracy.compared import compare_tensors
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.tensors.document import finite, tensor_fields
+from etstudio.model.profile import Profile
+
+
+def accuracy_document(a: Profile, b: Profile, comparison: MethodComparison) -> dict[str, Any] | None:
+    """None unless both sides have tensors to read."""
+    if (accuracy := compare_tensors(a, b, comparison)) is None:
+        return None
+    return {
+        "warnings": [notice._asdict() for notice in accuracy.notices],
+        "diverges": accuracy.diverges,
+        "culprit": accuracy.culprit,
+        "pairs": [
+            {
+                "a": tensor_fields(comparison.a.method, accuracy.tensor(index, "a")),
+                "b": tensor_fields(comparison.b.method, accuracy.tensor(index, "b")),
+                **{name: finite(number) for name, number in pair.metrics._asdict().items()},
+            }
+            for index, pair in enumerate(accuracy.pairs)
+        ],
+    }

@@ -1,0 +1,135 @@
+"""The tables under the memory plan. Each turns its rows into a selection, and a selection into rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from etstudio.analysis.memory import MemoryPlan
+from etstudio.analysis.memory.change import MemoryChange
+from etstudio.analysis.memory.weights import STORE_TITLES, Weights
+from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
+from etstudio.analysis.units import bytes_text
+from etstudio.analysis.wording import short_module
+from etstudio.gui.panels.memory_plot import role_colour
+from etstudio.gui.panels.messages import node_copies
+from etstudio.gui.state import ViewState
+from etstudio.gui.tables import Column, Table
+from etstudio.model.columns import NONE, Ints, ints
+from etstudio.model.graph import module_prefixes
+from etstudio.reports.memory_blocks import allocation_columns, allocation_text, change_columns, stores_text
+
+
+class AllocationTable(Table):
+    def __init__(self, name: str, state: ViewState) -> None:
+        super().__init__(name, has_filter=False)
+        self._state = state
+        self._memory: MemoryPlan | None = None
+        self.allocations = ints()
+        self.rows_chosen.connect(self._on_rows)
+
+    def show_allocations(self, memory: MemoryPlan, chosen: Ints, empty_text: str) -> None:
+        self._memory, self.allocations = memory, chosen
+        rows: list[int] = chosen.tolist()
+        name, *others = allocation_columns(memory, chosen)
+        self.copies = lambda row: (
+            {"name": name.text(row)}
+            | node_copies(memory.method, memory.owner(rows[row]).node, memory.source(rows[row]))
+        )
+        self.show_columns(
+            [replace(name, colour=lambda row: role_colour(memory.role(rows[row]))), *others],
+            self._state.colours,
+            sort_by=1,
+            stretch=len(others),
+            empty_text=empty_text,
+            tooltip=lambda row: allocation_text(memory, rows[row]),
+        )
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if self._memory and rows:
+            self._state.select(self._memory.selection(self.allocations[rows]), self)
+
+
+class WeightTree(Table):
+    """Modules, inclusive, with their weights as leaves."""
+
+    def __init__(self, state: ViewState) -> None:
+        super().__init__("Weights by module", tree=True, has_filter=False)
+        self._state = state
+        self._weights: Weights | None = None
+        self._modules: list[str] = []
+        self.rows_chosen.connect(self._on_rows)
+
+    def show_weights(self, weights: Weights) -> None:
+        sizes = weights.inclusive()
+        self._weights, self._modules, items = weights, list(sizes), weights.items
+        row_of = {path: row for row, path in enumerate(sizes)}
+        holders = [*(["", *module_prefixes(path)][-2] for path in sizes), *(item.module for item in items)]
+        names = [*sizes, *(item.name for item in items)]
+        self.copies = lambda row: {"name": names[row]}
+        self.show_columns(
+            [
+                Column("Module or weight", [*map(short_module, sizes), *names[len(sizes) :]]),
+                Column("Size", [*sizes.values(), *(item.nbytes for item in items)], bytes_text, bar=True),
+                Column(
+                    "Stored in",
+                    [""] * len(sizes) + [STORE_TITLES[i.store] for i in items],
+                    explanation=stores_text(weights),
+                ),
+            ],
+            self._state.colours,
+            sort_by=1,
+            empty_text="This method has no weights.",
+            tooltip=names.__getitem__,
+            parents=ints([row_of.get(path, NONE) for path in holders]),
+        )
+
+    def follow(self, selection: Selection, scroll: bool) -> None:
+        if selection.module in self._modules:
+            self.light_rows([self._modules.index(selection.module)], scroll)
+        elif self._weights:
+            is_lit = np.isin([item.node for item in self._weights.items], selection.nodes)
+            self.light_rows(np.flatnonzero(is_lit) + len(self._modules), scroll)
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if not (rows and self._weights and (method := self._state.method)):
+            return
+        if rows[0] < len(self._modules):
+            self._state.select(select_module(method, self._modules[rows[0]]), self)
+            return
+        items = [self._weights.items[row - len(self._modules)] for row in rows]
+        if nodes := [item.node for item in items if item.node >= 0]:
+            self._state.select(select_nodes(method, nodes), self)
+        else:
+            self._state.select(select_events(method, [item.instruction for item in items]), self)
+
+
+class GrowthTable(Table):
+    def __init__(self, state: ViewState) -> None:
+        super().__init__("What grew from A to B", has_filter=False)
+        self._state = state
+        self._modules: list[str] = []
+        self.rows_chosen.connect(self._on_rows)
+        self.copies = lambda row: {"module path": self._modules[row]}
+
+    def show_change(self, change: MemoryChange) -> None:
+        colours, growths = self._state.colours, list(change.rows.values())
+        self._modules = [module for _, module in change.rows]
+        *others, delta = change_columns(change)
+        coloured = replace(
+            delta, colour=lambda row: colours.slower if growths[row].delta > 0 else colours.faster
+        )
+        self.show_columns([*others, coloured], colours, empty_text="Nothing grew or shrank.")
+
+    def follow(self, selection: Selection, scroll: bool) -> None:
+        if method := self._state.method:
+            modules = {method.graph.module[node] for node in selection.nodes} - {""}
+            self.light_rows([row for row, module in enumerate(self._modules) if module in modules], scroll)
+
+    def _on_rows(self, rows: list[int]) -> None:
+        if rows and (path := self._modules[rows[0]]):
+            timings = self._state.timings
+            a, b = (
+                select_module(t.method, path) if path in t.method.graph.modules else Selection()
+                for t in (timings["a"], timings["b"])
+            )
+            self._state.select_both(a, b, self)

@@ -1,0 +1,301 @@
+"""Each logged tensor at its node, the first NaN and, between two profiles, where they diverge."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QGridLayout,
+    QHBoxLayout,
+    QMenu,
+    QPushButton,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
+
+from etstudio.analysis.accuracy.examination import Examination, examine
+from etstudio.analysis.accuracy.metrics import DIVERGED_DB, Metrics, sqnr_text
+from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
+from etstudio.analysis.tensors.logged import LoggedTensor, located_name, select_tensors
+from etstudio.analysis.units import percent_text
+from etstudio.gui.jobs import JobRunner
+from etstudio.gui.panels.messages import node_copies
+from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
+from etstudio.gui.state import ViewState, opposite
+from etstudio.gui.state_view import StateView
+from etstudio.gui.tables import Column, Table
+from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
+from etstudio.model.columns import ints
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.reports.tensor_blocks import (
+    metric_columns,
+    name_columns,
+    nan_sentence,
+    summary_columns,
+    summary_text,
+)
+
+_HOW_TO_LOG = "Capture with “etstudio capture --tensors”, or give the runtime's tracer a debug buffer"
+
+
+class TensorsPanel(StateView):
+    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+        super().__init__(state, parent)
+        self.examination: Examination | None = None
+        self.metrics: dict[int, Metrics] = {}  # by tensor
+        self.marked: int | None = None  # the tensor that the headline names
+        self._jobs = JobRunner(self)
+        self.headline, self.warning = (
+            plain_label(role="heading", wrap=True),
+            plain_label(role="warning", wrap=True),
+        )
+        self.show_button = QPushButton("Select it", flat=True)
+        self.buffer_button = QPushButton("Choose buffer")
+        self.buffer_menu = QMenu(self.buffer_button)
+        self.run_choice = QComboBox()
+        self.order_plot, self.histogram = OrderPlot(self._describe), ValueHistogram()
+        self.order_title, self.histogram_title = plain_label(role="muted"), plain_label(role="muted")
+        self.table = Table("Logged tensors")
+        self.message = plain_label(role="muted", wrap=True)
+        self._content, self._plots = QWidget(), QWidget()
+        self._lay_out()
+        self.table.rows_chosen.connect(self._select)
+        self.table.copies = self._copies
+        self.order_plot.tensor_chosen.connect(self._select_one)
+        self.show_button.clicked.connect(self._select_marked)
+        self.run_choice.activated.connect(self._read)
+
+    @property
+    def tensors(self) -> list[LoggedTensor]:
+        return self.examination.study.logged.tensors if self.examination else []
+
+    def is_drawn(self) -> bool:
+        return super().is_drawn() and not self._jobs.is_busy
+
+    def show_method(self) -> None:
+        self._read(0)
+
+    def show_runs(self) -> None:
+        """The run is chosen here, among those that log tensors."""
+
+    def show_appearance(self) -> None:
+        self._draw()
+
+    def show_selection(self, origin: object) -> None:
+        if self.examination and origin is not self:
+            nodes, instructions = set(self.state.selection.nodes), set(self.state.selection.instructions)
+            self._light(
+                [at for at, t in enumerate(self.tensors) if t.node in nodes or t.instruction in instructions],
+                scroll=True,
+            )
+
+    def use_buffer(self, buffer: InputFile) -> None:
+        state, side = self.state, self.state.side
+        if state.profile and state.method:
+            profiles = state.profiles | {side: with_buffer(state.profile, buffer)}
+            name = state.timings.get("b", state.timings[side]).method.name
+            state.show_profiles(profiles["a"], profiles.get("b"), state.choice, name)
+            state.show_side(side)
+
+    def _read(self, run: int) -> None:
+        state, self.examination = self.state, None
+        if not (state.profile and state.method and logs_tensors(state.profile)):
+            self._jobs.close()
+            self._say(f"No tensors were logged. {_HOW_TO_LOG}, to see each layer's values and find NaNs.")
+            return
+        self._say("Reading tensors…")
+        arguments = state.profiles, state.side, state.method, state.method_comparison, run
+        self._jobs.run(
+            examine,
+            *arguments,
+            on_result=self._on_result,
+            on_error=self._on_error,
+            on_progress=self._on_progress,
+        )
+
+    def _on_progress(self, text: str, fraction: float) -> None:
+        self.message.setText(f"{text}… {percent_text(fraction, 1)}")
+
+    def _on_error(self, error: Exception) -> None:
+        self._say(str(error))
+
+    def _on_result(self, examination: Examination) -> None:
+        if not examination.study.logged.tensors:
+            self._say("No run of this method logs tensors. Choose another method.")
+            return
+        self.examination, accuracy, side = examination, examination.accuracy, self.state.side
+        self.metrics = {pair.on(side): pair.metrics for pair in accuracy.pairs} if accuracy else {}
+        self.marked = examination.study.first_nan
+        if accuracy:
+            self.marked = None if accuracy.culprit is None else accuracy.pairs[accuracy.culprit].on(side)
+        self._say("")
+        self._draw()
+
+    def _say(self, message: str) -> None:
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+        self._content.setVisible(not message)
+
+    def _draw(self) -> None:
+        if not self.examination:
+            return
+        (study, accuracy), colours = self.examination, self.state.colours
+        self._show_heading(self.examination)
+        self._show_table(self.examination)
+        self._plots.setVisible(study.logged.search.buffer is not None)
+        self.order_title.setText(
+            "SQNR in dB, in run order" if accuracy else "Largest magnitude, in run order"
+        )
+        if accuracy:
+            sqnr_db = [
+                self.metrics[at].sqnr_db if at in self.metrics else math.nan
+                for at in range(len(self.tensors))
+            ]
+            self.order_plot.show_sqnr(np.array(sqnr_db), self.marked, colours)
+        else:
+            self.order_plot.show_magnitudes(study.summaries, self.marked, colours)
+        self.show_selection(None)
+
+    def _show_heading(self, examination: Examination) -> None:
+        (study, accuracy), state = examination, self.state
+        assert state.method is not None
+        search = study.logged.search
+        headline, warnings = nan_sentence(state.method, study), [search.problem]
+        if accuracy:
+            warnings = [
+                *(notice.message for notice in accuracy.notices),
+                "" if study.first_nan is None else headline,
+            ]
+            headline = accuracy.verdict(state.timings["b"].method)
+        elif search.buffer and state.comparison:
+            other = opposite(state.side).upper()
+            warnings = [f"{other} has no tensors of this method to compare with. Show {other} to see why."]
+        self.headline.setText(
+            headline if search.buffer else "Only the shapes are known without a debug buffer."
+        )
+        self.warning.setText("\n".join(filter(None, warnings)))
+        self.warning.setVisible(any(warnings))
+        self.show_button.setVisible(self.marked is not None)
+        self.run_choice.clear()
+        self.run_choice.addItems(study.logged.run_titles)
+        self.run_choice.setCurrentIndex(study.logged.run)
+        self.run_choice.setVisible(len(study.logged.run_titles) > 1)
+        self.buffer_button.setVisible(search.buffer is None)
+        self.buffer_menu.clear()
+        for option in search.options:
+            self.buffer_menu.addAction(plain_caption(option.path.name), partial(self.use_buffer, option))
+        self.buffer_menu.addAction("Another file…", self._ask_for_buffer)
+
+    def _show_table(self, examination: Examination) -> None:
+        (study, accuracy), colours = examination, self.state.colours
+        assert self.state.method is not None
+        name, shape = name_columns(self.state.method, self.tensors)
+        *ranges, nans, infinities = summary_columns(study)
+        counts = [
+            replace(column, colour=partial(self._count_colour, column)) for column in (nans, infinities)
+        ]
+        metrics = (
+            metric_columns([self.metrics.get(at) for at in range(len(self.tensors))]) if accuracy else []
+        )
+        if metrics:
+            diverged = {at for at, own in self.metrics.items() if own.sqnr_db < DIVERGED_DB}
+            metrics[0] = replace(metrics[0], colour=lambda row: colours.slower if row in diverged else None)
+        self.table.show_columns([name, *metrics, shape, *ranges, *counts], colours, tooltip=self._describe)
+
+    def _count_colour(self, column: Column, row: int) -> str:
+        return self.state.colours.slower if column.values[row] else self.state.colours.muted
+
+    def _light(self, rows: list[int], scroll: bool) -> None:
+        assert self.examination is not None
+        self.table.light_rows(rows, scroll)
+        self.order_plot.light(ints(rows))
+        shown = rows[0] if rows else len(self.tensors) - 1 if self.marked is None else self.marked
+        self.histogram.show_summary(self.examination.study.summaries[shown], self.state.colours)
+        self.histogram_title.setText(f"Values of {self.tensors[shown].name}")
+        self.histogram_title.setToolTip(
+            plain_tooltip(f"{self._describe(shown)}\nBars grow with the root of the count.")
+        )
+
+    def _select(self, rows: list[int], scroll: bool = False) -> None:
+        if rows and self.state.method:
+            self._light(rows, scroll)
+            self.state.select(select_tensors(self.state.method, [self.tensors[row] for row in rows]), self)
+
+    def _select_one(self, row: int) -> None:
+        self._select([row], scroll=True)
+
+    def _select_marked(self) -> None:
+        if self.marked is not None:
+            self._select_one(self.marked)
+
+    def _describe(self, row: int) -> str:
+        if not (self.examination and self.state.method):
+            return ""
+        tensor, metrics = self.tensors[row], self.metrics.get(row)
+        lines = (
+            located_name(self.state.method, tensor),
+            summary_text(tensor, self.examination.study.summaries[row]),
+            f"SQNR: {sqnr_text(metrics.sqnr_db)}" if metrics else "",
+        )
+        return "\n".join(filter(None, lines))
+
+    def _copies(self, row: int) -> dict[str, str]:
+        method, tensor = self.state.method, self.tensors[row]
+        if method is None or tensor.node < 0:
+            return {"name": tensor.name}
+        return node_copies(method, tensor.node, method.graph.source[tensor.node])
+
+    def _ask_for_buffer(self) -> None:
+        folder = str(self.state.profile.dumps[0].path.parent) if self.state.profile else ""
+        if path := QFileDialog.getOpenFileName(self, "Choose the debug buffer", folder)[0]:
+            self.use_buffer(InputFile(Path(path), FileKind.OTHER, named=True))
+
+    def _lay_out(self) -> None:
+        self.buffer_button.setMenu(self.buffer_menu)
+        self.run_choice.setAccessibleName("Run whose tensors are shown")
+        self.table.tools.addWidget(self.run_choice)
+        heading = QHBoxLayout()
+        heading.setContentsMargins(10, 6, 6, 2)
+        heading.addWidget(self.headline, 1)
+        heading.addWidget(self.show_button)
+        heading.addWidget(self.buffer_button)
+        self.warning.setContentsMargins(10, 0, 10, 2)
+        plots = QGridLayout(self._plots)
+        plots.setSpacing(0)
+        plots.setContentsMargins(0, 2, 0, 0)
+        pairs = (self.order_title, self.order_plot), (self.histogram_title, self.histogram)
+        for column, (title, plot) in enumerate(pairs):
+            title.setContentsMargins(10, 0, 4, 0)
+            title.setMinimumWidth(1)
+            plot.setMinimumSize(1, 60)
+            plots.addWidget(title, 0, column)
+            plots.addWidget(plot, 1, column)
+            plots.setColumnStretch(column, 3 - column)
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        splitter.addWidget(self._plots)
+        splitter.addWidget(self.table)
+        splitter.setSizes([3500, 6500])
+        content = QVBoxLayout(self._content)
+        content.setSpacing(0)
+        content.setContentsMargins(0, 0, 0, 0)
+        content.addLayout(heading)
+        content.addWidget(self.warning)
+        content.addWidget(splitter, 1)
+        for label in (self.headline, self.warning, self.message):
+            label.setMinimumWidth(1)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setMargin(24)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._content)
+        layout.addWidget(self.message)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.setFocusProxy(self.table)

@@ -1,0 +1,156 @@
+"""Memory in words and tables, for the reports and the window alike."""
+
+from collections.abc import Sequence
+
+from etstudio.analysis.alignment.cells import source_text
+from etstudio.analysis.memory import MemoryPlan, compare_memory, memory_plan
+from etstudio.analysis.memory.change import HOLDING_TITLES, Growth, Holding, MemoryChange
+from etstudio.analysis.memory.lifetimes import Role
+from etstudio.analysis.memory.plan import Arena
+from etstudio.analysis.memory.weights import STORE_TITLES, Weights
+from etstudio.analysis.units import bytes_text, percent_text
+from etstudio.model.columns import Ints
+from etstudio.model.profile import Method, Profile
+from etstudio.reports.columns import Column
+from etstudio.reports.page import Block, Figures, Grid, Heading, Paragraph
+
+NO_MODULE = "(no module)"
+
+_BRIEF_ROWS = 5
+_ROLE_TITLES = {
+    Role.ACTIVATION: "Activation",
+    Role.INPUT: "Input",
+    Role.OUTPUT: "Output",
+    Role.STATE: "Mutable state",
+    Role.RESERVED: "Reserved for a branch's result, but never filled",
+}
+
+
+def memory_blocks(profile: Profile, method: Method) -> list[Block]:
+    if (memory := memory_plan(method)) is None or method.is_constant:
+        return []
+    weights = Weights(profile, method)
+    blocks: list[Block] = [
+        Heading("Memory"),
+        Figures(memory_figures(memory, weights)),
+        Paragraph(caveat(memory), "muted"),
+    ]
+    blocks += [Paragraph(problem, "warning") for problem in weights.problems]
+    for arena in memory.arenas:
+        columns = allocation_columns(memory, memory.alive_at(arena, arena.peak_instruction))
+        blocks += [Paragraph(peak_sentence(memory, arena)), Grid(columns, brief=_BRIEF_ROWS)]
+    if any(modules := weights.by_module()):
+        names = Column("Weights of", [path or NO_MODULE for path in modules])
+        blocks.append(
+            Grid([names, Column("Size", list(modules.values()), bytes_text, bar=True)], 1, _BRIEF_ROWS)
+        )
+    return blocks
+
+
+def memory_change_blocks(a: Profile, a_method: Method, b: Profile, b_method: Method) -> list[Block]:
+    if (change := compare_memory(a, a_method, b, b_method)) is None or b_method.is_constant:
+        return []
+    if not change.rows:
+        return [Heading("Memory"), Paragraph("The memory plan and the weights are the same size in A and B.")]
+    figures = [(title, growth_text(growth)) for title, growth in change_figures(change).items()]
+    return [Heading("Memory"), Figures(figures), Grid(change_columns(change), brief=_BRIEF_ROWS)]
+
+
+def memory_figures(memory: MemoryPlan, weights: Weights) -> list[tuple[str, str]]:
+    gap = f"{bytes_text(memory.gap_bytes)} ({percent_text(memory.gap_bytes, memory.planned_bytes or 1)})"
+    return [
+        ("Planned", bytes_text(memory.planned_bytes)),
+        ("Alive at the peak", bytes_text(memory.peak_bytes)),
+        ("Unused at the peak", gap),
+        ("Mutable state", bytes_text(memory.state_bytes)),
+        ("Weights, apart", bytes_text(weights.nbytes)),
+    ]
+
+
+def change_figures(change: MemoryChange) -> dict[str, Growth]:
+    """Under the titles of `memory_figures`."""
+    return {
+        "Planned": change.planned,
+        "Alive at the peak": change.peak,
+        "Unused at the peak": change.gap,
+        "Mutable state": change.state,
+        "Weights, apart": change.weights,
+    }
+
+
+def caveat(memory: MemoryPlan) -> str:
+    """What the plan leaves out."""
+    outside = "delegates' own memory, " if memory.method.partitions else ""
+    bounds = " Dynamic shapes count at their upper bounds." if memory.is_upper_bound else ""
+    return f"The plan is not total memory: {outside}weights and scratch space lie outside it.{bounds}"
+
+
+def peak_sentence(memory: MemoryPlan, arena: Arena) -> str:
+    where, alive = instruction_text(memory.method, arena.peak_instruction), bytes_text(arena.peak_bytes)
+    return f"Arena {arena.id} ({bytes_text(arena.nbytes)}) peaks at {where}, with {alive} alive:"
+
+
+def instruction_text(method: Method, instruction: int) -> str:
+    titles = method.instructions.title
+    return f"instruction {instruction}" + (f" ({titles[instruction]})" if instruction < len(titles) else "")
+
+
+def allocation_text(memory: MemoryPlan, allocation: int) -> str:
+    """For a tooltip."""
+    a, owner = memory.allocations, memory.owner(allocation)
+    source = memory.source(allocation)
+    lines = (
+        f"{owner.name}  {memory.form(allocation).text}",
+        owner.module,
+        f"{source_text(source)}  {source.text}" if source else "",
+        f"{bytes_text(int(a.nbytes[allocation]))} at offset {a.offset[allocation]:,}",
+        f"{_ROLE_TITLES[memory.role(allocation)]}, instructions {a.first[allocation]}–{a.last[allocation]}",
+    )
+    return "\n".join(filter(None, lines))
+
+
+def stores_text(weights: Weights) -> str:
+    return ", ".join(
+        f"{STORE_TITLES[store]} {bytes_text(size)}" for store, size in weights.by_store().items() if size
+    )
+
+
+def allocation_columns(memory: MemoryPlan, chosen: Ints) -> list[Column]:
+    a, rows = memory.allocations, chosen.tolist()
+    owners = [memory.owner(row) for row in rows]
+    lifetimes = [f"{first}–{last}" for first, last in zip(a.first[chosen], a.last[chosen], strict=True)]
+    return [
+        Column("Tensor", [owner.name for owner in owners]),
+        Column("Size", a.nbytes[chosen], bytes_text, bar=True),
+        Column("Shape", [memory.form(row).text for row in rows]),
+        Column("Source", [source_text(source) if source else "" for source in map(memory.source, rows)]),
+        Column("Module", [owner.module for owner in owners]),
+        Column("Role", [memory.role(row).text for row in rows]),
+        Column(
+            "Alive", lifetimes, explanation="From the instruction that makes it to the last that needs it."
+        ),
+    ]
+
+
+def change_columns(change: MemoryChange) -> list[Column]:
+    growths: Sequence[Growth] = list(change.rows.values())
+    modules = [
+        module or ("(whole plan)" if kind == Holding.GAP else NO_MODULE) for kind, module in change.rows
+    ]
+    return [
+        Column("Module", modules),
+        Column("What", [HOLDING_TITLES[kind] for kind, _ in change.rows]),
+        Column("A", [growth.a for growth in growths], bytes_text),
+        Column("B", [growth.b for growth in growths], bytes_text),
+        Column("Change", [growth.delta for growth in growths], delta_text),
+    ]
+
+
+def delta_text(delta: int) -> str:
+    return ("+" if delta > 0 else "") + bytes_text(delta)
+
+
+def growth_text(growth: Growth) -> str:
+    if not growth.delta:
+        return f"{bytes_text(growth.b)}, unchanged"
+    return f"{bytes_text(growth.a)} → {bytes_text(growth.b)} ({delta_text(growth.delta)})"
