@@ -5,7 +5,7 @@ from typing import NamedTuple
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import STATUS_TITLES, short_module
 from etstudio.layout.grouping import Grouping, GroupKind
-from etstudio.layout.outline import Group, Outline
+from etstudio.layout.outline import Child, Group, Outline, nodes_of
 from etstudio.layout.placement import Size
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Method, NodeStatus
@@ -15,7 +15,7 @@ GROUP_HEIGHT_PX = 44
 PORT_HEIGHT_PX = 18
 TITLE_FONT_PX = 12
 SMALL_FONT_PX = 10
-TITLE_LETTER_PX = 7.0
+TITLE_LETTER_PX = 7.4
 SMALL_LETTER_PX = 5.7
 
 _TIME_PX = 58
@@ -51,10 +51,8 @@ def caption(outline: Outline, item: Item, holder: Group) -> Caption:
         name = graph.values.name[value] if graph.values.producer[value] == NONE else ""
         word = "output" if holder is outline.root and not item.is_input else name
         return Caption(f"{word}  {graph.values.text(value)}".strip() or graph.values.name[value])
-    module = graph.module[item]
-    note = "" if module == holder.key.name else short_module(module)
     tag = "" if outline.grouping == Grouping.PARTITION else _backend_tag(method, item)
-    return Caption(graph.op[item], note, graph.output_text(item), tag)
+    return Caption(graph.op[item], _module_note(method, item, holder), graph.output_text(item), tag)
 
 
 def status_text(method: Method, node: int) -> str:
@@ -98,6 +96,13 @@ def _group_caption(method: Method, group: Group) -> Caption:
     return Caption(group.title, "" if is_whole(method, group) else "part", detail)
 
 
+def own_nodes(method: Method, child: Child) -> list[int]:
+    """Those that a box's figure counts. As in every table, a module's leaves out nodes that name no module."""
+    if isinstance(child, Group) and child.key.kind == GroupKind.MODULE and child.key.name:
+        return [node for node in child.nodes if method.graph.module[node]] or child.nodes
+    return nodes_of(child)
+
+
 def is_whole(method: Method, group: Group) -> bool:
     """Whether a module's group has all of its nodes."""
     return set(group.nodes).issuperset(method.graph.modules.get(group.key.name, ()))
@@ -105,6 +110,16 @@ def is_whole(method: Method, group: Group) -> bool:
 
 def partition_tag(method: Method, partition: int) -> str:
     return "" if partition == NONE else f"{method.instructions.backend_title[partition]} {partition}"
+
+
+def _module_note(method: Method, node: int, holder: Group) -> str:
+    module, (kind, holder_module, _) = method.graph.module[node], holder.key
+    if module:
+        return (
+            "" if module == holder_module or module.endswith(method.graph.op[node]) else short_module(module)
+        )
+    is_guest = kind == GroupKind.MODULE and holder_module
+    return "no module" if is_guest and method.links.status[node] == NodeStatus.TIMED else ""
 
 
 def _backend_tag(method: Method, node: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from etstudio.analysis.categories import QUANTIZATION, category_of
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.model.profile import Method
 
 
 class Grouping(Enum):
@@ -49,7 +49,7 @@ def nestings(method: Method, grouping: Grouping) -> list[Nesting]:
         of_partition = {owner: (Key(GroupKind.PARTITION, owner=owner),) for owner in method.partitions}
         nested: list[Nesting] = [of_partition.get(owner, ()) for owner in method.links.partition.tolist()]
     else:
-        nested = _module_nestings(method)
+        nested = _module_nestings(graph)
     _nest_branches(graph, nested)
     return nested
 
@@ -69,21 +69,20 @@ def drawing_order(graph: Graph) -> list[int]:
     return sorted(range(len(graph)), key=position.__getitem__)
 
 
-def _module_nestings(method: Method) -> list[Nesting]:
-    """Quantize nodes and others that passes add name no module. Those with no time join their neighbours."""
+def _module_nestings(graph: Graph) -> list[Nesting]:
+    """Quantize nodes and others that passes add name no module. They are drawn with their neighbours."""
 
     @cache
     def of_module(path: str) -> Nesting:
         return (*of_module(path.rpartition(".")[0]), Key(GroupKind.MODULE, path)) if path else ()
 
-    graph = method.graph
     nested = [of_module(path) for path in graph.module]
     if not any(nested):
         return nested
     strays = [
         node
-        for node in np.flatnonzero(method.links.status != NodeStatus.TIMED).tolist()
-        if not nested[node] and (graph.is_constant[node] or category_of(graph.op[node]) == QUANTIZATION)
+        for node, path in enumerate(graph.module)
+        if not path and (graph.is_constant[node] or category_of(graph.op[node]) == QUANTIZATION)
     ]
     for node in reversed(strays):
         nested[node] = shared_nesting([nested[consumer] for consumer in _consumers(graph, node)])

@@ -8,8 +8,8 @@ import numpy as np
 
 from etstudio.analysis.graph_filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing, numbered
-from etstudio.analysis.units import TimeFormat, bytes_text, percent_text
-from etstudio.layout.captions import status_text
+from etstudio.analysis.units import TimeFormat, percent_text
+from etstudio.layout.captions import own_nodes, status_text
 from etstudio.layout.grouping import GroupKind
 from etstudio.layout.outline import Child, Group, nodes_of
 from etstudio.layout.scene import BoxKind, Scene
@@ -51,11 +51,11 @@ class Colouring:
 class BySum(Colouring):
     """A quantity that adds up. Nodes are set against the largest node, groups against the largest in view."""
 
-    def __init__(self, values: Floats, text: Callable[[float], str]) -> None:
-        self._values, self._text = values, text
+    def __init__(self, method: Method, values: Floats, text: Callable[[float], str]) -> None:
+        self._method, self._values, self._text = method, values, text
 
     def value(self, child: Child) -> float:
-        values = self._values[nodes_of(child)]
+        values = self._values[own_nodes(self._method, child)]
         return math.nan if np.isnan(values).all() else float(np.nansum(values))
 
     def figure(self, child: Child) -> str:
@@ -92,8 +92,8 @@ class BySum(Colouring):
 
 class ByTime(BySum):
     def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
-        super().__init__(timing.typical_nodes, time_format.text)
-        self._timing, self._method = timing, timing.method
+        super().__init__(timing.method, timing.typical_nodes, time_format.text)
+        self._timing = timing
 
     def value(self, child: Child) -> float:
         if _is_partition(child):
@@ -101,7 +101,7 @@ class ByTime(BySum):
         return super().value(child)
 
     def figure(self, child: Child) -> str:
-        nodes, value = nodes_of(child), self.value(child)
+        nodes, value = own_nodes(self._method, child), self.value(child)
         status = self._method.links.status[nodes]
         is_partial = not _is_partition(child) and (status == NodeStatus.IN_PARTITION).any()
         if math.isnan(value):  # The lowest status says the most: fused rather than folded.
@@ -118,15 +118,7 @@ class ByTime(BySum):
         return np.fmax(self._values, opaque_partition_ticks(self._timing))
 
 
-class ByMemory(BySum):
-    def __init__(self, node_bytes: Floats) -> None:
-        super().__init__(node_bytes, bytes_text)
-
-
 class ByChange(BySum):
-    def __init__(self, node_deltas: Floats, time_format: TimeFormat) -> None:
-        super().__init__(node_deltas, time_format.change)
-
     def shading(self, scene: Scene, colours: Colours) -> Shading:
         fractions, peaks = self._fractions(scene, "±")
         sizes = [step / _STEPS for step in range(_STEPS + 1)]

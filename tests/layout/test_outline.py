@@ -7,13 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etstudio.analysis.graph_filters import noise
-from etstudio.layout.captions import Port, is_whole
+from etstudio.layout.captions import Port, is_whole, own_nodes
 from etstudio.layout.flow import Flow
 from etstudio.layout.grouping import Grouping, GroupKind, natural_grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, groups_under
 from etstudio.layout.outline import MOST_BOXES, Group, Outline, nodes_of
-from etstudio.model.profile import NodeStatus
 from tests.support import PROGRAM, profile
 
 CASES = ("convnet_xnnpack", "mobilenet_int8", "llama_xnnpack", "branching", "llm_8da4w", "post_delegation")
@@ -81,8 +80,7 @@ def test_quantize_nodes_join_their_layers_and_split_none():
     assert max(Counter(group.key for group in all_groups(outline)).values()) == 1
     assert len(outline.children(outline.root)) < 12
     for group in all_groups(outline)[1:]:
-        guests = set(group.nodes) - set(method.graph.modules[group.key.name])
-        assert NodeStatus.TIMED not in method.links.status[list(guests)]
+        assert sorted(own_nodes(method, group)) == method.graph.modules[group.key.name]
 
 
 def test_branches_lie_in_a_group_with_their_cond():
@@ -104,7 +102,7 @@ def test_a_program_alone_is_grouped_by_partition():
 def test_a_large_graph_opens_collapsed_but_past_its_wrappers():
     outline = Outline(method_of("mobilenet_xnnpack"), Grouping.MODULE)
     unfolded = Levels(outline).unfold(first_opening(outline))
-    assert {group.key.name for group in unfolded} == {"", "features"}
+    assert {group.key.name for group in unfolded} == {"", "mobilenet_v2", "mobilenet_v2.layer"}
 
 
 def test_equal_layers_share_one_sketch():

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import bytes_text
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.state import ViewState
 from etstudio.model.columns import NONE, Floats
@@ -51,9 +52,11 @@ class Colourings(QObject):
         if name == "memory":
             from etstudio.analysis.memory import node_bytes
 
-            return by.ByMemory(node_bytes(timing.method))
+            return by.BySum(timing.method, node_bytes(timing.method), bytes_text)
         if name == "change" and state.method_comparison:
-            return by.ByChange(state.method_comparison.node_deltas(state.side), state.time_format)
+            return by.ByChange(
+                timing.method, state.method_comparison.node_deltas(state.side), state.time_format.change
+            )
         return self._by_accuracy() if name == "accuracy" else times
 
     def _both_log_tensors(self) -> bool:

@@ -1,16 +1,16 @@
 """A graph's keys and its context menu."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
 from etstudio.analysis.selection import Selection
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.canvas import ZOOM_STEP
 from etstudio.gui.graph.explorer import GraphExplorer
+from etstudio.gui.graph.keys import Command, add_keys
 from etstudio.gui.graph.targets import Target
 from etstudio.gui.text import plain_caption
 from etstudio.layout.captions import Port
@@ -22,8 +22,6 @@ from etstudio.model.columns import NONE
 
 _PAN_PX = 70
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
-
-Command = Callable[[], object]
 
 
 def add_commands(explorer: GraphExplorer, bar: GraphBar) -> None:
@@ -43,10 +41,7 @@ def add_commands(explorer: GraphExplorer, bar: GraphBar) -> None:
     for name, (dx, dy) in _DIRECTIONS.items():
         keys[name] = partial(explorer.step, dx, dy)
         keys[f"Shift+{name}"] = partial(canvas.pan, dx * _PAN_PX, dy * _PAN_PX)
-    for names, command in keys.items():
-        shortcut = QShortcut(canvas, context=Qt.ShortcutContext.WidgetShortcut)
-        shortcut.setKeys(QKeySequence.listFromString(names))
-        shortcut.activated.connect(command)
+    add_keys(canvas, keys)
     canvas.addActions(bar.commands)
     bar.fit_selection.triggered.connect(explorer.fit_selection)
     bar.fit_all.triggered.connect(explorer.fit_all)

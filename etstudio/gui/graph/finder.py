@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt, QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from etstudio.analysis.graph_search import NodeSearch
 from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.explorer import GraphExplorer
+from etstudio.gui.graph.keys import add_keys
 from etstudio.gui.state import ViewState
 from etstudio.model.columns import Flags, ints
 
@@ -28,9 +28,7 @@ class Finder(QObject):
         bar.search.textChanged.connect(self._find)
         bar.search.stepped.connect(self.step)
         bar.search.left.connect(explorer.setFocus)
-        for key, step in (("F3", 1), ("Shift+F3", -1)):
-            context = Qt.ShortcutContext.WidgetWithChildrenShortcut
-            QShortcut(QKeySequence(key), pane, partial(self.step, step), context=context)
+        add_keys(pane, {"F3": partial(self.step, 1), "Shift+F3": partial(self.step, -1)})
 
     def show_method(self, shown: Flags | None) -> None:
         """Only nodes that are shown are found."""

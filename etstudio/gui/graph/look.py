@@ -8,7 +8,7 @@ from etstudio.analysis.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import LINK_EXPLANATIONS, status_explanation
 from etstudio.gui.graph.targets import Part, Target
-from etstudio.layout.captions import Port, is_whole
+from etstudio.layout.captions import Port, is_whole, own_nodes
 from etstudio.layout.grouping import GroupKind, Key
 from etstudio.layout.outline import Child, Group
 from etstudio.layout.scene import Scene
@@ -77,6 +77,8 @@ class Look:
             count_text(len(group.nodes), "node") + (f": {mix}" if mix else ""),
             self._time_line(group),
         ]
+        if guests := len(group.nodes) - len(own_nodes(self.method, group)):
+            lines.append(f"Its figures leave out {count_text(guests, 'node')} drawn here with no module.")
         if is_module and not is_whole(self.method, group):
             lines.append("One part of this module: data leaves it and comes back.")
         if twins := self.twins(group):

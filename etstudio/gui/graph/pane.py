@@ -2,7 +2,6 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from etstudio.analysis.graph_filters import hot_path, noise
@@ -16,6 +15,7 @@ from etstudio.gui.graph.colourings import Colourings
 from etstudio.gui.graph.commands import add_commands
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.finder import Finder
+from etstudio.gui.graph.keys import add_keys
 from etstudio.gui.graph.legend import LegendStrip
 from etstudio.gui.graph.look import Look
 from etstudio.gui.jobs import JobRunner
@@ -47,10 +47,10 @@ SHORTCUTS: tuple[tuple[str, str], ...] = (
 class GraphPane(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
-        self.bar = GraphBar(self)
         self._graphs = QSplitter(self, childrenCollapsible=False)
         self.explorer = GraphExplorer(JobRunner.named("layout"), self._graphs)
         self.beside = GraphBeside(state, self._graphs)
+        self.bar = GraphBar(self)
         self.finder = Finder(state, self.bar, self.explorer, self)
         self.note = plain_label("", self, role="muted", wrap=True)
         self.note.setContentsMargins(8, 2, 8, 0)
@@ -125,12 +125,7 @@ class GraphPane(StateView):
         self.explorer.layouter.finished.connect(self._show_note)
         self.explorer.layouter.progressed.connect(self._on_progress)
         self._colourings.arrived.connect(self._show_colours)
-        QShortcut(
-            QKeySequence("/"),
-            self.explorer.canvas,
-            self.focus_search,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        add_keys(self._graphs, {"/": self.focus_search})
 
     def _timing(self) -> Timing | None:
         timing = self.state.timing
