@@ -1,6 +1,7 @@
 """The columns of the hot-spot, module and partition tables, for the window and the reports alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from etstudio.analysis.hot_spots import GROUPINGS, HotSpots
@@ -23,6 +24,12 @@ def time_columns(
     ]
 
 
+def two_lines(columns: list[Column]) -> list[Column]:
+    """For a narrow table: the shares go under the times of `time_columns`, which follow the first column."""
+    name, time, share, *rest = columns
+    return [name, replace(time, details=[share.text(row) for row in range(len(share.values))]), *rest]
+
+
 def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
     names = table.method.graph.name
     keywords = [names[node] if (node := table.node(row)) >= 0 else "" for row in range(len(table))]
@@ -33,18 +40,15 @@ def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
 
 
 def partition_columns(partitions: Sequence[Partition], total: float, time_format: TimeFormat) -> list[Column]:
-    time, share = time_columns(
-        [each.ticks for each in partitions], total, time_format, lambda row: partitions[row].backend
-    )
+    ticks = [each.ticks for each in partitions]
     return [
         Column(
             "Partition", [each.title for each in partitions], details=[each.ending for each in partitions]
         ),
-        time,
+        *time_columns(ticks, total, time_format, lambda row: partitions[row].backend),
         Column(
             "Overhead", [each.overhead_ticks for each in partitions], time_format.text, explanation=_OVERHEAD
         ),
-        share,
         Column(
             "Nodes",
             [each.node_count for each in partitions],

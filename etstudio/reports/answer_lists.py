@@ -5,6 +5,7 @@ from typing import Any
 
 from etstudio.analysis.findings import find
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.partitions import Partition, partition_table
 from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Timing
@@ -52,8 +53,8 @@ def _particulars(table: HotSpots, row: int) -> Entry:
         "kind": home.kind.value,
         "op": home.op or None,
         "node": table.method.graph.name[home.node] if home.node >= 0 else None,
-        "instruction": home.instruction if home.instruction >= 0 else None,
-        "backend": home.backend if home.instruction >= 0 else None,
+        "instruction": None if home.kind in (Kind.DELEGATE_OTHER, Kind.FRAMEWORK) else home.instruction,
+        "backend": None if home.kind in (Kind.DELEGATE_OTHER, Kind.FRAMEWORK) else home.backend,
     }
 
 

@@ -63,7 +63,7 @@ def _svg(request: Request) -> None:
 def _kit_csv(request: Request) -> None:
     from etstudio.reports.kit_csv import write_kit_csv
 
-    write_kit_csv(request.profile, request.choice, request.target)
+    write_kit_csv(request.profile, request.choice, request.target, request.time_format, request.method)
 
 
 EXPORT_FORMATS = {

@@ -8,7 +8,7 @@ from etstudio.reports.escaping import printable
 from etstudio.reports.page import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
 
 _WIDTH = 100
-_WIDEST_CELL = 60
+_WIDEST_CELL = 50
 _BAR_WIDTH = 10
 _INDENT = "  "
 _GLUE = "\N{NO-BREAK SPACE}"
@@ -44,28 +44,34 @@ def _lines(block: Block) -> Iterator[str]:
                 yield from _wrapped(note.text, 2 * _INDENT)
         case Grid():
             rows, rest = block.rows(block.brief)
-            yield from _joined([cells for column in block.columns for cells in _cells(column, rows)])
+            is_brief = block.brief is not None
+            yield from _joined([cells for each in block.columns for cells in _cells(each, rows, is_brief)])
             yield from _wrapped(rest, _INDENT)
 
 
-def _cells(column: Column, rows: list[int]) -> Iterator[list[str]]:
+def _cells(column: Column, rows: list[int], is_brief: bool) -> Iterator[list[str]]:
     """The column, then its details and its bars as columns of their own."""
-    yield _padded([column.title, *map(column.text, rows)], right=column.number_text is not None)
-    if any(details := [column.detail(row) for row in rows]):
+    texts, details = [column.text(row) for row in rows], [column.detail(row) for row in rows]
+    if is_brief:
+        texts, details = list(map(_shortened, texts)), list(map(_shortened, details))
+    yield _padded([column.title, *texts], right=column.number_text is not None)
+    if any(details):
         yield _padded(["", *details])
     if column.bar:
         yield _padded(["", *(_bar(column.fraction(row), _BAR_WIDTH) for row in rows)])
 
 
 def _padded(texts: Sequence[str], right: bool = False) -> list[str]:
-    cells = [_shortened(printable(text)) for text in texts]
+    cells = [printable(text) for text in texts]
     width = max(map(len, cells), default=0)
     return [cell.rjust(width) if right else cell.ljust(width) for cell in cells]
 
 
 def _shortened(text: str) -> str:
-    half = _WIDEST_CELL // 2
-    return text if len(text) <= _WIDEST_CELL else f"{text[: half - 1]}…{text[-half:]}"
+    """A path is known by its end, a sentence by its start."""
+    if len(text) <= _WIDEST_CELL:
+        return text
+    return f"{text[: _WIDEST_CELL - 1]}…" if " " in text else f"…{text[1 - _WIDEST_CELL :]}"
 
 
 def _joined(columns: Sequence[Sequence[str]]) -> Iterator[str]:

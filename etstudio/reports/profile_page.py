@@ -17,6 +17,7 @@ from etstudio.model.profile import Profile
 from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
 from etstudio.reports.colours import SERIES, backend_colour
 from etstudio.reports.columns import Column
+from etstudio.reports.memory_blocks import memory_blocks
 from etstudio.reports.page import (
     Block,
     Chart,
@@ -32,6 +33,7 @@ from etstudio.reports.page import (
     Series,
     Split,
 )
+from etstudio.reports.tensor_blocks import tensor_blocks
 
 _BRIEF_ROWS = 8
 _MOST_POINTS = 2000
@@ -84,6 +86,8 @@ def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) ->
     if partitions := partition_table(timing):
         yield Heading("Partitions")
         yield Grid(partition_columns(partitions, timing.typical, time_format), 1, _BRIEF_ROWS)
+    yield from memory_blocks(profile, timing.method)
+    yield from tensor_blocks(profile, timing.method)
 
 
 def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
@@ -121,17 +125,17 @@ def _latency(profile: Profile, timing: Timing, time_format: TimeFormat) -> Itera
         yield Heading("Latency")
         yield Figures(phase_figures(summary, time_format))
         yield Figures(spread_figures(summary.spread, time_format))
-    groups = [
-        (
-            group,
-            Timing(timing.method, RunChoice(0, only=tuple(np.intersect1d(group.runs, timing.runs).tolist()))),
-        )
-        for group in run_groups(timing.method)
-    ]
-    if pairs := [(group.title, time_format.text(t.execute.median)) for group, t in groups if t.execute]:
+    if pairs := list(_group_figures(timing, time_format)):
         yield Figures(pairs)
     if len(timing.runs) > 1:
         yield from _latency_charts(timing, time_format)
+
+
+def _group_figures(timing: Timing, time_format: TimeFormat) -> Iterator[tuple[str, str]]:
+    for group in run_groups(timing.method):
+        runs = tuple(np.intersect1d(group.runs, timing.runs).tolist())
+        if stats := Timing(timing.method, RunChoice(0, only=runs)).execute:
+            yield f"Median of {group.title}, {count_text(len(runs), 'run')}", time_format.text(stats.median)
 
 
 def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import delegation, runs
+from etstudio.analysis.findings import delegation, memory, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
@@ -11,6 +11,7 @@ from etstudio.model.profile import Profile
 __all__ = ["Finding", "find"]
 
 RULES: tuple[Callable[[Case], Finding | None], ...] = (
+    memory.first_nan,
     delegation.cpu_fallback,
     delegation.no_delegate,
     delegation.tiny_partitions,
@@ -20,10 +21,12 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     runs.noisy_device,
     runs.tracing_overhead,
     runs.growing_nodes,
+    memory.plan_gap,
 )
 
 
 def find(profile: Profile, timing: Timing, time_format: TimeFormat | None = None) -> list[Finding]:
-    """Most time at stake first."""
+    """Most time at stake first, but a wrong result comes before any time."""
     case = Case(profile, timing, time_format or TimeFormat(profile.unit))
-    return sorted(filter(None, (rule(case) for rule in RULES)), key=lambda finding: -finding.ticks)
+    findings = filter(None, (rule(case) for rule in RULES))
+    return sorted(findings, key=lambda finding: (finding.code != "nan", -finding.ticks))

@@ -1,7 +1,5 @@
 """Findings on how the model was divided between backends and the CPU."""
 
-from collections import Counter
-
 import numpy as np
 
 from etstudio.analysis.alignment.cells import source_text
@@ -11,6 +9,8 @@ from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.partitions import border_values
 from etstudio.analysis.units import count_text, percent_text
+from etstudio.model.graph import Frame
+from etstudio.model.inputs import FileKind
 from etstudio.model.profile import InstructionKind, Method
 
 _LEAST_SHARE = 0.01  # of a run; less is not worth a reader's time
@@ -18,7 +18,7 @@ _LEAST_UNDELEGATED_SHARE = 0.25
 _MANY_PARTITIONS = 5
 _LEAST_TINY_SHARE = 0.05
 _TINY_NODES = 3
-_NAMED_OPERATORS = 3
+_NAMED = 3
 
 _STOCK_NAMESPACES = ("aten", "dim_order_ops")
 # The runtime's own bookkeeping, and custom operators, which a dump may log without their namespace.
@@ -36,7 +36,7 @@ def cpu_fallback(case: Case) -> Finding | None:
         "cpu-fallback",
         "Operators fell back to the CPU",
         f"{count_text(len(homes), 'operator')} that no backend took "
-        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}: {_leaders(case, homes)}.",
+        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, homes)}.",
         "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels.",
         ticks,
         select_culprits(case.method, homes),
@@ -52,7 +52,7 @@ def no_delegate(case: Case) -> Finding | None:
         "no-delegate",
         "Nothing is delegated",
         f"No backend runs any of this method, and its {count_text(len(homes), 'stock operator')} "
-        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}: {_leaders(case, homes)}.",
+        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, homes)}.",
         "Pass your device's partitioner, such as XnnpackPartitioner, to to_edge_transform_and_lower.",
         ticks,
         select_culprits(case.method, homes),
@@ -75,7 +75,7 @@ def tiny_partitions(case: Case) -> Finding | None:
         "tiny-partitions",
         "Many tiny partitions",
         f"{len(homes):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
-        f"their calls, which cost {case.cost(ticks)}.",
+        f"their calls, which cost {case.cost(ticks)}, tracing included.",
         "Remove the operators that end them, which the partition table names, so that they merge.",
         ticks,
         select_culprits(case.method, homes),
@@ -86,7 +86,7 @@ def layout_transposes(case: Case) -> Finding | None:
     homes = [
         at
         for at, home in case.homes.items()
-        if (home.kind == Kind.INSERTED and home.op.lower() in _LAYOUT_KERNELS)
+        if _is_layout_kernel(case.method, home)
         or (home.op in _LAYOUT_OPERATORS and _changes_layout(case.method, home))
     ]
     ticks = case.ticks_of(homes)
@@ -146,22 +146,31 @@ def _is_stock(namespace: str, op: str) -> bool:
 
 
 def _leaders(case: Case, homes: list[int]) -> str:
-    """The costliest operators, each with the line of its costliest use."""
-    ticks, sources = case.timing.typical_homes, case.method.graph.source
-    totals: dict[str, float] = {}
-    hottest: dict[str, int] = {}
-    for at in sorted(homes, key=lambda at: -ticks[at]):
+    """The costliest lines, each with its costliest operators; with no lines, the operators alone."""
+    sources = case.method.graph.source
+    places: dict[Frame | str, dict[str, float]] = {}
+    for at in homes:
         home = case.homes[at]
-        totals[home.op] = totals.get(home.op, 0.0) + ticks[at]
-        hottest.setdefault(home.op, home.node)
+        ops = places.setdefault((sources[home.node] if home.node >= 0 else None) or home.op, {})
+        ops[home.op] = ops.get(home.op, 0.0) + case.timing.typical_homes[at]
     texts = []
-    for op, total in Counter(totals).most_common(_NAMED_OPERATORS):
-        frame = sources[hottest[op]] if hottest[op] >= 0 else None
+    for place, ops in sorted(places.items(), key=lambda pair: -sum(pair[1].values()))[:_NAMED]:
+        share = percent_text(sum(ops.values()), case.timing.typical)
+        names = ", ".join(sorted(ops, key=lambda op: -ops[op])[:_NAMED]) + ", …" * (len(ops) > _NAMED)
         texts.append(
-            f"{op} {percent_text(total, case.timing.typical)}" + (f" ({source_text(frame)})" if frame else "")
+            f"{source_text(place)} ({share}: {names})" if isinstance(place, Frame) else f"{place} ({share})"
         )
-    rest = len(totals) - len(texts)
-    return ", ".join(texts) + (f" and {count_text(rest, 'other kind')}" if rest else "")
+    listed = " and ".join(filter(None, (", ".join(texts[:-1]), texts[-1])))
+    return f", led by {listed}" if len(places) > _NAMED else f": {listed}"
+
+
+def _is_layout_kernel(method: Method, home: Home) -> bool:
+    """With no record, a transpose counts if its partition works in a layout other than PyTorch's."""
+    if home.kernel < 0 or home.op.lower() not in _LAYOUT_KERNELS:
+        return False
+    if method.graph_source == FileKind.RECORD:
+        return home.kind == Kind.INSERTED
+    return any("NHWC" in method.kernels.variant[kernel] for kernel in method.kernels.of(home.instruction))
 
 
 def _changes_layout(method: Method, home: Home) -> bool:

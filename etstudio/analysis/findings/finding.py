@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.hot_spots.homes import Home, described_homes
+from etstudio.analysis.hot_spots.homes import UNNAMED, Home, described_homes
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
@@ -51,11 +51,18 @@ class Case:
 
     @cached_property
     def like_runs(self) -> Ints:
-        """The chosen runs of the commonest kind, such as decode steps, without each dump's cold first run."""
-        runs = self.timing.runs[self.method.runs.ordinal[self.timing.runs] > 0]
+        """The chosen runs of the commonest kind, such as decode steps."""
+        runs = self.timing.runs
         return max(
             (np.intersect1d(group.runs, runs) for group in run_groups(self.method)), key=len, default=runs
         )
+
+    @cached_property
+    def sizes_may_vary(self) -> bool:
+        """With a dump alone, primitives are the only sign of dynamic shapes."""
+        if self.method.graph_source:
+            return self.method.is_dynamic
+        return any(home.op == UNNAMED for home in self.homes.values())
 
     def ticks_of(self, homes: list[int]) -> float:
         return float(self.timing.typical_homes[homes].sum())

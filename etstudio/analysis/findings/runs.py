@@ -36,7 +36,7 @@ def slow_first_run(case: Case) -> Finding | None:
     timing, runs = case.timing, case.method.runs
     is_first = runs.ordinal[timing.runs] == 0
     firsts, later = timing.runs[is_first], timing.runs[~is_first]
-    if case.method.is_dynamic or not len(firsts) or len(later) < _LEAST_LATER_RUNS:
+    if case.sizes_may_vary or not len(firsts) or len(later) < _LEAST_LATER_RUNS:
         return None
     first, steady = float(runs.ticks[firsts].mean()), float(np.median(runs.ticks[later]))
     stands_out = first > np.percentile(runs.ticks[later], 90) and first > _FIRST_RUN_FACTOR * steady > 0
@@ -49,7 +49,8 @@ def slow_first_run(case: Case) -> Finding | None:
         "Slow first run",
         f"The first run took {time(first)}, {first / steady:.1f} times as long as the later ones, "
         f"which adds {time(ticks)} to the mean of {count_text(len(timing.runs), 'run')}.",
-        "Run the model once before users wait for it, and leave that run out of measurements with --skip 1.",
+        f"{'Run' if case.method.graph_source else 'Unless its input was larger, run'} the model once before "
+        "users wait for it, and leave that run out of measurements with --skip 1.",
         ticks,
         select_culprits(case.method, _slower_homes(case, firsts)),
         run=int(firsts[0]),
@@ -70,10 +71,10 @@ def noisy_device(case: Case) -> Finding | None:
     cure = "Let the device cool, close other programs, pin the process to one kind of core, and trace again."
     return Finding(
         "noisy-device",
-        "Runs vary widely" if case.method.is_dynamic else "Noisy device",
+        "Runs vary widely" if case.sizes_may_vary else "Noisy device",
         f"Of {count_text(len(runs), 'run')}, the median took {time(median)} and the fastest {time(fastest)}, "
         f"so up to {percent_text(median - fastest, median)} of these times may be noise.",
-        f"Check that the inputs had one size. {cure}" if case.method.is_dynamic else cure,
+        f"Check that the inputs had one size. {cure}" if case.sizes_may_vary else cure,
         median - fastest,
         run=int(runs[latencies.argmax()]),
     )
@@ -132,6 +133,7 @@ def _slower_homes(case: Case, runs: Ints) -> list[int]:
 def _growth(case: Case) -> Growth | None:
     """Operators whose share of the run rises steadily with the run's place in its dump."""
     method, runs = case.method, case.like_runs
+    runs = runs[method.runs.ordinal[runs] > 0]  # A first run is cold.
     if len(runs) < _LEAST_TREND_RUNS:
         return None
     runs = runs[np.argsort(method.runs.ordinal[runs], kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]

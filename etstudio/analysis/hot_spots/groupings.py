@@ -23,7 +23,6 @@ class Grouping(NamedTuple):
 
 
 FRAMEWORK = Label("Framework overhead", "runtime and tracer")
-DELEGATE_OVERHEAD = Label("Delegate overhead")
 
 
 def _by_node(method: Method, home: Home) -> Label:
@@ -36,7 +35,7 @@ def _by_node(method: Method, home: Home) -> Label:
             detail = f"{home.op} · {backend}" if module else f"top level · {backend}"
             return Label(module or home.op, detail, home.node)
         case Kind.INSERTED:
-            return Label(method.kernels.title[home.kernel], f"inserted · {title}", home)
+            return Label(method.kernels.title[home.kernel], f"inserted · {backend}", home)
         case Kind.UNLINKED if home.kernel >= 0:
             return Label(method.kernels.name[home.kernel], f"{title}, share" if is_share else title, home)
         case Kind.UNLINKED:
@@ -44,10 +43,7 @@ def _by_node(method: Method, home: Home) -> Label:
         case Kind.PARTITION:
             nodes = int(method.instructions.nodes.counts[home.instruction])
             return Label(title, f"{count_text(nodes, 'node')}, timed as one" if nodes else "whole call", home)
-        case Kind.DELEGATE_OTHER:
-            return Label(title, "overhead outside its kernels", home)
-        case Kind.FRAMEWORK:
-            return FRAMEWORK
+    return outside_nodes(home)
 
 
 def _by_operator(method: Method, home: Home) -> Label:
@@ -87,7 +83,7 @@ def outside_nodes(home: Home) -> Label:
         case Kind.PARTITION:
             return Label(f"{home.backend} partitions")
         case Kind.DELEGATE_OTHER:
-            return DELEGATE_OVERHEAD
+            return Label("Delegate overhead")
         case Kind.FRAMEWORK:
             return FRAMEWORK
     return Label("Not linked to a node")

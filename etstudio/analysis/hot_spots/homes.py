@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.model.profile import Method, Part
 
+UNNAMED = "unnamed operator"  # A dump does not name primitives, such as those that work out sizes.
+
 
 class Kind(StrEnum):
     NODE = "node"
@@ -52,5 +54,5 @@ def _describe(method: Method, part: int, instruction: int, kernel: int, node: in
         kind = Kind.INSERTED if kernels.inserted[kernel] else Kind.UNLINKED
         op = kernels.op[kernel] or kernels.title[kernel]
     else:
-        kind, op = Kind.UNLINKED, instructions.op[instruction] or instructions.title[instruction]
+        kind, op = Kind.UNLINKED, instructions.op[instruction] or UNNAMED
     return Home(kind, op, instructions.backend_title[instruction], instruction, kernel, node)

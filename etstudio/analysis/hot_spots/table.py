@@ -12,7 +12,7 @@ from etstudio.analysis.hot_spots.groupings import GROUPINGS, Label
 from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
 from etstudio.analysis.hot_spots.ranges import ticks_in_range
 from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
-from etstudio.analysis.timing import Timing, homes_by_group, numbered
+from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import LINK_EXPLANATIONS
 from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints
@@ -46,15 +46,15 @@ class HotSpots:
 
     @cached_property
     def homes(self) -> Ragged:
-        return homes_by_group(self.row_of_home, len(self))
+        """Of each row, hottest first."""
+        order = np.argsort(-self.ticks_of_home, kind="stable")
+        return Ragged.grouped(self.row_of_home[order], order, len(self))
 
     @cached_property
     def hottest(self) -> list[Home]:
         """Each row's hottest home, which lends it a colour."""
-        order = np.argsort(-self.ticks_of_home, kind="stable")
-        ranked = Ragged.grouped(self.row_of_home[order], order, len(self))
         described = described_homes(self.method)
-        return [described[home] for home in ranked.items[ranked.offsets[:-1]].tolist()]
+        return [described[home] for home in self.homes.items[self.homes.offsets[:-1]].tolist()]
 
     @cached_property
     def names(self) -> list[str]:
@@ -62,13 +62,8 @@ class HotSpots:
 
     @cached_property
     def details(self) -> list[str]:
-        if self.grouping == "hot_spots":
-            return _told_apart(self.labels, self.hottest)
-        sources = [self.source(row) for row in range(len(self))]
-        return [
-            label.detail or (source.text.strip() if source else "") or _contents(self._homes_of(row))
-            for row, (label, source) in enumerate(zip(self.labels, sources, strict=True))
-        ]
+        details = [label.detail or self._contents(row) for row, label in enumerate(self.labels)]
+        return _told_apart(self.names, details, self.hottest) if self.grouping == "hot_spots" else details
 
     def node(self, row: int) -> int:
         """The node that the row stands for, if it does."""
@@ -102,6 +97,24 @@ class HotSpots:
         described = described_homes(self.method)
         return [described[home] for home in self.homes[row]]
 
+    def _contents(self, row: int) -> str:
+        """A line's code, or such as "35 nodes · XNNPACK, CPU"."""
+        homes, source = self._homes_of(row), self.source(row)
+        if source and source.text.strip():
+            return source.text.strip()
+        nouns = {_noun(home) for home in homes}
+        if "partition" in nouns:
+            count = count_text(len({home.instruction for home in homes}), "partition")
+        else:
+            owners = {home.node if home.node >= 0 else home for home in homes}
+            count = count_text(len(owners), nouns.pop() if len(nouns) == 1 else "operator")
+        if self.grouping == "partition_shares" and "partition" in nouns:
+            nodes = len(self.method.instructions.nodes[homes[0].instruction])
+            return count_text(nodes, "node") if nodes else count_text(len(homes) - 1, "kernel")
+        if self.grouping in ("backends", "partition_shares"):
+            return count
+        return f"{count} · {', '.join(dict.fromkeys(home.backend for home in homes))}"
+
 
 def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None = None) -> HotSpots:
     """Of a typical run, or of all that lies inside `time_range`."""
@@ -128,24 +141,18 @@ def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:
     return selection if selection.nodes or selection.instructions or selection.kernels else Selection()
 
 
-def _told_apart(labels: Sequence[Label], homes: Sequence[Home]) -> list[str]:
+def _noun(home: Home) -> str:
+    if not home.op:
+        return "partition"
+    return "node" if home.node >= 0 else "kernel" if home.kernel >= 0 else "operator"
+
+
+def _told_apart(names: list[str], details: list[str], homes: list[Home]) -> list[str]:
     """Details in which the equal operators of a module are numbered, in the graph's order: "mul #2"."""
-    details, totals = [label.detail for label in labels], Counter(label[:2] for label in labels)
-    seen: Counter[object] = Counter()
-    for row in sorted(range(len(labels)), key=lambda row: (homes[row].node, homes[row].kernel)):
-        text = labels[row][:2]
-        if totals[text] > 1:
-            seen[text] += 1
-            details[row] = details[row].replace(" · ", f" #{seen[text]} · ", 1)
+    texts = list(zip(names, details, strict=True))
+    totals, seen = Counter(texts), Counter[tuple[str, str]]()
+    for row in sorted(range(len(texts)), key=lambda row: (homes[row].node, homes[row].kernel)):
+        if totals[texts[row]] > 1:
+            seen[texts[row]] += 1
+            details[row] = details[row].replace(" · ", f" #{seen[texts[row]]} · ", 1)
     return details
-
-
-def _contents(homes: Sequence[Home]) -> str:
-    """Such as "35 nodes · XNNPACK, CPU"."""
-    if nodes := {home.node for home in homes} - {NONE}:
-        count = count_text(len(nodes), "node")
-    elif kernels := {home.kernel for home in homes} - {NONE}:
-        count = count_text(len(kernels), "kernel")
-    else:
-        count = count_text(len(homes), "operator" if homes[0].op else "partition")
-    return f"{count} · {', '.join(dict.fromkeys(home.backend for home in homes))}"

@@ -1,5 +1,7 @@
 """What to do about the profile, most time at stake first. A click selects the culprits."""
 
+import re
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
@@ -15,6 +17,7 @@ _NOTHING_FOUND = (
     "Nothing stands out: no fallback to the CPU, no costly partition borders, and steady runs. "
     "Hot spots shows where the time went."
 )
+_BEFORE_UNIT = re.compile(r"(?<=\d) ")
 _CHOOSING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 
 
@@ -42,7 +45,7 @@ class Card(QFrame):
         layout.addWidget(stake, 0, 1, Qt.AlignmentFlag.AlignTop)
         texts = ((finding.title, "heading"), (finding.evidence, ""), (finding.next_step, "muted"))
         for row, (text, role) in enumerate(texts):
-            label = plain_label(text, role=role, wrap=True)
+            label = plain_label(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text), role=role, wrap=True)
             label.setMinimumWidth(1)  # A long name must not widen the dock.
             layout.addWidget(label, row, 0, 1, 2 if row else 1)
 

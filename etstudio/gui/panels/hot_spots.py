@@ -8,7 +8,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Table
 from etstudio.gui.text import plain_label
-from etstudio.reports.answer_columns import hot_spot_columns
+from etstudio.reports.answer_columns import hot_spot_columns, two_lines
 
 
 class HotSpotsPanel(StateView):
@@ -59,7 +59,7 @@ class HotSpotsPanel(StateView):
             state.timing, self.grouping.currentData(), self._range
         )
         self.table.show_columns(
-            hot_spot_columns(spots, state.time_format) if spots else [],
+            two_lines(hot_spot_columns(spots, state.time_format)) if spots else [],
             state.colours,
             sort_by=1,
             empty_text="Nothing of this method ran in the selected range."

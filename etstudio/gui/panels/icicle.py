@@ -126,9 +126,12 @@ class Icicle(QWidget):
             painter.drawRect(box.adjusted(1, 1, -1, -1) if box.width() > 2 else box)
         if box.width() >= _NARROWEST_LABEL_PX:
             inner = box.adjusted(3, 0, -1, 0)
-            text = painter.fontMetrics().elidedText(
-                self._label(row), Qt.TextElideMode.ElideRight, int(inner.width())
-            )
+            metrics, text = painter.fontMetrics(), self._label(row)
+            if metrics.horizontalAdvance(text) > inner.width():
+                index = text.rpartition(".")[2]  # says more than the start of "layers.12"
+                text = metrics.elidedText(
+                    index if index.isdigit() else text, Qt.TextElideMode.ElideRight, int(inner.width())
+                )
             painter.setPen(QColor(colours.text))
             painter.drawText(inner, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 

@@ -1,10 +1,13 @@
 """The model's modules, as an icicle chart and a tree."""
 
+import math
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from etstudio.analysis.hot_spots.modules import ModuleTree
+from etstudio.analysis.wording import status_explanation
 from etstudio.gui.panels.icicle import Icicle
 from etstudio.gui.panels.messages import NO_PROFILE, node_copies
 from etstudio.gui.state import ViewState
@@ -71,8 +74,11 @@ class ModulesPanel(StateView):
 
     def _tooltip(self, row: int) -> str:
         assert self.tree
-        name = self.tree.full_name(row)
-        return f"{name}\n{self.tree.method.graph.module_types.get(name, '')}".strip()
+        name, method = self.tree.full_name(row), self.tree.method
+        lines = [name, method.graph.module_types.get(name, "")]
+        if self.tree.timing.execute and math.isnan(self.tree.ticks[row]):
+            lines.append(status_explanation(method, method.graph.modules[name][0]))
+        return "\n".join(filter(None, lines))
 
     def _copies(self, row: int) -> dict[str, str]:
         assert self.tree

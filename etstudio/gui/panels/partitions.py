@@ -11,7 +11,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Table
 from etstudio.gui.text import plain_label
-from etstudio.reports.answer_columns import partition_columns
+from etstudio.reports.answer_columns import partition_columns, two_lines
 
 
 class PartitionsPanel(StateView):
@@ -36,7 +36,7 @@ class PartitionsPanel(StateView):
         state, timing = self.state, self.state.timing
         self.partitions = partition_table(timing) if timing else []
         self.table.show_columns(
-            partition_columns(self.partitions, timing.typical if timing else 0, state.time_format),
+            two_lines(partition_columns(self.partitions, timing.typical if timing else 0, state.time_format)),
             state.colours,
             sort_by=1,
             empty_text="No backend runs any part of this method." if timing else NO_PROFILE,

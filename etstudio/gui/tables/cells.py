@@ -1,8 +1,10 @@
 """Paints a cell: its text, a muted second line, and a bar or a colour mark."""
 
+import re
+
 from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from etstudio.gui.tables.model import ColumnModel, Index
 from etstudio.reports.colours import LIGHT, mix
@@ -11,7 +13,10 @@ from etstudio.reports.columns import Column
 PADDING_PX = 6
 MARK_PX = 9  # a colour mark with its gap
 _BAR_HEIGHT_PX = 3
+_WIDEST_BAR_DETAIL = "<0.1%"
 _DETAIL_SCALE = 0.9
+_PATH = re.compile(r"…?\w+(\.\w+)+")
+_INDEXED = re.compile(r"…?\w+\.\d")
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -24,7 +29,7 @@ class CellPainter(QStyledItemDelegate):
 
     def row_height_px(self, metrics: QFontMetrics) -> int:
         has_details = any(column.details is not None for column in self._model.columns)
-        return 2 * metrics.height() + 6 if has_details else metrics.height() + 9
+        return 2 * metrics.height() + 6 if has_details else metrics.height() + 10
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, self.row_height_px(option.fontMetrics))
@@ -32,11 +37,12 @@ class CellPainter(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         column, row = self._model.columns[index.column()], index.internalId()
         painter.save()
-        painter.fillRect(option.rect, self.background(row, option.state))
+        if self._model.lit[row]:
+            painter.fillRect(option.rect, QColor(self.colours.accent_wash))
         box = option.rect.adjusted(PADDING_PX, 3, -PADDING_PX, -3)
         colour = column.colour(row) if column.colour else None
         if column.bar:
-            self._paint_bar(painter, box, column.fraction(row), colour)
+            self._paint_bar(painter, _bar_box(box, option.fontMetrics, column), column.fraction(row), colour)
         elif column.colour and not column.number_text:
             if colour:
                 _fill_rounded(painter, QRectF(box.x(), box.y() + 2, 3, box.height() - 4), colour)
@@ -45,17 +51,7 @@ class CellPainter(QStyledItemDelegate):
         self._paint_texts(painter, box, option.font, column, row, ink)
         painter.restore()
 
-    def background(self, row: int, state: QStyle.StateFlag) -> QColor:
-        colours = self.colours
-        if self._model.lit[row]:
-            return QColor(colours.accent_wash)
-        return QColor(colours.raised if state & QStyle.StateFlag.State_MouseOver else colours.canvas)
-
-    def _paint_bar(self, painter: QPainter, box: QRect, fraction: float, colour: str | None) -> None:
-        """Under the number, so that neither hides the other."""
-        is_tall = box.height() > 1.5 * painter.fontMetrics().height()
-        top = box.bottom() - (_BAR_HEIGHT_PX + 4 if is_tall else 0)
-        track = QRectF(box.x(), top, box.width(), _BAR_HEIGHT_PX)
+    def _paint_bar(self, painter: QPainter, track: QRectF, fraction: float, colour: str | None) -> None:
         _fill_rounded(painter, track, mix(self.colours.canvas, self.colours.border, 0.4))
         if fraction:
             track.setWidth(max(track.width() * fraction, 2))
@@ -66,7 +62,7 @@ class CellPainter(QStyledItemDelegate):
     ) -> None:
         detail, line = column.detail(row), QRect(box)
         alignment = _RIGHT if column.number_text else _LEFT
-        if detail or (column.bar and box.height() > 1.5 * QFontMetrics(font).height()):
+        if detail or (column.bar and _has_two_lines(box, QFontMetrics(font))):
             line.setHeight(box.height() // 2)
         _draw_line(painter, line, font, ink, column.text(row), alignment)
         if detail:
@@ -77,13 +73,34 @@ class CellPainter(QStyledItemDelegate):
             )
 
 
+def _bar_box(box: QRect, metrics: QFontMetrics, column: Column) -> QRectF:
+    """Under the number and beside its detail, so that nothing hides anything."""
+    if not _has_two_lines(box, metrics):
+        return QRectF(box.x(), box.bottom() + 1, box.width(), _BAR_HEIGHT_PX)
+    detail_px = 0 if column.details is None else metrics.horizontalAdvance(_WIDEST_BAR_DETAIL)
+    return QRectF(box.x(), box.y() + box.height() * 3 // 4 - 1, box.width() - detail_px, _BAR_HEIGHT_PX)
+
+
+def _has_two_lines(box: QRect, metrics: QFontMetrics) -> bool:
+    return box.height() > 1.5 * metrics.height()
+
+
 def _draw_line(
     painter: QPainter, box: QRect, font: QFont, ink: str, text: str, alignment: Qt.AlignmentFlag
 ) -> None:
     painter.setFont(font)
     painter.setPen(QColor(ink))
-    shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, box.width())
+    shown = _elided(painter.fontMetrics(), text, box.width())
     painter.drawText(box, alignment | Qt.TextFlag.TextSingleLine, shown)
+
+
+def _elided(metrics: QFontMetrics, text: str, width_px: int) -> str:
+    """A module's path loses the steps before its layer's index, a name its middle and a sentence its end."""
+    while _PATH.fullmatch(text) and not _INDEXED.match(text) and metrics.horizontalAdvance(text) > width_px:
+        text = "…" + text.partition(".")[2]
+    is_name = " " not in text or text[-1].isdigit()
+    mode = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
+    return metrics.elidedText(text, mode, width_px)
 
 
 def _fill_rounded(painter: QPainter, box: QRectF, colour: str) -> None:

@@ -28,25 +28,23 @@ class ColumnModel(QAbstractItemModel):
         self.parents: Ints = ints()
         self.lit: Flags = np.zeros(0, bool)  # the rows that show as selected
         self.shown: Ints = ints()  # the rows that pass the filter, sorted, and grouped by parent
+        self.sorting = (NONE, True)  # a column, or -1 for the rows' own order; and whether it descends
         self.row_tooltip: Callable[[int], str] | None = None
         self._places: Ints = ints()  # of each row among its siblings; -1 if filtered out
         self._first_child: list[int] = [0, 0]  # in `shown`, by row + 1
         self._searched: list[str] | None = None
 
-    def fill(
-        self, columns: Sequence[Column], parents: Ints | None, sort: tuple[int, bool], words: str
-    ) -> None:
+    def fill(self, columns: Sequence[Column], parents: Ints | None, words: str) -> None:
         self.beginResetModel()
         size = len(columns[0].values) if columns else 0
         self.columns, self.lit, self._searched = columns, np.zeros(size, bool), None
         self.parents = np.full(size, NONE) if parents is None else parents
-        self._arrange(sort, words)
+        self._arrange(words)
         self.endResetModel()
 
-    def rearrange(self, sort: tuple[int, bool], words: str) -> None:
-        """`sort` is a column, or -1 for the rows' own order, and whether it descends."""
+    def rearrange(self, words: str) -> None:
         self.beginResetModel()
-        self._arrange(sort, words)
+        self._arrange(words)
         self.endResetModel()
 
     def index_of(self, row: int) -> QModelIndex:
@@ -89,6 +87,9 @@ class ColumnModel(QAbstractItemModel):
         if orientation != Qt.Orientation.Horizontal or not 0 <= section < len(self.columns):
             return None
         column = self.columns[section]
+        if role == _Role.DisplayRole and section == self.sorting[0]:  # Qt's arrow would cover a title's end.
+            arrow = "↓" if self.sorting[1] else "↑"
+            return f"{arrow} {column.title}" if column.number_text else f"{column.title} {arrow}"
         if role in _SHOWN_ROLES:
             return column.title
         if role == _Role.TextAlignmentRole:
@@ -103,8 +104,8 @@ class ColumnModel(QAbstractItemModel):
         at = parent.internalId() + 1 if parent.isValid() else 0
         return self._first_child[at], self._first_child[at + 1]
 
-    def _arrange(self, sort: tuple[int, bool], words: str) -> None:
-        size, (column, descending) = len(self.parents), sort
+    def _arrange(self, words: str) -> None:
+        size, (column, descending) = len(self.parents), self.sorting
         order = self.columns[column].order(descending) if 0 <= column < len(self.columns) else np.arange(size)
         order = order[self._passes(words.casefold().split())[order]]
         self.shown = order[np.argsort(self.parents[order], kind="stable")]
@@ -126,8 +127,8 @@ class ColumnModel(QAbstractItemModel):
 
     def _searched_texts(self) -> list[str]:
         if self._searched is None:
-            texts = [column.values for column in self.columns if not column.number_text]
-            texts += [more for c in self.columns for more in (c.details, c.keywords) if more is not None]
+            named = [column for column in self.columns if not column.number_text]
+            texts = [some for c in named for some in (c.values, c.details, c.keywords) if some is not None]
             rows = zip(*texts, strict=True) if texts else [()] * len(self.parents)
             self._searched = [" ".join(map(str, row)).casefold() for row in rows]
         return self._searched

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 
 from etstudio.gui.tables.cells import MARK_PX, PADDING_PX, CellPainter
 from etstudio.gui.tables.model import ColumnModel
-from etstudio.gui.text import plain_label
+from etstudio.gui.text import plain_caption, plain_label
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.reports.colours import Colours
 from etstudio.reports.columns import Column
@@ -31,8 +31,9 @@ from etstudio.reports.escaping import spreadsheet_text
 
 _WIDEST_COLUMN_PX = 320
 _NARROWEST_STRETCH_PX = 130
-_NARROWEST_BAR_PX = 64
-_SORT_ARROW_PX = 14
+_NARROWEST_BAR_PX = 56
+_BAR_DETAIL_PX = 22
+_SORT_ARROW_PX = 10
 _OPENED_MATCHES = 300  # Opening more rows of a tree than this makes typing lag.
 _Flag = QItemSelectionModel.SelectionFlag
 
@@ -54,7 +55,7 @@ class Table(QWidget):
         self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
         self._painter = CellPainter(self.model, self)
         self._message = plain_label(role="muted", wrap=True)
-        self._empty_text, self._stretch, self._sorted_column, self._is_quiet = "", 0, NONE, False
+        self._empty_text, self._stretch, self._is_quiet = "", 0, False
         self._header = self._set_up_view(name)
         self._lay_out(name, has_filter)
 
@@ -69,13 +70,12 @@ class Table(QWidget):
         tooltip: Callable[[int], str] | None = None,
         parents: Ints | None = None,
     ) -> None:
-        """The user's sorting stays while the titles do; `sort_by` puts a column's largest numbers first."""
-        is_same = [column.title for column in columns] == [column.title for column in self.model.columns]
-        sort = self._sorting() if is_same else (sort_by, True)
+        """`sort_by` puts a column's largest numbers first, unless the user has sorted such a table."""
+        if [column.title for column in columns[1:]] != [column.title for column in self.model.columns[1:]]:
+            self.model.sorting = (sort_by, True)
         self._painter.colours, self._stretch, self._empty_text = colours, stretch, empty_text
         self.model.row_tooltip = tooltip
-        self.model.fill(columns, parents, sort, self.filter.text())
-        self._show_sorting(*sort)
+        self.model.fill(columns, parents, self.filter.text())
         self._size_sections()
         self._after_arranging()
 
@@ -112,6 +112,9 @@ class Table(QWidget):
                 menu.addAction(f"Copy {what}", partial(_copy, text))
         menu.addSeparator()
         menu.addActions(self.view.actions())
+        sorting = menu.addMenu("Sort by")
+        for at, column in enumerate(self.model.columns):
+            sorting.addAction(plain_caption(column.title), partial(self._on_heading, at))
         return menu
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -143,10 +146,9 @@ class Table(QWidget):
         view.addActions([copy_rows, copy_all])
         header = _tree_header(view) if isinstance(view, QTreeView) else _table_header(view)
         header.setSectionsClickable(True)
-        header.setSortIndicatorShown(True)
         header.setHighlightSections(False)
         header.setStretchLastSection(False)
-        header.sortIndicatorChanged.connect(self._on_sorting)
+        header.sectionClicked.connect(self._on_heading)
         return header
 
     def _lay_out(self, name: str, has_filter: bool) -> None:
@@ -165,24 +167,15 @@ class Table(QWidget):
         layout.addWidget(self.view)
         self.setFocusProxy(self.view)
 
-    def _sorting(self) -> tuple[int, bool]:
-        header = self._header
-        return header.sortIndicatorSection(), header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-
-    def _show_sorting(self, column: int, descending: bool) -> None:
-        self._sorted_column = column
-        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
-        self._header.blockSignals(True)
-        self._header.setSortIndicator(column, order)
-        self._header.blockSignals(False)
-
-    def _on_sorting(self, column: int) -> None:
-        if column != self._sorted_column:  # A first click puts the largest numbers on top.
-            self._show_sorting(column, bool(self.model.columns[column].number_text))
+    def _on_heading(self, column: int) -> None:
+        """A first click puts the largest numbers on top, and a second one turns the order round."""
+        before, descending = self.model.sorting
+        is_number = self.model.columns[column].number_text is not None
+        self.model.sorting = (column, not descending if column == before else is_number)
         self._rearrange()
 
     def _rearrange(self) -> None:
-        self.model.rearrange(self._sorting(), self.filter.text())
+        self.model.rearrange(self.filter.text())
         self._after_arranging()
         self.light_rows(np.flatnonzero(self.model.lit), scroll=isinstance(self.view, QTreeView))
 
@@ -205,17 +198,23 @@ class Table(QWidget):
                 width = max(map(metrics.horizontalAdvance, column.wide_texts()), default=0) + 3
                 width += MARK_PX if column.colour and not column.number_text else 0
                 width = max(width, header_metrics.horizontalAdvance(column.title) + _SORT_ARROW_PX)
-                width = max(width, _NARROWEST_BAR_PX if column.bar else 0)
+                width = max(
+                    width, column.bar * (_NARROWEST_BAR_PX + (column.details is not None) * _BAR_DETAIL_PX)
+                )
                 self._header.resizeSection(at, min(width + 2 * PADDING_PX, _WIDEST_COLUMN_PX))
         if isinstance(self.view, QTableView):
             self.view.verticalHeader().setDefaultSectionSize(self._painter.row_height_px(metrics))
         self._stretch_section()
 
     def _stretch_section(self) -> None:
-        others = self._header.length() - self._header.sectionSize(self._stretch)
-        self._header.resizeSection(
-            self._stretch, max(self.view.viewport().width() - others, _NARROWEST_STRETCH_PX)
-        )
+        """Where the columns do not all fit, the view ends between two of them."""
+        width_px = self.view.viewport().width()
+        for at in range(self._header.count()):
+            size_px = 0 if at == self._stretch else self._header.sectionSize(at)
+            if width_px - size_px < _NARROWEST_STRETCH_PX:
+                break
+            width_px -= size_px
+        self._header.resizeSection(self._stretch, max(width_px, _NARROWEST_STRETCH_PX))
 
     def _make_current(self, index: QModelIndex, scroll: bool) -> None:
         self._is_quiet = True
