@@ -4,11 +4,14 @@ from itertools import takewhile
 
 import numpy as np
 
+from etstudio.analysis.categories import QUANTIZATION, category_of
 from etstudio.analysis.spans import Spans, Track
 from etstudio.analysis.timing import numbered
 from etstudio.model.columns import NONE, Ints, ints
-from etstudio.model.graph import module_prefixes
+from etstudio.model.graph import Graph, module_prefixes
 from etstudio.model.profile import Method
+
+_WRAPPER_SHARE = 0.8
 
 
 class ModuleLevels:
@@ -19,12 +22,15 @@ class ModuleLevels:
         whole = _whole_partitions(method)
         own_paths, codes = numbered([*graph.module, *whole.values()])
         of_node = np.append(codes[: len(graph)], NONE)
+        of_node[_strays(graph)] = NONE
         self._of_instruction = of_node[method.instructions.primary]
         self._of_instruction[method.partitions] = NONE
         self._of_instruction[list(whole)] = codes[len(graph) :]
         self._of_kernel = of_node[method.kernels.primary]
 
-        used = set(np.concatenate([self._of_instruction, self._of_kernel]).tolist())
+        work = np.concatenate([self._of_instruction, self._of_kernel])
+        work = work[work != NONE]
+        used = set(work.tolist())
         chains = [nesting(path) if code in used else [] for code, path in enumerate(own_paths)]
         self.depth = max(map(len, chains), default=0)
         self.paths, places = numbered(
@@ -32,12 +38,12 @@ class ModuleLevels:
         )
         self._levels = places.reshape(self.depth, len(chains))
         self._innermost = self._levels.max(axis=0, initial=NONE)
-        distinct = [len(set(level.tolist()) - {NONE}) for level in self._levels]
-        # How many outer levels hold a single module, such as `model`, and so tell nothing.
-        self.wrappers = next((level for level, count in enumerate(distinct) if count > 1), self.depth)
+        # How many outer levels tell little, since one module, such as `model`, holds nearly all the work.
+        largest = (np.bincount(level[work] + 1)[1:].max() for level in self._levels)
+        self.wrappers = sum(1 for _ in takewhile(lambda count: count > _WRAPPER_SHARE * len(work), largest))
 
     def spans(self, events: list[Spans], levels: range, block_starts: Ints) -> list[Spans]:
-        """A row for each level, from instructions and kernels. The last row shows the innermost modules."""
+        """A row for each level, from instructions and kernels. No innermost module is left out."""
         start, end, own = self._work(events)
         is_first_of_block = np.diff(np.searchsorted(block_starts, start, side="right"), prepend=NONE) != 0
         rows = []
@@ -45,6 +51,8 @@ class ModuleLevels:
             modules = self._levels[level]
             if level == levels[-1]:
                 modules = np.where(modules == NONE, NONE, self._innermost)
+            if level == levels[0]:
+                modules = np.where(modules == NONE, self._innermost, modules)
             module = modules[own]
             bounds = np.flatnonzero(np.append(is_first_of_block | (np.diff(module, prepend=NONE) != 0), True))
             first, last = bounds[:-1], bounds[1:] - 1
@@ -80,6 +88,15 @@ def module_ticks(method: Method, path: str, run: int) -> int | None:
     homes = method.homes
     own = np.isin(homes.node, method.graph.modules[path]) & homes.ran[run]
     return int(homes.ticks[run, own].sum()) if own.any() else None
+
+
+def _strays(graph: Graph) -> list[int]:
+    """Quantization leaves its nodes in the root module, wherever they work."""
+    return [
+        node
+        for node, path in enumerate(graph.module)
+        if not path and category_of(graph.op[node]) == QUANTIZATION
+    ]
 
 
 def _whole_partitions(method: Method) -> dict[int, str]:

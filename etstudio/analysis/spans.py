@@ -65,7 +65,7 @@ class Spans:
     def around(self, start: int, end: int) -> Self:
         return self.starting_in(start, end, _MARGIN)
 
-    def near(self, edges: Ints) -> Self:
+    def near(self, edges: Ints) -> "Spans":
         """The events around some buckets or, if those are too many, one for each bucket."""
         spans = self.around(int(edges[0]), int(edges[-1]))
         return spans if len(spans) <= _MOST_READ else spans.bars(edges).spans

@@ -35,7 +35,8 @@ class Standing(IntEnum):
     WARM_UP = 3
     OTHER_METHOD = 4
     FAILED = 5
-    NO_RUN = 6
+    LOAD = 6
+    NO_RUN = 7
 
 
 def block_standings(profile: Profile, timing: Timing) -> Ints:
@@ -45,6 +46,7 @@ def block_standings(profile: Profile, timing: Timing) -> Ints:
     of_run[timing.typical_runs] = Standing.TYPICAL
     standings = np.where(blocks.kind == BlockKind.RUN, Standing.OTHER_METHOD, Standing.NO_RUN)
     standings[blocks.kind == BlockKind.FAILED] = Standing.FAILED
+    standings[blocks.kind == BlockKind.LOAD] = Standing.LOAD
     own = run_blocks(profile, timing.method)
     standings[own] = of_run[blocks.run[own]]
     return standings
@@ -89,7 +91,8 @@ class Tracks:
         self._blocks = _numbered_spans(Track.METHOD, blocks.start, blocks.ticks)
         self._outer = _by_depth(_numbered_spans(Track.OUTER, outer.start, outer.ticks), outer.depth)
         # A load's events need no rows of their own: nothing else runs below them.
-        self._outer_rows = int(outer.depth[blocks.kind[outer.block] != BlockKind.LOAD].max(initial=NONE)) + 1
+        beside_calls = outer.depth[blocks.kind[outer.block] != BlockKind.LOAD] if traced else outer.depth
+        self._outer_rows = min(int(beside_calls.max(initial=NONE)) + 1, _MOST_NESTED)
         self._module_depth = max((levels.depth for levels in self.modules.values()), default=0)
         self.rows: list[Row] = []
         self.fit(None)
@@ -111,15 +114,15 @@ class Tracks:
         """Several `Spans` can share a row: one for each method, and a load's events."""
         yield cut(self._blocks)
         yield from (replace(cut(spans), row=1 + depth) for depth, spans in enumerate(self._outer))
-        places = {row[:2]: place for place, row in enumerate(self.rows)}
         depths = [row.depth for row in self.rows if row.track == Track.MODULES] or [0]
         levels = range(depths[0], depths[-1] + 1)
         for method, module_levels in self.modules.items():
             events = self.events(method, cut)
-            modules = module_levels.spans(events, levels, self._blocks.start)
-            for depth, spans in (*enumerate(modules, levels.start), (0, events[0]), *enumerate(events[1:])):
-                if (spans.track, depth) in places:
-                    yield replace(spans, method=method, row=places[spans.track, depth])
+            for depth, spans in enumerate(
+                module_levels.spans(events, levels, self._blocks.start), levels.start
+            ):
+                yield replace(spans, method=method, row=self._place(Track.MODULES, depth))
+            yield from (spans for spans in events if spans.row != NONE)
 
     def name(self, span: Span) -> str:
         if span.track == Track.METHOD:
@@ -148,8 +151,11 @@ class Tracks:
         return self.block(max(int(np.searchsorted(self._blocks.start, tick, side="right")) - 1, 0))
 
     def events(self, method: int, cut: Cut) -> list[Spans]:
-        """A method's instructions, then its kernels by depth."""
-        return [cut(spans) for spans in self._events.get(method, ())]
+        """A method's instructions, then its kernels by depth. Those that have no room are in row -1."""
+        return [
+            replace(cut(spans), row=self._place(spans.track, max(at - 1, 0)))
+            for at, spans in enumerate(self._events.get(method, ()))
+        ]
 
     def beside(self, span: Span, forward: bool) -> Span | None:
         """The next or the previous event of a span's row and method."""
@@ -168,6 +174,9 @@ class Tracks:
                 if len(overlap):
                     return spans.at(int(overlap[0]))
         return None
+
+    def _place(self, track: Track, depth: int) -> int:
+        return next((place for place, row in enumerate(self.rows) if row[:2] == (track, depth)), NONE)
 
     def _around(self, span: Span) -> Iterator[Spans]:
         block = self.block_at(span.start)

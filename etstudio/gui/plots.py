@@ -49,7 +49,8 @@ class Axis(pg.AxisItem):
 
     def __init__(self, side: str) -> None:
         self._scale: Scale = _plain
-        self._least_step = 0.0
+        self._least_step, self._prefix = 0.0, ""
+        self.least_width_px = 0  # To line stacked plots up.
         self._labels: dict[float, str] = {}
         super().__init__(side, maxTickLength=3)
         self.enableAutoSIPrefix(False)
@@ -62,9 +63,9 @@ class Axis(pg.AxisItem):
     def show_bytes(self) -> None:
         self._show(_bytes, 1.0)
 
-    def show_counts(self, title: str = "") -> None:
+    def show_counts(self, title: str = "", prefix: str = "") -> None:
         """Values are whole numbers, such as runs or instructions."""
-        self._show(_plain, 1.0)
+        self._show(_plain, 1.0, prefix)
         self.setLabel(title or None)
 
     def show_names(self, names: Sequence[str]) -> None:
@@ -80,31 +81,38 @@ class Axis(pg.AxisItem):
         low, high = sorted((low, high))
         if not high > low or length_px <= 0:
             return []
-        gap_px = 28 if self.orientation == "left" else 90
-        least_step = max((high - low) * gap_px / length_px, self._least_step)
-        self._labels = dict(axis_marks(low, high, least_step, self._scale))
-        return [(least_step, list(self._labels))]
+        metrics = QFontMetrics(self.font())
+        gap_px = metrics.height() + 6
+        if self.orientation != "left":  # By the longest label that a close step would give.
+            labels = self._marks(low, high, length_px / 40).values()
+            gap_px = max(map(metrics.horizontalAdvance, labels), default=0) + 24
+        self._labels = self._marks(low, high, length_px / gap_px)
+        return [(gap_px, list(self._labels))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [self._labels.get(value, "") for value in values]
 
-    def _show(self, scale: Scale, least_step: float) -> None:
-        self._scale, self._least_step = scale, least_step
+    def _marks(self, low: float, high: float, most: float) -> dict[float, str]:
+        marks = axis_marks(low, high, max((high - low) / most, self._least_step), self._scale)
+        return {value: self._prefix + label for value, label in marks}
+
+    def _show(self, scale: Scale, least_step: float, prefix: str = "") -> None:
+        self._scale, self._least_step, self._prefix = scale, least_step, prefix
         self.setTicks(None)
         self._make_room_for_numbers()
 
     def _make_room_for_numbers(self) -> None:
         low, high = sorted(self.range)
         if self.orientation == "left" and self._tickLevels is None and high > low:
-            marks = axis_marks(low, high, max((high - low) / 12, self._least_step), self._scale)
-            self._make_room([label for _, label in marks])
+            self._make_room(list(self._marks(low, high, 12).values()))
 
     def _make_room(self, labels: Sequence[str]) -> None:
         """pyqtgraph widens an axis only after a paint, and leaves its labels out of that one."""
         if self.orientation == "left":
             metrics = QFontMetrics(self.font())
             title_px = metrics.height() if self.label.isVisible() else 0
-            self.setWidth(max(map(metrics.horizontalAdvance, labels), default=0) + title_px + 10)
+            labels_px = max(map(metrics.horizontalAdvance, labels), default=0)
+            self.setWidth(max(labels_px + title_px + 14, self.least_width_px))
 
 
 class Plot(pg.PlotWidget):

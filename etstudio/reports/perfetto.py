@@ -10,11 +10,13 @@ from etstudio.analysis.spans import Span, Spans, Track
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.tracks import Tracks, run_blocks
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat
-from etstudio.model.columns import NONE, Flags
+from etstudio.model.columns import NONE, Flags, ints
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Profile
 
-# A module's span can begin inside one partition and end in the next, so it cannot nest among them.
-_EXECUTION, _MODULES = 1, 2
+# What need not nest among the calls has a thread of its own: a module can end in the middle of a partition,
+# and a device works while the host's events go on.
+_EXECUTION, _MODULES, _SHARES = 1, 2, 3
+_THREADS = {_EXECUTION: "Execution", _MODULES: "Modules", _SHARES: "Shares of calls"}
 _NS_PER_US = 1000
 
 
@@ -32,13 +34,14 @@ def perfetto_trace(
     rows = [spans for spans in tracks.spans(in_kept_blocks) if spans]
     # The format knows only time. Cycles at no known rate are written one to a microsecond, and say so.
     slices = [text for spans in rows for text in _slices(tracks, spans, ns_per_tick or _NS_PER_US)]
-    starts = np.concatenate([spans.start for spans in rows] or [[]])
+    starts = np.concatenate([ints(), *(spans.start for spans in rows)])
     clock = f"ticks read as {UNIT_TITLES[time_format.unit]}" if ns_per_tick else "1 µs shown = 1 cycle"
     if ns_per_tick and time_format.unit == "cycles":
         clock += f" at {1000 / ns_per_tick:g} MHz"
-    names = [_name("process", 0, f"ExecuTorch ({clock})"), _name("thread", _EXECUTION, "Execution")]
-    if any(spans.track == Track.MODULES for spans in rows):
-        names.append(_name("thread", _MODULES, "Modules"))
+    names = [
+        _name("process", 0, f"ExecuTorch ({clock})"),
+        *(_name("thread", *each) for each in _THREADS.items()),
+    ]
     # Rows come outermost first, so a stable sort puts each slice before those inside it.
     events = ",\n".join([*names, *(slices[place] for place in np.argsort(starts, kind="stable").tolist())])
     about = json.dumps({"unit": time_format.unit, "clock": clock})
@@ -79,6 +82,10 @@ def _slices(tracks: Tracks, spans: Spans, ns_per_tick: float) -> Iterator[str]:
 def _head(tracks: Tracks, span: Span) -> str:
     """An event's JSON up to the end of its args, which stay open."""
     thread = _MODULES if span.track == Track.MODULES else _EXECUTION
+    if span.track == Track.KERNELS:
+        method = tracks.profile.methods[span.method]
+        if method.kernels.is_share[span.item] and method.kernel_calls.depth[span.event]:
+            thread = _SHARES
     event = {"ph": "X", "pid": 1, "tid": thread, "cat": span.track.value.lower(), "name": tracks.name(span)}
     args = {key: value for key, value in _args(tracks, span).items() if value not in (None, "", [])}
     return json.dumps({**event, "args": args}).removesuffix("}}")

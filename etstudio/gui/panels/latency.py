@@ -58,7 +58,7 @@ class RunPlot(Plot):
         self.set_colours(colours)
         self.axis("left").setLabel(self._title, color=colours.muted)
         self.axis("left").show_time(self._state.time_format)
-        self.axis("bottom").show_counts()
+        self.axis("bottom").show_counts(prefix="run ")
         heights, is_outlier = np.minimum(ticks, top * 1.1), np.isin(runs, self.spread.outliers)
         is_sparse = len(runs) <= _MOST_DOTS
         line = self.plot(runs, heights, pen=mix(colours.canvas, colour, 0.5), antialias=is_sparse)
@@ -79,7 +79,9 @@ class RunPlot(Plot):
         self._marker.setPen(mix(colours.canvas, colours.accent, 0.6))
         self.addItem(self._marker)
         self._mark_shown_run()
-        self.setRange(xRange=(timing.runs[0] - 0.5, timing.runs[-1] + 0.5), yRange=(0, top * 1.2), padding=0)
+        self.setRange(
+            xRange=(timing.runs[0] - 0.5, timing.runs[-1] + 0.5), yRange=(-top * 0.1, top * 1.2), padding=0
+        )
 
     def _mark_shown_run(self, _origin: object = None) -> None:
         self._marker.setValue(self._state.shown_run or 0)
@@ -135,10 +137,12 @@ class LatencyPanel(StateView):
         super().__init__(state, parent)
         self.method_plot, self.selection_plot = RunPlot("Method", state), RunPlot("Selection", state)
         self.histogram_plot = HistogramPlot(state)
-        self.subject = QComboBox(accessibleName="What the histogram and the figures are of")
+        self.subject = QComboBox()
+        self.subject.setAccessibleName("What the histogram and the figures are of")
         self.subject.addItems(["Figures of the method", "Figures of the selection"])
         self.subject.currentIndexChanged.connect(self._show_figures)
-        self.figures = QLabel(textFormat=Qt.TextFormat.RichText, toolTip=_DEFINITIONS)
+        self.figures = QLabel(textFormat=Qt.TextFormat.RichText)
+        self.figures.setToolTip(_DEFINITIONS)
         self.figures.setAccessibleName("Latency figures")
         self.figures.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
@@ -169,7 +173,6 @@ class LatencyPanel(StateView):
             runs, ticks = selection_latencies(timing, self.state.selection)
             self.selection_plot.show_series(runs, ticks, self.state.colours.accent)
             self.method_plot.showAxis("bottom", not len(runs))
-            self.method_plot.getPlotItem().setContentsMargins(4, 8, 12, 6)
             self.subject.setEnabled(bool(len(runs)))
             if not len(runs):
                 self.subject.setCurrentIndex(0)
@@ -180,6 +183,7 @@ class LatencyPanel(StateView):
         axes = [plot.axis("left") for plot in (self.method_plot, self.selection_plot)]
         width_px = max(axis.maximumWidth() for axis in axes)
         for axis in axes:
+            axis.least_width_px = width_px
             axis.setWidth(width_px)
 
     def _show_figures(self) -> None:
@@ -212,7 +216,7 @@ class LatencyPanel(StateView):
 def _table(figures: list[tuple[str, str]], title_colour: str) -> str:
     """Rich text that holds nothing from a file."""
     cells = [
-        f'<td style="color: {title_colour}; padding: 0 8px">{title}</td><td align="right">{value}</td>'
+        f'<td style="color: {title_colour}; padding: 0 8px 0 14px">{title}</td><td align="right">{value}</td>'
         for title, value in figures
     ]
     rows = ("<tr>" + "".join(cells[row::_FIGURE_ROWS]) + "</tr>" for row in range(_FIGURE_ROWS))

@@ -99,7 +99,8 @@ class TrackCanvas(pg.GraphicsView):
         left, right = self.shown_range
         area = self._box.geometry()
         anchor = left + min(max((x - area.left()) / area.width(), 0), 1) * (right - left)
-        factor = max(factor, _LEAST_RANGE_TICKS / (right - left))
+        first, last = self._whole_range()
+        factor = max(min(factor * (right - left), 2 * (last - first)), _LEAST_RANGE_TICKS) / (right - left)
         self.show_range(anchor - (anchor - left) * factor, anchor + (right - anchor) * factor)
 
     def pan(self, pixels: float) -> None:

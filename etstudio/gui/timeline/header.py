@@ -9,21 +9,20 @@ from etstudio.analysis.tracks import Standing
 from etstudio.gui.text import plain_label
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.look import method_hue
-from etstudio.gui.timeline.run_strip import HOLLOW, RunStrip, standing_colour
+from etstudio.gui.timeline.run_strip import HATCHED, HOLLOW, RunStrip, standing_colour
 from etstudio.gui.timeline.wording import STANDING_TITLES
 
 _SPACING_PX = 8
 
 
 class Header(QWidget):
-    def __init__(self, gutter_px: int, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.strips = (RunStrip(self), RunStrip(self))
         self.all_runs = QPushButton(self, flat=True)
-        self.fit_run = QToolButton(self, text="Fit run", toolTip="Fit the shown run (0)")
-        self.fit_all = QToolButton(self, text="Fit all", toolTip="Fit the whole dump (Shift+F)")
+        self.fit_run = _button("Fit run", "Fit the shown run (0)")
+        self.fit_all = _button("Fit all", "Fit the whole dump (Shift+F)")
         self._titles = [plain_label(parent=self, role="muted") for _ in self.strips]
-        self._titles[0].setFixedWidth(gutter_px - 2 * _SPACING_PX)
         self._legend = QLabel(self, textFormat=Qt.TextFormat.RichText)
         self._legend.setProperty("role", "muted")
         self._legend.setMinimumWidth(1)
@@ -37,7 +36,8 @@ class Header(QWidget):
         for widget in (self.all_runs, self._legend, self.fit_run, self.fit_all):
             layout.addWidget(widget)
 
-    def show_lanes(self, lanes: list[Lane], choice: RunChoice) -> None:
+    def show_lanes(self, lanes: list[Lane], choice: RunChoice, gutter_px: int) -> None:
+        self._titles[0].setFixedWidth(gutter_px - 2 * _SPACING_PX)
         for title, strip, lane in zip(self._titles, self.strips, [*lanes, None, None], strict=False):
             strip.show_lane(lane)
             strip.setVisible(lane is not None)
@@ -53,6 +53,13 @@ class Header(QWidget):
         self._legend.setText(_legend(lanes))
 
 
+def _button(text: str, tooltip: str) -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setToolTip(tooltip)
+    return button
+
+
 def _legend(lanes: list[Lane]) -> str:
     """Rich text that holds nothing from a file."""
     keys = {}
@@ -62,6 +69,7 @@ def _legend(lanes: list[Lane]) -> str:
             colour = standing_colour(lane.colours, standing)
             if standing == Standing.OTHER_METHOD:
                 colour = method_hue(int(lane.tracks.profile.blocks.method[(standings == standing).argmax()]))
-            swatch = f'<span style="color: {colour}">{"□" if standing in HOLLOW else "■"}</span>'
+            symbol = "□" if standing in HOLLOW else "▨" if standing in HATCHED else "■"
+            swatch = f'<span style="color: {colour}">{symbol}</span>'
             keys[standing] = f"{swatch} {STANDING_TITLES[standing]}"
     return " &nbsp; ".join(keys[standing] for standing in sorted(keys) if standing != Standing.NO_RUN)

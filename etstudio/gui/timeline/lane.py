@@ -10,10 +10,10 @@ from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter,
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.spans import Bars, Span, Spans, bucket_edges
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.tracks import Tracks, run_blocks
+from etstudio.analysis.tracks import Standing, Tracks, run_blocks
 from etstudio.analysis.units import TimeFormat
 from etstudio.gui.state import Side
-from etstudio.gui.timeline.look import Fills, Light, Lights, argb
+from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording
 from etstudio.model.columns import Ints, spans
 from etstudio.reports.colours import Colours, mix
@@ -38,9 +38,10 @@ class Lane(pg.GraphicsObject):
         self.run_blocks = run_blocks(tracks.profile, timing.method)
         self.run: Span | None = None
         self.origin = tracks.start
-        self.title = ""  # In place of "Method".
+        self.title = ""  # In a comparison, in place of "Method".
         self.area = QRectF()  # The rows, without their titles.
         self._fills = Fills(tracks, self.wording.standings, colours)
+        self._first_work = tracks.block(int((self.wording.standings != Standing.LOAD).argmax())).start
         self._range = (0.0, 1.0)
         self._row_px, self._pixel_ratio = 1, 1.0
         self._font = QFont()
@@ -124,6 +125,8 @@ class Lane(pg.GraphicsObject):
         for bars, lights in self.layers():
             self._paint_hatches(painter, bars)
             self._paint_labels(painter, bars, lights)
+        if self.title and self.run:
+            self._paint_veil(painter, self.run)
 
     @property
     def _columns(self) -> int:
@@ -143,7 +146,9 @@ class Lane(pg.GraphicsObject):
         for place, row in enumerate(rows):
             rect = self._row_rect(place)
             painter.setPen(QColor(self.colours.muted))
-            painter.drawText(rect.adjusted(2 * _PADDING_PX, 0, 0, 0), middle, row.note)
+            if row.note:  # After a load, whose events lie in these rows.
+                indent_px = self.x_of(self._first_work) - rect.left() + _PADDING_PX
+                painter.drawText(rect.adjusted(indent_px, 0, 0, 0), middle, row.note)
             if not place or row.track != rows[place - 1].track:
                 is_lane_title = bool(self.title) and not place
                 painter.setPen(QColor(self.colours.text if is_lane_title else self.colours.muted))
@@ -153,20 +158,34 @@ class Lane(pg.GraphicsObject):
                 painter.fillRect(rule, QColor(mix(self.colours.canvas, self.colours.border, 0.45)))
 
     def _paint_fills(self, painter: QPainter) -> None:
-        """The last line of the image holds the marks."""
-        pixels = np.zeros((len(self.tracks.rows) + 1, self._columns), np.uint32)
-        accent, near = argb(self.colours.accent), argb(mix(self.colours.canvas, self.colours.accent, 0.35))
+        fills, outlines = np.zeros((2, len(self.tracks.rows), self._columns), np.uint32)
+        marks, accent = np.zeros(self._columns, np.uint32), np.uint32(argb(self.colours.accent))
         for bars, lights in self.layers():
-            widths, line = bars.right - bars.left, pixels[bars.spans.row]
-            fills = np.choose(lights, [self._fills.of(bars.spans), np.uint32(near), np.uint32(accent)])
-            columns = spans(bars.left, widths)
-            line[columns] = np.repeat(fills, widths)
-            line[bars.right[widths > _LEAST_LIT_PX * self._pixel_ratio] - 1] = 0  # Parts it from the next.
-            pixels[-1, columns[np.repeat(lights == Light.ON, widths)]] = accent
-        image = QImage(pixels.data, self._columns, len(pixels), QImage.Format.Format_ARGB32_Premultiplied)
-        marks = QRectF(self.area.left(), self.area.top() - MARKS_PX, self.area.width(), MARKS_PX - 2)
-        for row, rect in enumerate([*map(self._row_rect, range(len(pixels) - 1)), marks]):
-            painter.drawImage(rect, image, QRectF(0, row, self._columns, 1))
+            widths, row = bars.right - bars.left, bars.spans.row
+            is_thin = widths <= _LEAST_LIT_PX * self._pixel_ratio
+            own = self._fills.of(bars.spans)
+            own = np.where(is_thin & (bars.spans.item % 2 == 1), faded(own), own)  # Tells thin bars apart.
+            columns, column_lights = spans(bars.left, widths), np.repeat(lights, widths)
+            fills[row, columns] = np.where(column_lights == Light.ON, accent, np.repeat(own, widths))
+            fills[row, bars.right[~is_thin] - 1] = 0
+            outlines[row, columns[column_lights == Light.NEAR]] = accent
+            marks[columns[column_lights == Light.ON]] = accent
+        for row, (fill, outline) in enumerate(zip(fills, outlines, strict=True)):
+            rect = self._row_rect(row)
+            _paint_line(painter, rect, fill)
+            _paint_line(painter, rect.adjusted(0, rect.height() - 2, 0, 0), outline)
+        _paint_line(
+            painter, QRectF(self.area.left(), self.area.top() - MARKS_PX, self.area.width(), 2), marks
+        )
+
+    def _paint_veil(self, painter: QPainter, run: Span) -> None:
+        """In a comparison the shorter run must look shorter, so its neighbours fade while it is in view."""
+        left, right = self.x_of(run.start), self.x_of(run.end)
+        veil = QColor(self.colours.canvas)
+        veil.setAlphaF(min(8 * (right - left) / self.area.width(), 0.85))
+        band = self.area.adjusted(0, -MARKS_PX, 0, 0)
+        painter.fillRect(band.adjusted(0, 0, left - band.right(), 0), veil)
+        painter.fillRect(band.adjusted(right - band.left() + 1, 0, 0, 0), veil)
 
     def _paint_hatches(self, painter: QPainter, bars: Bars) -> None:
         hatched = self._fills.hatched(bars.spans) & (bars.right - bars.left > _LEAST_LIT_PX)
@@ -200,6 +219,13 @@ class Lane(pg.GraphicsObject):
         left, right = int(bars.left[place]) / self._pixel_ratio, int(bars.right[place]) / self._pixel_ratio
         top = self.area.top() + bars.spans.row * self._row_px
         return QRectF(self.area.left() + left, top, right - left, self._row_px - 1)
+
+
+def _paint_line(painter: QPainter, rect: QRectF, pixels: Ints) -> None:
+    if pixels.any():
+        painter.drawImage(
+            rect, QImage(pixels.data, len(pixels), 1, QImage.Format.Format_ARGB32_Premultiplied)
+        )
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
 
 import numpy as np
 
@@ -28,9 +27,13 @@ def method_hue(method: int) -> str:
     return _MODULE_HUES[(method + 1) % len(_MODULE_HUES)]
 
 
-@cache
 def argb(colour: str) -> int:
     return 0xFF000000 | int(colour[1:], 16)
+
+
+def faded(pixels: Ints) -> Ints:
+    """Three quarters as opaque: each premultiplied channel loses a quarter."""
+    return pixels - ((pixels >> 2) & 0x3F3F3F3F)
 
 
 class Fills:
@@ -65,7 +68,7 @@ class Fills:
         method = profile.methods[place]
         if track == Track.INSTRUCTIONS:
             return self._instructions(method, 0.58)
-        return self._instructions(method, 0.38)[method.kernels.instruction]
+        return self._instructions(method, 0.38).take(method.kernels.instruction)
 
     def _blocks(self) -> Ints:
         profile = self._tracks.profile

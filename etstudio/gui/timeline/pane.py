@@ -37,7 +37,7 @@ class TimelinePane(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.view = TrackView(self)
-        self.header = Header(self.view.gutter_px, self)
+        self.header = Header(self)
         self.message = plain_label(parent=self, role="muted", wrap=True)
         self._tracks: dict[Side, Tracks] = {}
         self._is_fresh = True  # The whole run is the first picture, however thin its selection.
@@ -106,7 +106,7 @@ class TimelinePane(StateView):
 
     def _show_lanes(self, lanes: list[Lane]) -> None:
         self.view.show_lanes(lanes, self.state.colours, self.state.time_format)
-        self.header.show_lanes(lanes, self.state.choice)
+        self.header.show_lanes(lanes, self.state.choice, self.view.gutter_px)
         self.message.setText(self._why_empty())
         self.message.setVisible(not lanes)
         self.header.setVisible(bool(lanes))

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.tracks import Standing
@@ -12,9 +12,11 @@ from etstudio.gui.timeline.look import method_hue
 from etstudio.model.columns import Ints
 from etstudio.reports.colours import Colours, mix
 
-HOLLOW = (Standing.SKIPPED, Standing.WARM_UP, Standing.NO_RUN)
+HOLLOW = (Standing.SKIPPED, Standing.WARM_UP)
+HATCHED = (Standing.LOAD, Standing.NO_RUN)
 
-_WIDEST_SLOT_PX = 24
+_HINT = "Drag to choose runs"
+_WIDEST_SLOT_PX = 20
 _TOP_PX, _FOOT_PX = 4, 6
 _HEADROOM = 2.5  # Bars end at this many medians, so that one slow run does not flatten the rest.
 
@@ -41,7 +43,7 @@ class RunStrip(QWidget):
         self._dragged: tuple[int, int] | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setMinimumSize(40, 2 * self.fontMetrics().height() + 2)
+        self.setMinimumSize(40, 2 * self.fontMetrics().height() + 6)
         self.setAccessibleName("Runs")
 
     def show_lane(self, lane: Lane | None) -> None:
@@ -51,7 +53,9 @@ class RunStrip(QWidget):
             runs = [method.runs.ticks for method in profile.methods if len(method.runs)] or [
                 profile.blocks.ticks
             ]
-            self._full_ticks = max(1, *(min(ticks.max(), _HEADROOM * np.median(ticks)) for ticks in runs))
+            self._full_ticks = max(
+                1, *(min(ticks.max(), _HEADROOM * np.quantile(ticks, 0.5, method="lower")) for ticks in runs)
+            )
         self.update()
 
     def slot_rect(self, first: int, last: int) -> QRectF:
@@ -165,6 +169,11 @@ class RunStrip(QWidget):
                 blocks.tolist(), self._heights_px(lane, blocks).tolist(), strict=True
             ):
                 self._paint_bar(painter, lane, block, self._bar_rect(block, height_px), inks)
+            room = QRectF(self.rect()).adjusted(self._count * self._slot_px + 12, 0, 0, 0)
+            if len(lane.run_blocks) > 2 and self.fontMetrics().horizontalAdvance(_HINT) < room.width():
+                painter.setFont(self.font())
+                painter.setPen(QColor(mix(lane.colours.muted, lane.colours.canvas, 0.2)))
+                painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, _HINT)
         return pixmap
 
     def _paint_bar(
@@ -176,7 +185,9 @@ class RunStrip(QWidget):
             ink = QColor(method_hue(int(lane.tracks.profile.blocks.method[block])))
         if standing == Standing.FAILED:
             rect.setTop(_TOP_PX)
-        if standing in HOLLOW:
+        if standing in HATCHED:
+            painter.fillRect(rect, QBrush(ink, Qt.BrushStyle.BDiagPattern))
+        if standing in HOLLOW + HATCHED:
             painter.setPen(ink)
             painter.drawRect(rect.adjusted(0, 0, -1, -1))
         else:

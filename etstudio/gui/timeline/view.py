@@ -1,5 +1,6 @@
 """The tracks under the mouse and the keyboard, with Perfetto's habits."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt, QTimer, Signal
@@ -135,7 +136,7 @@ class TrackView(TrackCanvas):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         shifted = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        commands = {
+        commands: dict[Key, Callable[[], object]] = {
             Key.Key_F: self.fit_all if shifted else self.fit_selection,
             Key.Key_Escape: partial(self._choose, None),
             Key.Key_BracketLeft: partial(self.run_stepped.emit, -1),

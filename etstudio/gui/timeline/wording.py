@@ -14,11 +14,12 @@ from etstudio.model.profile import BlockKind, InstructionKind, Link, Method
 
 STANDING_TITLES = {
     Standing.TYPICAL: "typical",
-    Standing.COUNTED: "counted",
+    Standing.COUNTED: "not typical",
     Standing.SKIPPED: "skipped",
     Standing.WARM_UP: "warm-up",
     Standing.OTHER_METHOD: "other method",
     Standing.FAILED: "failed",
+    Standing.LOAD: "load",
     Standing.NO_RUN: "no run",
 }
 _STANDING_EXPLANATIONS = {
@@ -84,7 +85,7 @@ class Wording:
         if standing > Standing.WARM_UP:
             return ""
         if self._profile.blocks.run[block] == self._timing.median_run:
-            return "median"
+            return "the median run"
         return "" if standing == Standing.COUNTED else STANDING_TITLES[standing]
 
     def _about_block(self, span: Span) -> list[str]:
