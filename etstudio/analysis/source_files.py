@@ -25,7 +25,9 @@ class SourceFile(NamedTuple):
 
 
 def record_folders(profile: Profile) -> list[Path]:
-    return [(file.archive or file.path).parent for file in profile.files_of(FileKind.RECORD)]
+    """A record's folder and the one above: records are often saved to a project's output folder."""
+    records = ((file.archive or file.path).absolute() for file in profile.files_of(FileKind.RECORD))
+    return [folder for record in records for folder in record.parents[:2]]
 
 
 def find_source(recorded: str, held: Mapping[int, str], folders: Sequence[Path]) -> SourceFile:

@@ -50,7 +50,7 @@ class Alignment(ABC):
         """What a click on these rows, in this column, selects in each column's profile."""
 
     def link(self, row: int) -> Link | None:
-        """How the ribbon that ends in this row is known."""
+        """How the ribbon that ends in this row is known; None between two profiles."""
         return None
 
     def method(self, column: int) -> Method:
@@ -120,6 +120,15 @@ class Alignment(ABC):
             lit[self.rows.headings_of(column, selection.instructions)] = True
         return lit
 
+    def focus(self, lit: Flags, is_opening: bool) -> int | None:
+        """The lit row that matters most, or its heading if that is lit."""
+        is_lit = lit.any(axis=1)
+        rows = np.flatnonzero(is_lit & self.rows.is_cells)
+        if not len(rows):
+            return None
+        row = int(rows[np.abs(self.weights[rows]).argmax()])
+        return self.rows.heading_of(row) if is_lit[self.rows.heading_of(row)] else row
+
     @cached_property
     def longest(self) -> float:
         """The ticks of a full bar."""
@@ -128,4 +137,4 @@ class Alignment(ABC):
     @cached_property
     def weights(self) -> Floats:
         """How much each row matters, from 0 to 1: its time, or its change with its sign."""
-        return np.nan_to_num(np.where(self.rows.is_cells, self.ticks[RIGHT], 0)) / (self.longest or 1)
+        return np.where(self.rows.is_cells, np.nan_to_num(self.ticks[RIGHT]) / (self.longest or 1), 0)

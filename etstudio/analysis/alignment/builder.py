@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.alignment.rows import LEFT, Ribbon, Row, RowKind, Rows
 from etstudio.analysis.categories import QUANTIZATION, category_of
@@ -42,9 +44,12 @@ class RowBuilder:
 
 
 def idle_nodes(method: Method) -> list[bool]:
-    """Nodes that do no work of their own."""
-    status = method.links.status
-    idle: list[bool] = ((status == NodeStatus.FUSED) | (status == NodeStatus.FOLDED)).tolist()
+    """Nodes that do no work of their own, as far as is known."""
+    links = method.links
+    absorbed = (
+        np.array(quantizing_nodes(method), bool) & (links.partition >= 0) & (links.status != NodeStatus.TIMED)
+    )
+    idle: list[bool] = (np.isin(links.status, (NodeStatus.FUSED, NodeStatus.FOLDED)) | absorbed).tolist()
     return idle
 
 

@@ -16,6 +16,7 @@ from etstudio.model.graph import Frame
 from etstudio.model.profile import InstructionKind, Link, Method
 
 CPU = "CPU"
+LINK_SIGNS = {Link.RECORDED: "=", Link.INFERRED: "≈", Link.NONE: "?"}
 
 
 class Look(Enum):
@@ -69,8 +70,8 @@ def call_of(method: Method, item: Item) -> int:
 
 def link_of(method: Method, item: Item) -> Link | None:
     """None for overhead, which no node asked for."""
-    links = {Kind.NODE: method.links, Kind.KERNEL: method.kernels, Kind.INSTRUCTION: method.instructions}
-    return Link(int(links[item.kind].link[item.number])) if item.kind in links else None
+    links = {Kind.KERNEL: method.kernels.link, Kind.INSTRUCTION: method.instructions.link}
+    return Link(int(links[item.kind][item.number])) if item.kind in links else None
 
 
 def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat) -> Cell:
@@ -97,11 +98,11 @@ def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat)
 def _kernel_cell(timing: Timing, kernel: int, ticks: float, cell: Cell) -> Cell:
     kernels = timing.method.kernels
     raw = raw_text(timing, kernel)
-    facts = [kernels.variant[kernel], *kernels.details.get(kernel, {}).values()]
+    facts = [kernels.variant[kernel]]
     if raw and not ticks:  # A count, or a total that the other events already cover.
         cell = cell._replace(value=raw, aside="", look=Look.QUIET)
     elif kernels.is_share[kernel] and not math.isnan(ticks):
-        cell, facts = cell._replace(value=f"≈{cell.value}", aside="share"), [raw, *facts]
+        cell, facts = cell._replace(value=f"≈{cell.value}", aside=""), ["share", *facts, raw]
     if kernels.inserted[kernel]:
         cell = cell._replace(look=Look.INSERTED)
     return cell._replace(title=kernels.title[kernel], detail=" · ".join(filter(None, facts)))
@@ -115,7 +116,7 @@ def raw_text(timing: Timing, kernel: int) -> str:
 
 
 def raw_value_text(value: float, unit: str) -> str:
-    return f"{value:,.0f} {({'us': 'µs', 'count': ''}).get(unit, unit)}".rstrip()
+    return f"{value:,.0f} {({'us': 'µs', 'count': '', 'unknown': ''}).get(unit, unit)}".rstrip()
 
 
 def explanation_of(timing: Timing, item: Item) -> list[str]:
@@ -135,7 +136,9 @@ def explanation_of(timing: Timing, item: Item) -> list[str]:
     if item.kind == Kind.INSTRUCTION:
         link = Link(int(method.instructions.link[at]))
         return [f"Instruction {at}: {method.instructions.name[at]}".rstrip(": "), LINK_EXPLANATIONS[link]]
-    return [method.kernels.name[at], *kernel_explanation(method, at)]
+    facts = {"Logged": raw_text(timing, at)} | method.kernels.details.get(at, {})
+    listed = (f"{name}: {text}" for name, text in facts.items() if text)
+    return [method.kernels.name[at], *listed, *kernel_explanation(method, at)]
 
 
 def kernel_explanation(method: Method, kernel: int) -> list[str]:

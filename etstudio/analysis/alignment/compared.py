@@ -21,11 +21,12 @@ from etstudio.analysis.alignment.pairing import SIDES, Pair, Section, paired_sec
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, select_items, work_ticks
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.comparison.rows import RowKind as ChangeKind
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import STATUS_TITLES
-from etstudio.model.columns import NONE, Floats
+from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.profile import Method, NodeStatus
 
 _COLUMNS = (LEFT, RIGHT)
@@ -55,14 +56,13 @@ class ComparedAlignment(Alignment):
         deltas = np.nan_to_num(right) - np.nan_to_num(left)
         deltas[(np.isnan(left) & np.isnan(right)) | (not self._comparison.runs)] = np.nan
         for column, side in enumerate(SIDES):
-            of_nodes = self._comparison.node_deltas(side)
-            is_node = ~np.isnan(self.rows.values(column, {Kind.NODE: np.zeros(len(of_nodes))}))
-            deltas[is_node] = self.rows.values(column, {Kind.NODE: of_nodes})[is_node]
+            of_nodes = self.rows.values(column, {Kind.NODE: self._comparison.node_deltas(side)})
+            deltas = np.where(self.rows.has(column, Kind.NODE), of_nodes, deltas)
         return deltas
 
     @cached_property
     def weights(self) -> Floats:
-        deltas = np.nan_to_num(np.where(self.rows.is_cells, self.deltas, 0))
+        deltas: Floats = np.nan_to_num(np.where(self.rows.is_cells, self.deltas, 0))
         full = max(float(np.abs(deltas).max(initial=0)), _LEAST_FULL_CHANGE * self.timings[LEFT].typical)
         return deltas / (full or 1)
 
@@ -113,7 +113,7 @@ class ComparedAlignment(Alignment):
             cell = work_cell(timing, item, ticks, self.time_format)
             if cell.look == Look.INSERTED:
                 cell = cell._replace(detail=f"inserted · {cell.detail}".rstrip(" ·"))
-            return cell if cell.aside == "share" else cell._replace(aside="")
+            return cell._replace(aside="")
         method, node = timing.method, item.number
         cell = Cell(method.graph.op[node], detail=_how_it_ran(method, node), backend=backend_of(method, item))
         if not np.isnan(ticks):
@@ -151,6 +151,15 @@ class ComparedAlignment(Alignment):
         largest = f"Largest change: {change.title}, {self.time_format.change(change.delta)}"
         return [f"{largest} ({cause})" if cause else largest] if change.delta else []
 
+    def focus(self, lit: Flags, is_opening: bool) -> int | None:
+        """A change in overhead selects whole partitions, but lies in the rests of their calls."""
+        changes = self._comparison.rows
+        if is_opening and changes and changes[0].kind == ChangeKind.DELEGATE_OTHER:
+            is_rest = self.rows.has(LEFT, Kind.REST) | self.rows.has(RIGHT, Kind.REST)
+            if len(rests := np.flatnonzero(is_rest & lit.any(axis=1))):
+                return int(rests[np.abs(self.weights[rests]).argmax()])
+        return super().focus(lit, is_opening)
+
     def selections(self, rows: Sequence[int], column: int) -> tuple[Selection, Selection]:
         if len(rows) == 1 and self.rows[rows[0]].kind == RowKind.HEADING:
             # The other side's rows may be a part of a partition, whose rest would select all of it.
@@ -168,7 +177,13 @@ def _how_it_ran(method: Method, node: int) -> str:
     held = method.kernels_of_node[node]
     if not held:
         return backend
-    return " · ".join(filter(None, (kernels.title[held[0]], kernels.variant[held[0]])))
+    title, variant = kernels.title[held[0]], kernels.variant[held[0]]
+    if method.links.status[node] == NodeStatus.FUSED:
+        return f"into {title}"
+    is_plain = variant and title.casefold() == method.graph.op[node]
+    return " · ".join(
+        filter(None, ("share" * bool(kernels.is_share[held[0]]), "" if is_plain else title, variant))
+    )
 
 
 class _Layout(RowBuilder):

@@ -7,7 +7,16 @@ import numpy as np
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.builder import RowBuilder, idle_nodes, quantizing_nodes
-from etstudio.analysis.alignment.cells import CPU, Cell, Look, backend_of, explanation_of, link_of, work_cell
+from etstudio.analysis.alignment.cells import (
+    CPU,
+    LINK_SIGNS,
+    Cell,
+    Look,
+    backend_of,
+    explanation_of,
+    link_of,
+    work_cell,
+)
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Block, Item, Kind, lowering_of
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, Rows, select_items, work_ticks
 from etstudio.analysis.selection import Selection
@@ -16,9 +25,7 @@ from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import STATUS_TITLES, short_module
 from etstudio.model.columns import NONE
 from etstudio.model.inputs import FileKind
-from etstudio.model.profile import Link, Method, NodeStatus, Profile
-
-LINK_SIGNS = {Link.RECORDED: "=", Link.INFERRED: "≈", Link.NONE: "?"}
+from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus, Profile
 
 
 class ExportedAlignment(Alignment):
@@ -32,7 +39,7 @@ class ExportedAlignment(Alignment):
         ticks = self.rows.with_totals(self.rows.values(RIGHT, work_ticks(timing)))
         self.ticks = np.full(len(self.rows), np.nan), ticks
         left = "Exported" if method.graph_source == FileKind.RECORD else "In the program"
-        self.titles = left if len(method.graph) else "", "Ran" if len(method.runs) else "Runs as"
+        self.titles = left if len(method.graph) else "", "Ran" if len(method.runs) else "Call"
         if len(method.graph):
             self.legend = "  ".join(
                 f"{LINK_SIGNS[link]} {link.text}" for link in (Link.RECORDED, Link.INFERRED)
@@ -68,12 +75,28 @@ class ExportedAlignment(Alignment):
             return work_cell(timing, item, self.ticks[RIGHT][row], self.time_format)
         graph, node, backend = timing.method.graph, item.number, backend_of(timing.method, item)
         if self.rows[row].kind == RowKind.BRIEF:
-            return Cell(graph.op[node], short_module(graph.module[node]), look=Look.QUIET, backend=backend)
-        return Cell(graph.op[node], "", graph.module[node], graph.output_text(node), backend=backend)
+            return Cell(
+                graph.op[node], aside=short_module(graph.module[node]), look=Look.QUIET, backend=backend
+            )
+        return Cell(
+            graph.op[node],
+            "",
+            graph.module[node],
+            graph.output_text(node).replace(", ", ","),
+            backend=backend,
+        )
 
     def _reason_for_gap(self, beside: Item | None) -> str:
         method = self.method(LEFT)
-        if beside is None or beside.kind in (Kind.REST, Kind.FRAMEWORK):
+        if beside is None or beside.kind == Kind.FRAMEWORK:
+            return ""
+        if beside.kind == Kind.REST:
+            is_whole = method.instructions.nodes[beside.number] and not method.kernels.of(beside.number)
+            return "all the nodes below" if is_whole else ""
+        if (
+            beside.kind == Kind.INSTRUCTION
+            and method.instructions.kind[beside.number] == InstructionKind.OTHER
+        ):
             return ""
         if beside.kind == Kind.NODE:
             status = NodeStatus(int(method.links.status[beside.number]))
@@ -86,7 +109,7 @@ class ExportedAlignment(Alignment):
 
     def link(self, row: int) -> Link | None:
         item = self.rows[row].right
-        return link_of(self.method(RIGHT), item) if item else None
+        return (item and link_of(self.method(RIGHT), item)) or Link.NONE
 
     def explanation(self, row: int) -> list[str]:
         items = (item for column in (LEFT, RIGHT) for item in self.rows.items([row], column))
@@ -146,7 +169,7 @@ class _Layout(RowBuilder):
 
     def _add_block(self, block: Block, idle: list[int]) -> None:
         lead = block.nodes[0] if block.lead == NONE else block.lead
-        if self._sources[lead] or self._caption:
+        if self._sources[lead] or (self._caption and not self._quantizing[lead]):
             self.caption(self._sources[lead], Item(Kind.NODE, lead))
         self.fold(_brief([node for node in idle if not self._quantizing[node]]))
         absorbed = [node for node in block.nodes if node != lead and self._quantizing[node]]

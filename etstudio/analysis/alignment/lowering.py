@@ -78,6 +78,8 @@ def _work_blocks(method: Method) -> list[tuple[_Place, Block]]:
     columns = (instructions.kind.tolist(), instructions.primary.tolist(), instructions.nodes.tolist())
     for at, (kind, primary, nodes) in enumerate(zip(*columns, strict=True)):
         if kind == InstructionKind.DELEGATE:
+            if nodes and not len(method.runs) and at not in with_kernels:
+                continue
             # A call with nothing inside comes before its nodes: its time is all that is known of them.
             after = len(method.kernels) if at in with_kernels else NONE
             placed.append((_Place(at, after, NONE, at), Block(work=[Item(Kind.REST, at)])))
@@ -113,10 +115,13 @@ def _loose_blocks(method: Method, placed: list[tuple[_Place, Block]]) -> list[tu
     for producer, consumer in zip(producers.tolist(), consumers.tolist(), strict=True):
         readers.setdefault(producer, []).append(consumer)
 
+    branching = set(graph.parent.tolist())
     following = _Place(len(method.instructions), 0, NONE, ON_CPU)
     for node in reversed(loose):
         following = place_of.get(node + 1, following)
         read_at = [place_of[reader] for reader in readers.get(node, ()) if reader in place_of]
+        if node in branching:
+            read_at = [following]
         partition = partitions[node]
         if partition != NONE:
             inside = (place.kernel for place in read_at if place.partition == partition)

@@ -90,11 +90,15 @@ class Rows:
     def headings_of(self, column: int, partitions: Sequence[int]) -> Ints:
         return self.headings[np.isin(self._number[self.headings, column], partitions)]
 
+    def has(self, column: int, kind: Kind) -> Flags:
+        has: Flags = self._item_kind[:, column] == kind
+        return has
+
     def values(self, column: int, by_kind: Mapping[Kind, Floats]) -> Floats:
         """Each row's value from the table of its item's kind, or NaN."""
         values = np.full(len(self), np.nan)
         for kind, table in by_kind.items():
-            chosen = self._item_kind[:, column] == kind
+            chosen = self.has(column, kind)
             values[chosen] = table[self._number[chosen, column]]
         return values
 

@@ -3,15 +3,15 @@
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
-    QListWidget,
-    QListWidgetItem,
     QMenu,
     QPushButton,
+    QTreeWidget,
+    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -34,6 +34,7 @@ SHORTCUTS: tuple[tuple[str, str], ...] = (
 )
 _FOLDERS_SETTING = "source/folders"
 _MOST_FOLDERS = 12
+_WIDEST_PLACE_PX = 200
 _MOST_FRAMES_IN_SIGHT = 4
 
 
@@ -43,10 +44,12 @@ class SourcePanel(StateView):
         self._lines: SourceLines | None = None
         self._frames: list[Frame] = []
         self._file: str | None = None  # the one shown, as recorded
-        self.stack = QListWidget(uniformItemSizes=True)
+        self.stack = QTreeWidget(columnCount=2)
+        self.stack.setHeaderHidden(True)
+        self.stack.setRootIsDecorated(False)
         self.stack.setAccessibleName("Stack of the selected node")
         self.stack.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.stack.currentRowChanged.connect(self._show_frame)
+        self.stack.currentItemChanged.connect(self._show_frame)
         self.status = plain_label(role="muted", wrap=True)
         self.locate = QPushButton("Locate folder…", flat=True)
         self.locate.setToolTip("Point at the folder that the model’s source files are in now")
@@ -91,6 +94,7 @@ class SourcePanel(StateView):
     def show_selection(self, origin: object) -> None:
         method, lines = self.state.method, self._lines
         node = lines.leading_node(self.state.selection.nodes) if lines else None
+        self.stack.clear()
         self._frames = user_first_stack(method.graph, node) if method and node is not None else []
         self._list_frames()
         if not self._frames:
@@ -101,24 +105,29 @@ class SourcePanel(StateView):
             self._file,
             self.text.numbers[self.text.textCursor().blockNumber()] if origin is self else None,
         )
-        self.stack.setCurrentRow(next((at for at, frame in enumerate(self._frames) if frame[:2] == place), 0))
+        row = next((at for at, frame in enumerate(self._frames) if frame[:2] == place), 0)
+        self.stack.setCurrentIndex(self.stack.model().index(row, 0))
 
     def add_folder(self, folder: Path) -> None:
         known = [path for path in _stored_folders() if path != str(folder)]
         settings.write(_FOLDERS_SETTING, [str(folder), *known][:_MOST_FOLDERS])
         self._file = None
-        self._show_frame(self.stack.currentRow())
+        self._show_frame()
 
     def _list_frames(self) -> None:
-        self.stack.clear()
+        height_px = self.fontMetrics().height() + 7
         for frame in self._frames:
-            item = QListWidgetItem(f"{source_text(frame)}  {frame.function}   {frame.text}", self.stack)
-            item.setToolTip(plain_tooltip(f"{frame.file}:{frame.line}\n{frame.text}"))
-            if frame != self._frames[0]:
-                item.setForeground(QColor(self.state.colours.muted))
+            item = QTreeWidgetItem(self.stack, [source_text(frame), frame.text])
+            item.setFont(1, self.text.font())
+            item.setSizeHint(1, QSize(0, height_px))
+            for column in (0, 1):
+                item.setToolTip(column, plain_tooltip(f"{frame.file}:{frame.line} in {frame.function}"))
+                if frame != self._frames[0]:
+                    item.setForeground(column, QColor(self.state.colours.muted))
+        self.stack.resizeColumnToContents(0)
+        self.stack.setColumnWidth(0, min(self.stack.columnWidth(0) + 12, _WIDEST_PLACE_PX))
         self.stack.setVisible(bool(self._frames))
-        rows = min(len(self._frames), _MOST_FRAMES_IN_SIGHT)
-        self.stack.setFixedHeight(max(self.stack.sizeHintForRow(0), 0) * rows + 2)
+        self.stack.setFixedHeight(height_px * min(len(self._frames), _MOST_FRAMES_IN_SIGHT) + 2)
 
     def _show_nothing(self) -> None:
         method, self._file = self.state.method, None
@@ -137,7 +146,8 @@ class SourcePanel(StateView):
         self._show_times()
         self.text.light(None, set(), scroll=False)
 
-    def _show_frame(self, row: int) -> None:
+    def _show_frame(self) -> None:
+        row = self.stack.currentIndex().row()
         if row < 0 or not self.state.method:
             return
         frame, stacks = self._frames[row], self.state.method.graph.stack

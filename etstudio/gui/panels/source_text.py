@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 from pygments.lexers.python import PythonLexer
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
@@ -161,9 +161,10 @@ class SourceText(QPlainTextEdit):
 
     def _highlight(self, text: str) -> Iterator[None]:
         """Pauses after each line, so that a long file never holds up the window."""
-        formats, block, spans, column = _formats(self._colours), self.document().firstBlock(), [], 0
+        formats, block, column = _formats(self._colours), self.document().firstBlock(), 0
+        spans: list[QTextLayout.FormatRange] = []
         for _, token, value in PythonLexer().get_tokens_unprocessed(text + "\n"):
-            look = next((look for kind, look in formats if token in kind), None)
+            look = next((look for kind, look in formats if is_token_subtype(token, kind)), None)
             for at, piece in enumerate(value.split("\n")):
                 if at:
                     if spans:

@@ -75,6 +75,8 @@ def _fitted(text: str, face: Face, room_px: int, keep_end: bool) -> tuple[QStati
     mode = Qt.TextElideMode.ElideLeft if keep_end else Qt.TextElideMode.ElideRight
     if width_of(line, face) > room_px:
         line = face.metrics.elidedText(line, mode, room_px)
+        if keep_end and line.count(".") > 1:  # A path loses whole names.
+            line = "…" + line.partition(".")[2]
     fitted = QStaticText(line)
     fitted.setTextFormat(Qt.TextFormat.PlainText)
     return fitted, width_of(line, face)

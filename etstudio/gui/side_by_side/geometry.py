@@ -25,6 +25,10 @@ class Face:
         self.metrics = QFontMetrics(self.font)
         self.height_px, self.ascent_px = self.metrics.height(), self.metrics.ascent()
 
+    def baseline(self, top: float, bottom: float) -> float:
+        """Of a line half-way between."""
+        return (top + bottom - self.height_px) / 2 + self.ascent_px
+
 
 class Faces:
     def __init__(self, font: QFont) -> None:

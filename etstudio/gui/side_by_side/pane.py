@@ -1,5 +1,7 @@
 """The side-by-side panel: what was exported against what ran, or profile A against B."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
@@ -7,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.exported import ExportedAlignment
-from etstudio.analysis.alignment.rows import RowKind
+from etstudio.analysis.alignment.rows import RowKind, Rows
 from etstudio.analysis.selection import Selection
 from etstudio.gui import settings
 from etstudio.gui.side_by_side.view import AlignedView
@@ -29,13 +31,15 @@ class SideBySidePane(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.alignment: Alignment | None = None
-        self.note = plain_label(role="muted", wrap=True)
+        self._shown: tuple[Selection, Selection] | None = None
+        self._settled: tuple[Selection, Selection] | None = None  # Other runs are no reason to scroll to it.
+        self._is_opening = True
+        self.note = plain_label(wrap=True)
         self.note.setContentsMargins(10, 6, 10, 6)
         self.view = AlignedView()
         self.view.setAccessibleName("Side by side")
         self.view.chosen.connect(self._select)
-        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.view.customContextMenuRequested.connect(self._show_menu)
+        self.view.menu_wanted.connect(self._show_menu)
         self.setFocusProxy(self.view)
         self._copy = QAction("Copy selected rows", self)
         self._copy.setShortcut(QKeySequence.StandardKey.Copy)
@@ -52,17 +56,20 @@ class SideBySidePane(StateView):
         layout.addWidget(self.view, 1)
 
     def show_method(self) -> None:
-        self.alignment = None
-        self.show_runs()
+        self._align(None)
+        self._settled, self._is_opening = None, True
 
     def show_runs(self) -> None:
-        state, old = self.state, self.alignment
+        self._align(self.alignment.rows if self.alignment else None)
+        self._settled = self._shown
+
+    def _align(self, rows: Rows | None) -> None:
+        state, self.alignment = self.state, None
         if state.method_comparison:
             from etstudio.analysis.alignment.compared import ComparedAlignment  # Most starts compare nothing.
 
             self.alignment = ComparedAlignment(state.method_comparison, state.time_format)
         elif state.profile and state.timing:
-            rows = old.rows if old else None
             self.alignment = ExportedAlignment(state.profile, state.timing, state.time_format, rows)
         self._draw()
 
@@ -77,26 +84,29 @@ class SideBySidePane(StateView):
             state = self.state
             sides = (state.selections.get(side, Selection()) for side in ("a", "b"))
             left, right = sides if state.method_comparison else (state.selection, state.selection)
-            self.view.light(self.alignment.lit(left, right), reveal=origin is not self)
+            lit, self._shown = self.alignment.lit(left, right), (left, right)
+            self.view.light(lit)
+            if origin is not self and self._shown != self._settled:
+                self.view.reveal(self.alignment.focus(lit, self._is_opening))
+            self._settled, self._is_opening = None, False
 
-    def menu_at(self, point: QPoint) -> QMenu:
-        menu, scene = QMenu(self), self.view.scene
+    def _show_menu(self, place: tuple[int, int] | None, point: QPoint) -> None:
+        if (alignment := self.alignment) is None:
+            return
+        menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if scene is None:
-            return menu
-        alignment = scene.alignment
-        if place := self.view.place_at(point) or scene.cursor:
+        if place:
             frame = alignment.source(*place)
             location = f"{frame.file}:{frame.line}" if frame else ""
             for title, text in (("Copy name", alignment.name(*place)), ("Copy source location", location)):
-                menu.addAction(title, lambda text=text: _copy(text)).setEnabled(bool(text))
+                menu.addAction(title, partial(_copy, text)).setEnabled(bool(text))
         menu.addAction(self._copy)
         menu.addSeparator()
         folds = set(np.flatnonzero(alignment.rows.kind == RowKind.FOLD).tolist())
         menu.addAction("Open all folds", lambda: self.view.open_folds(folds)).setEnabled(bool(folds))
         menu.addAction("Close all folds", lambda: self.view.open_folds(set())).setEnabled(bool(folds))
         menu.addAction(self._source_lines)
-        return menu
+        menu.popup(point)
 
     def _draw(self) -> None:
         alignment = self.alignment
@@ -121,9 +131,6 @@ class SideBySidePane(StateView):
                 self.state.select_both(left, right, self)
             else:
                 self.state.select(right, self)
-
-    def _show_menu(self, point: QPoint) -> None:
-        self.menu_at(point).popup(self.view.viewport().mapToGlobal(point))
 
     def _toggle_source_lines(self, shown: bool) -> None:
         settings.write(_SOURCE_SETTING, shown)

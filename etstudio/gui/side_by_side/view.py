@@ -4,14 +4,23 @@ from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip, QWidget
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.cells import Look
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
+from etstudio.gui.side_by_side.frame import draw_frame
 from etstudio.gui.side_by_side.geometry import OVERVIEW_PX, Columns, Faces, RowGeometry
-from etstudio.gui.side_by_side.painting import Frame, Scene
+from etstudio.gui.side_by_side.scene import Canvas, Scene
 from etstudio.gui.text import plain_tooltip
 from etstudio.model.columns import NONE, Flags
 from etstudio.reports.colours import Colours
@@ -21,11 +30,13 @@ _END_PX = 8  # below the last row
 
 class AlignedView(QAbstractScrollArea):
     chosen = Signal(list, int)  # rows, and the column that was clicked
+    menu_wanted = Signal(object, QPoint)  # a row and a column, or None; and where on the screen
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.scene: Scene | None = None
         self._anchor_row = 0  # where a range starts
+        self._column = RIGHT  # the one that the keys stay in, wherever it has a cell
         self._target: range | None = None  # kept in sight through resizes, until the user scrolls
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -51,12 +62,31 @@ class AlignedView(QAbstractScrollArea):
         self._fit_scroll_bar()
         self.verticalScrollBar().setValue(top)
 
-    def light(self, lit: Flags, reveal: bool) -> None:
+    def light(self, lit: Flags) -> None:
         if self.scene:
             self.scene.lit = lit
-            if reveal:
-                self._reveal(self.scene)
             self.viewport().update()
+
+    def reveal(self, focus: int | None) -> None:
+        """Brings the lit rows into sight, and the cursor to one of them."""
+        scene, self._target = self.scene, None
+        if scene is None:
+            return
+        if focus is None:
+            scene.cursor = None
+            return
+        rows = scene.alignment.rows
+        for column in (LEFT, RIGHT):
+            folds = rows.fold[scene.lit[:, column] & rows.is_cells]
+            if len(folds) and NONE not in folds:
+                self.open_folds(scene.geometry.open_folds | {int(folds[0])})
+        if not scene.geometry.heights[focus]:
+            focus = int(rows.fold[focus])
+        self._anchor_row, self._column = focus, LEFT if scene.lit[focus, LEFT] else RIGHT
+        self._move_cursor(scene, focus)
+        lit = np.flatnonzero(scene.lit.any(axis=1))
+        self._target = range(int(lit[0]), int(lit[-1]) + 1)
+        self._centre(scene, self._target)
 
     def open_folds(self, folds: set[int]) -> None:
         if self.scene:
@@ -87,10 +117,9 @@ class AlignedView(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.scene:
-            viewport = self.viewport()
-            with QPainter(viewport) as painter:
-                Frame(painter, self.scene, viewport.width(), viewport.height(), self._scroll_px).draw(
-                    self.hasFocus()
+            with QPainter(self.viewport()) as painter:
+                draw_frame(
+                    Canvas(painter, self.scene, self.viewport().size(), self._scroll_px), self.hasFocus()
                 )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -108,6 +137,15 @@ class AlignedView(QAbstractScrollArea):
             QToolTip.showText(event.globalPos(), plain_tooltip(text), self.viewport())
             return True
         return super().viewportEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() != QContextMenuEvent.Reason.Keyboard:
+            self.menu_wanted.emit(self.place_at(event.pos()), event.globalPos())
+        elif self.scene and self.scene.cursor:
+            self._keep_in_sight(self.scene, self.scene.cursor[0])
+            self.menu_wanted.emit(
+                self.scene.cursor, self.viewport().mapToGlobal(self.point_of(*self.scene.cursor))
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         scene, point = self.scene, event.position().toPoint()
@@ -133,7 +171,10 @@ class AlignedView(QAbstractScrollArea):
         if scene is None or event.modifiers() & Qt.KeyboardModifier.AltModifier:
             event.ignore()
             return
-        row, column = scene.cursor or (scene.geometry.stop_near(self._scroll_px), RIGHT)
+        row, column = (
+            scene.cursor[0] if scene.cursor else scene.geometry.stop_near(self._scroll_px),
+            self._column,
+        )
         self._forget_target()
         if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             if scene.alignment.rows[row].kind == RowKind.FOLD:
@@ -168,34 +209,18 @@ class AlignedView(QAbstractScrollArea):
     def _choose(self, scene: Scene, row: int, column: int, modifiers: Qt.KeyboardModifier) -> None:
         if not (modifiers & Qt.KeyboardModifier.ShiftModifier and scene.cursor):
             self._anchor_row = row
-        self._move_cursor(scene, row, column)
+        self._column = column
+        self._move_cursor(scene, row)
         first, last = sorted((self._anchor_row, row))
         chosen = [at for at in range(first, last) if scene.alignment.rows.is_cells[at]]
         self.chosen.emit([*chosen, last], column)
 
-    def _move_cursor(self, scene: Scene, row: int, column: int) -> None:
+    def _move_cursor(self, scene: Scene, row: int) -> None:
+        column = self._column
         cell = scene.cell(row, column)
         is_gap = cell is None or cell.look == Look.GHOST or not scene.alignment.titles[column]
         scene.cursor = row, 1 - column if is_gap else column
         self.setAccessibleDescription(scene.alignment.description(row))
-
-    def _reveal(self, scene: Scene) -> None:
-        rows, geometry = scene.alignment.rows, scene.geometry
-        lit = np.flatnonzero(scene.lit.any(axis=1))
-        if not len(lit):
-            scene.cursor = self._target = None
-            return
-        cells = lit[rows.is_cells[lit] & scene.lit[lit, LEFT]]
-        if len(cells) and (rows.fold[cells] != NONE).all():
-            self.open_folds(geometry.open_folds | {int(rows.fold[cells[0]])})
-        lit = lit[geometry.heights[lit] > 0]
-        focus = int(
-            lit[0 if rows.kind[lit[0]] == RowKind.HEADING else np.abs(scene.alignment.weights[lit]).argmax()]
-        )
-        self._anchor_row = focus
-        self._move_cursor(scene, focus, LEFT if scene.lit[focus, LEFT] else RIGHT)
-        self._target = range(int(lit[0]), int(lit[-1]) + 1)
-        self._centre(scene, self._target)
 
     def _centre(self, scene: Scene, rows: range) -> None:
         """All these rows if they fit, and else the cursor. What is in sight already stays where it is."""
