@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from etstudio.analysis.accuracy import accuracy_document
 from etstudio.analysis.comparison import Comparison, MethodComparison
 from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.rows import Grouping, Members
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict
+from etstudio.analysis.memory import memory_change_document
 from etstudio.analysis.timing import Timing
 from etstudio.reports.tables import Record, document_table
 
@@ -16,18 +18,22 @@ _GROUP_TABLES = {
     Grouping.OPERATOR: "operators",
     Grouping.CATEGORY: "categories",
     Grouping.BACKEND: "backends",
-    Grouping.INSTRUCTION: "instructions",
+    Grouping.INSTRUCTION: "by_instruction",
 }
 
 
 def comparison_document(comparison: Comparison) -> dict[str, Any]:
     methods = [_method(comparison, pair) for pair in comparison.methods]
+    warnings = [notice._asdict() for notice in comparison.notices]
+    warnings += [
+        warning for method in methods if method["accuracy"] for warning in method["accuracy"]["warnings"]
+    ]
     methods += [_lone_method(timing, side == "a") for side, timing in comparison.lone]
     return {
         "schema": SCHEMA,
         "unit": comparison.unit,
         "unit_assumed": comparison.a.unit_assumed and comparison.b.unit_assumed,
-        "warnings": [notice._asdict() for notice in comparison.notices],
+        "warnings": warnings,
         "methods": methods,
     }
 
@@ -46,12 +52,16 @@ def _method(comparison: Comparison, pair: MethodComparison) -> dict[str, Any]:
         "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up),
         "rows": [_row(pair, change) for change in pair.rows],
         **groups,
+        "memory": memory_change_document(comparison.a, pair.a.method, comparison.b, pair.b.method),
+        "accuracy": accuracy_document(comparison.a, comparison.b, pair),
     }
 
 
 def _lone_method(timing: Timing, is_of_a: bool) -> dict[str, Any]:
     a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
-    return {"name": timing.method.name, "execute": _execute(a, b, verdict, None), "rows": []}
+    tables: dict[str, Any] = {name: [] for name in ("rows", *_GROUP_TABLES.values())}
+    execute = _execute(a, b, verdict, None)
+    return {"name": timing.method.name, "execute": execute, **tables, "memory": None, "accuracy": None}
 
 
 def _execute(
@@ -72,7 +82,7 @@ def _execute(
 
 
 def _row(pair: MethodComparison, change: Change) -> dict[str, Any]:
-    op, cause, fused_into = explain(pair, change)
+    op, cause, fused_into, *_ = explain(pair, change)
     return {
         "kind": change.kind.value,
         "name": change.title,

@@ -19,7 +19,9 @@ from etstudio.model.profile import Profile
 from etstudio.reports.colours import LIGHT
 from etstudio.reports.columns import Column
 from etstudio.reports.diff_colours import SIDE_COLOURS, row_colour, step_colour
+from etstudio.reports.memory_blocks import memory_change_blocks
 from etstudio.reports.page import Block, Chart, Figures, Grid, Heading, Page, Paragraph, Piece, Series, Spans
+from etstudio.reports.tensor_blocks import accuracy_blocks
 
 _BRIEF_ROWS = 12
 _BRIEF_GROUPS = 6
@@ -38,6 +40,8 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         blocks += [Heading(pair.name, 2), Paragraph(headline(pair, time_format), "lead")]
         if pair.speed_up:
             blocks += _timed_blocks(comparison, pair, time_format, is_brief)
+        blocks += memory_change_blocks(comparison.a, pair.a.method, comparison.b, pair.b.method)
+        blocks += accuracy_blocks(comparison.a, comparison.b, pair)
     return Page("A against B", blocks)
 
 
@@ -83,7 +87,7 @@ def _columns(
             colour=lambda row: row_colour(changes[row], LIGHT),
         ),
         Column("Verdict", [VERDICT_TITLES[change.verdict] for change in changes]),
-        Column("Cause", [explain(pair, change).cause for change in changes]),
+        Column("Cause", [explain(pair, change).remark for change in changes]),
     ]
 
 
@@ -113,4 +117,8 @@ def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Spans:
 
 
 def _files(profile: Profile) -> str:
-    return ", ".join(map(str, profile.paths))
+    """Their folder once, if they share one."""
+    first, *others = profile.paths
+    return ", ".join(
+        [str(first), *(path.name if path.parent == first.parent else str(path) for path in others)]
+    )

@@ -45,7 +45,7 @@ def resampled(ticks, runs, trials, random):
 
 
 def verdict_shares(pairs, factor, runs=30, trials=TRIALS, needs_calm_run=False):
-    """With `needs_calm_run`, only of the trials in which each side drew a run within 5% of its dump's best."""
+    """With `needs_calm_run`, of the trials in which each side drew a run within 5% of its dump's best."""
     random, counts = np.random.default_rng(0), Counter()
     for case, *dumps in pairs:
         ticks_a, ticks_b = (latencies(case, dump) for dump in dumps)

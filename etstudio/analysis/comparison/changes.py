@@ -12,7 +12,8 @@ from etstudio.model.columns import Floats, Ints, Ragged
 from etstudio.model.profile import NodeStatus
 
 _UNTIMED = (NodeStatus.IN_PARTITION, NodeStatus.UNLINKED)
-_LEAST_SHARE = 1e-4  # of the run: a smaller change is none
+# Small rows jitter most. A change is none below the first share of the run, or below both others.
+_LEAST_OF_RUN, _SMALL_OF_RUN, _SMALL_OF_ROW = 1e-4, 0.005, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,19 @@ class Change:
         return members.module if members else None
 
 
-def timed_changes(a: Timing, b: Timing, splits: list[Split], microsecond: float) -> list[Change]:
+def timed_changes(
+    a: Timing, b: Timing, splits: list[Split], microsecond: float, is_noisy: bool
+) -> list[Change]:
     """Largest change first. Both sides have runs."""
     times_a, runs_a, step_a = _times(a, [split.a for split in splits], microsecond)
     times_b, runs_b, step_b = _times(b, [split.b for split in splits], microsecond)
     level_a, level_b = level_of(runs_a), level_of(runs_b)
-    resolution = np.maximum(np.maximum(step_a, step_b), _LEAST_SHARE * min(a.typical, b.typical))
+    run, row = min(a.typical, b.typical), np.minimum(level_a.typical, level_b.typical)
+    jitter = np.clip(_SMALL_OF_ROW * row, _LEAST_OF_RUN * run, _SMALL_OF_RUN * run)
+    resolution = np.maximum.reduce([step_a, step_b, jitter])
     changes = []
     for split, time_a, time_b, verdict in zip(
-        splits, times_a, times_b, judge(level_a, level_b, resolution), strict=True
+        splits, times_a, times_b, judge(level_a, level_b, resolution, is_noisy), strict=True
     ):
         if split.a is None or split.b is None:
             verdict = Verdict.ONLY_B if split.a is None else Verdict.ONLY_A

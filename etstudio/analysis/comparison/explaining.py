@@ -1,89 +1,138 @@
 """What a row stands for, and the cause of its change where the data shows one."""
 
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.comparison.causes import differences, home_work
 from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.kinds import importance, kind_of
-from etstudio.analysis.comparison.methods import MethodComparison
 from etstudio.analysis.comparison.rows import ROOT_TITLE, Members, RowKind
+from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import count_text
-from etstudio.model.columns import NONE, Floats
-from etstudio.model.profile import NodeStatus
+from etstudio.model.columns import NONE, Floats, ints
+from etstudio.model.profile import NodeStatus, Part
+
+if TYPE_CHECKING:
+    from etstudio.analysis.comparison.methods import MethodComparison
 
 _MOST_CAUSES = 3
+_LEAST_SHARE = 0.1  # of a layer's change, for a cause to be named
 
 
 class Explanation(NamedTuple):
     op: str | None  # the row's main operator
     cause: str  # "" where the data shows none
     fused_into: str | None = None  # the module whose time includes this one's, in B or else in A
+    theme: str = ""  # the first cause, without the operator that it befell: what rows can have in common
+    former: str | None = None  # the layer's path in A, if that is another
+
+    @property
+    def remark(self) -> str:
+        return _listed([self.cause, "" if self.former is None else f"was {self.former or ROOT_TITLE}"])
 
 
-def explain(pair: MethodComparison, change: Change) -> Explanation:
+class Culprit(NamedTuple):
+    """The largest change: one row, or all the rows that changed one way for one cause."""
+
+    lead: Change
+    rows: int
+    delta: float
+    cause: str
+
+
+def find_culprit(pair: "MethodComparison") -> Culprit | None:
+    if not pair.rows:
+        return None
+    first = pair.rows[0]
+    culprits = [Culprit(first, 1, first.delta, explain(pair, first).cause)]
+    if not pair.delta or first.delta / pair.delta > 0.5:  # Most of the change, whatever else it resembles.
+        return culprits[0]
+    alike: dict[tuple[str, bool], list[Change]] = {}
+    for row in pair.rows:
+        if row.delta and row.verdict != Verdict.SAME and (theme := explain(pair, row).theme):
+            alike.setdefault((theme, row.delta > 0), []).append(row)
+    for (theme, _), rows in alike.items():
+        culprits.append(Culprit(rows[0], len(rows), sum(row.delta for row in rows), theme))
+    return max(culprits, key=lambda culprit: abs(culprit.delta) * (culprit.rows > 1 or culprit.lead is first))
+
+
+def explain(pair: "MethodComparison", change: Change) -> Explanation:
     if change.kind == RowKind.MODULE:
         return _explain_layer(pair, change)
-    homes_a, homes_b = (members.homes if members else [] for members in (change.members_a, change.members_b))
     if change.kind == RowKind.FRAMEWORK:
         return Explanation(None, _count_change(_calls(pair.a), _calls(pair.b), "instruction"))
+    a, b = (members.homes if members else [] for members in (change.members_a, change.members_b))
     if change.kind == RowKind.DELEGATE_OTHER:
-        return Explanation(None, _count_change(len(homes_a), len(homes_b), "partition"))
-    main_a, main_b = _longest(pair.a, homes_a), _longest(pair.b, homes_b)
-    op = pair.matching.ops[1][main_b] if homes_b else pair.matching.ops[0][main_a]
-    is_single = change.kind == RowKind.INSTRUCTION
-    causes = []
-    if homes_a and homes_b and (is_single or kind_of(pair.matching.ops[0][main_a]) == kind_of(op)):
+        kernels = _count_change(_kernels(pair.a, a), _kernels(pair.b, b), "kernel")
+        return Explanation(None, _count_change(len(a), len(b), "partition") or kernels)
+    main_a, main_b = _longest(pair.a, a), _longest(pair.b, b)
+    op = pair.matching.ops[1][main_b] if b else pair.matching.ops[0][main_a]
+    is_single, causes = change.kind == RowKind.INSTRUCTION, []
+    if a and b and (is_single or kind_of(pair.matching.ops[0][main_a]) == kind_of(op)):
         causes = differences(home_work(pair.a.method, main_a), home_work(pair.b.method, main_b), is_single)
     if not is_single:
-        causes.append(_count_change(len(homes_a), len(homes_b), "call"))
-    elif not (homes_a and homes_b):
-        causes.append("added" if homes_b else "removed")
-    return Explanation(op or None, _listed(causes))
+        causes.append(_count_change(_work(pair.a, a), _work(pair.b, b), "call"))
+    elif not (a and b) and pair.matching.is_related:
+        causes.append(f"{kind_of(op) or 'partition'} {'added' if b else 'removed'}")
+    return Explanation(op or None, _listed(causes), theme=causes[0] if is_single and causes else "")
 
 
-def _explain_layer(pair: MethodComparison, change: Change) -> Explanation:
+def _explain_layer(pair: "MethodComparison", change: Change) -> Explanation:
     a, b = change.members_a, change.members_b
     main_a, main_b = _main_node(pair.a, a), _main_node(pair.b, b)
     op = pair.a.method.graph.op[main_a] if main_b == NONE else pair.b.method.graph.op[main_b]
     fused_a, fused_b = _fused_into(pair.a, a, main_a), _fused_into(pair.b, b, main_b)
     if a is None or b is None:
-        causes = [f"{kind_of(op)} {'added' if b else 'removed'}"] if pair.matching.is_related else []
+        subject, causes = kind_of(op), ["added" if b else "removed"] * pair.matching.is_related
     elif fused_b is not None and a.homes:
-        causes = [f"fused into {fused_b or ROOT_TITLE}"]
+        subject, causes = "", [f"fused into {fused_b or ROOT_TITLE}"]
     elif fused_a is not None and b.homes:
-        causes = ["no longer fused"]
+        subject, causes = kind_of(op), ["no longer fused"]
     else:
-        causes = _node_causes(pair, change, a, b, (main_a, main_b))
-    if a and b and a.module != b.module:
-        causes.append(f"was {a.module or ROOT_TITLE}")
-    return Explanation(op, _listed(causes), fused_a if fused_b is None else fused_b)
+        subject, causes = _main_causes(pair, b, main_a, main_b)
+        if not causes and change.delta and change.verdict != Verdict.SAME:
+            subject, causes = _node_causes(pair, a, b, change.delta)
+    theme = causes[0] if causes else ""
+    cause = _listed([f"{subject} {theme}".strip() if theme else "", *causes[1:]])
+    former = a.module if a and b and a.module != b.module else None
+    return Explanation(op, cause, fused_a if fused_b is None else fused_b, theme, former)
 
 
-def _node_causes(
-    pair: MethodComparison, change: Change, a: Members, b: Members, mains: tuple[int, int]
-) -> list[str]:
-    """Of the node that changed most; in a layer with one job, such as a Linear, of that job."""
-    graph_a, graph_b, partners = pair.a.method.graph, pair.b.method.graph, pair.matching.node_partners
-    jobs = sum(importance(graph_b.op[node]) > 0 for node in b.nodes)
-    if NONE not in mains and partners["a"][mains[0]] == NONE == partners["b"][mains[1]]:
-        return [f"{kind_of(graph_a.op[mains[0]])} → {kind_of(graph_b.op[mains[1]])}"]
-    main_partner = int(partners["b"][mains[1]]) if jobs == 1 else NONE
-    if main_partner != NONE and (causes := pair.causes(main_partner, mains[1])):
-        return causes
-    times_a, times_b = pair.a.typical_nodes, pair.b.typical_nodes
-    nodes = [(int(partners["b"][node]), node) for node in b.nodes]
-    nodes += [(node, NONE) for node in a.nodes if partners["a"][node] == NONE]
-    i, j = max(nodes, key=lambda nodes: (_time(times_b, nodes[1]) - _time(times_a, nodes[0])) * change.delta)
-    if NONE in (i, j):
-        lone = f"{kind_of(graph_a.op[i])} removed" if j == NONE else f"{kind_of(graph_b.op[j])} added"
-        return [lone] if change.delta else []
-    causes = pair.causes(i, j)
-    if causes and len(b.nodes) > 1:
-        causes[0] = f"{kind_of(graph_b.op[j])} {causes[0]}"
-    return causes
+def _main_causes(pair: "MethodComparison", b: Members, main_a: int, main_b: int) -> tuple[str, list[str]]:
+    """For a layer with one job, such as a Linear."""
+    ops_a, ops_b = pair.a.method.graph.op, pair.b.method.graph.op
+    if NONE in (main_a, main_b) or sum(importance(ops_b[node]) > 0 for node in b.nodes) > 1:
+        return "", []
+    old, new = kind_of(ops_a[main_a]), kind_of(ops_b[main_b])
+    if old == new:
+        return "", pair.causes(main_a, main_b)
+    return "", [f"{old} → {new}"] if importance(ops_a[main_a]) and importance(ops_b[main_b]) else []
+
+
+def _node_causes(pair: "MethodComparison", a: Members, b: Members, delta: float) -> tuple[str, list[str]]:
+    """The cause behind the most of a layer's change, and the operators that it befell."""
+    ops_a, ops_b, partners = pair.a.method.graph.op, pair.b.method.graph.op, pair.matching.node_partners
+    nodes_b, lone_a = ints(b.nodes), ints(a.nodes)[partners["a"][a.nodes] == NONE]
+    nodes = [
+        *zip(partners["b"][nodes_b].tolist(), b.nodes, strict=True),
+        *((i, NONE) for i in lone_a.tolist()),
+    ]
+    deltas = np.concatenate([pair.node_deltas("b")[nodes_b], pair.node_deltas("a")[lone_a]])
+    shares = np.nan_to_num(deltas) / delta
+    behind: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for at in np.argsort(-shares)[: np.count_nonzero(shares > 0)].tolist():
+        i, j = nodes[at]
+        causes = ["added" if i == NONE else "removed"] if NONE in (i, j) else pair.causes(i, j)
+        behind[tuple(causes)][kind_of(ops_a[i] if j == NONE else ops_b[j])] += shares[at]
+    behind.pop((), None)
+    found = max(behind, key=lambda causes: behind[causes].total(), default=())
+    if behind[found].total() < _LEAST_SHARE:
+        return "", []
+    kinds = [kind for kind, _ in behind[found].most_common(3)]
+    return " and ".join(kinds if len(kinds) < 3 else [kinds[0], "more"]), list(found)
 
 
 def _main_node(timing: Timing, members: Members | None) -> int:
@@ -106,6 +155,16 @@ def _time(times: Floats, node: int) -> float:
 
 def _longest(timing: Timing, homes: list[int]) -> int:
     return max(homes, key=timing.typical_homes.__getitem__, default=NONE)
+
+
+def _work(timing: Timing, homes: list[int]) -> int:
+    """Operators and kernels."""
+    return int(np.count_nonzero(timing.method.homes.part[homes] != Part.DELEGATE_OTHER))
+
+
+def _kernels(timing: Timing, homes: list[int]) -> int:
+    """In the partitions of these homes."""
+    return int(np.isin(timing.method.kernels.instruction, timing.method.homes.instruction[homes]).sum())
 
 
 def _calls(timing: Timing) -> int:

@@ -5,7 +5,7 @@ from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.methods import MethodComparison
 from etstudio.analysis.comparison.rows import Grouping
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict
-from etstudio.analysis.units import UNKNOWN, TimeFormat, percent_text
+from etstudio.analysis.units import UNKNOWN, TimeFormat, count_text, percent_text
 
 VERDICT_TITLES = {
     Verdict.SLOWER: "slower",
@@ -42,16 +42,15 @@ def outcome_text(pair: MethodComparison, time_format: TimeFormat) -> str:
 
 def culprit_text(pair: MethodComparison, time_format: TimeFormat) -> str:
     """The largest change and its cause; "" unless it stands out from the noise."""
-    if not pair.rows or not pair.matching.is_related:
+    if not pair.culprit or not pair.matching.is_related:
         return ""
-    row = pair.rows[0]
-    if row.verdict == Verdict.SAME or not row.delta:
+    lead, rows, delta, cause = pair.culprit
+    if lead.verdict == Verdict.SAME or (not cause and pair.verdict in (Verdict.SAME, Verdict.NOISY)):
         return ""
-    cause = explain(pair, row).cause
-    if not cause and pair.verdict in (Verdict.SAME, Verdict.NOISY):
-        return ""
-    change = f"the largest change is {pair.short_title(row)}, {time_format.change(row.delta)}"
-    return f"{change}: {cause}" if cause else change
+    place = pair.short_title(lead)
+    if rows > 1:
+        place = f"{place} and {count_text(rows - 1, f'other {grouping_title(pair, Grouping.LAYER).lower()}')}"
+    return f"the largest change is {time_format.change(delta)} in {place}{': ' if cause else ''}{cause}"
 
 
 def grouping_title(pair: MethodComparison, grouping: Grouping) -> str:
@@ -76,7 +75,7 @@ def factor_text(factor: float) -> str:
 def change_text(pair: MethodComparison, change: Change, time_format: TimeFormat) -> str:
     """All about a row, in a few lines."""
     figures = f"{times_text(change, time_format)}, {time_format.change(change.delta)}"
-    lines = change.title, f"{figures} ({VERDICT_TITLES[change.verdict]})", explain(pair, change).cause
+    lines = change.title, f"{figures} ({VERDICT_TITLES[change.verdict]})", explain(pair, change).remark
     return "\n".join(filter(None, lines))
 
 

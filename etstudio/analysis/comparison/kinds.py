@@ -7,10 +7,12 @@ from etstudio.analysis import categories
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.profile import Method
 
-_SPELLING = re.compile(r"_*(?:native_)?(.*?)(?:_legit|_no_training|_with_indices|_copy)*_*")
+_SPELLING = re.compile(
+    r"_*(?:native_)?(.*?)(?:_legit|_no_training|_with_indices|_per_tensor|_per_channel|_copy)*_*"
+)
 _SAME_KIND = {
-    "addmm": "linear", "mm": "linear", "constant_pad_nd": "pad", "et_view": "view", "to_dim_order": "to",
-    "clone_dim_order": "clone", "hardtanh": "clamp",
+    "addmm": "linear", "mm": "linear", "matmul": "bmm", "constant_pad_nd": "pad", "et_view": "view",
+    "to_dim_order": "to", "clone_dim_order": "clone", "hardtanh": "clamp",
 }  # fmt: skip
 _HEAVY = (categories.CONVOLUTION, categories.MATRIX, categories.ATTENTION)
 _PLUMBING = (categories.DATA_MOVEMENT, categories.QUANTIZATION, categories.SIZES)
@@ -19,6 +21,8 @@ _PLUMBING = (categories.DATA_MOVEMENT, categories.QUANTIZATION, categories.SIZES
 @cache
 def kind_of(op: str) -> str:
     """One name for the operators that do the same job, such as linear, addmm and mm."""
+    if categories.category_of(op) == categories.CONVOLUTION:
+        return "convolution"
     match = _SPELLING.fullmatch(op)
     bare = match[1] if match and match[1] else op
     return _SAME_KIND.get(bare, bare)

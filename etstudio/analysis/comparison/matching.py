@@ -10,14 +10,16 @@ import numpy as np
 from etstudio.analysis.comparison.kinds import home_ops, importance, kind_of, output_shape, weight_shape
 from etstudio.analysis.comparison.layers import Layer, layers_of, match_layers
 from etstudio.analysis.comparison.sequences import Pair, Traits, align, interleave, partners_of
+from etstudio.analysis.timing import Key
 from etstudio.model.columns import NONE, Flags, Ints
-from etstudio.model.graph import Graph
+from etstudio.model.graph import Graph, Shape
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method, Part
 
 Side = Literal["a", "b"]
 
 _WORTH = (0, 1, 4)  # by `importance`, in judging whether two models are related
+_WEIGHTS = (8, 4, 2, 1)  # of `_traits`
 
 
 class Matching:
@@ -41,12 +43,10 @@ class Matching:
 
     @cached_property
     def is_related(self) -> bool:
-        """Whether half the work of the smaller model, or of both where layers are unknown, has a partner."""
+        """Whether most work has a partner, or nearly all of a smaller model that is not tiny."""
         if self.by_module:
-            a, b = self._layer_work(0), self._layer_work(1)
-            return 2 * (a & b).total() >= min(a.total(), b.total())
-        x, y = _work_by_kind(self.a, self.ops[0]), _work_by_kind(self.b, self.ops[1])
-        return not x or not y or 4 * (x & y).total() >= x.total() + y.total()
+            return _overlap(self._layer_work(0), self._layer_work(1), may_grow=True)
+        return _overlap(_work_by_kind(self.a, self.ops[0]), _work_by_kind(self.b, self.ops[1]))
 
     @cached_property
     def node_pairs(self) -> list[Pair]:
@@ -88,7 +88,7 @@ class Matching:
     def pair_homes(self, a: Sequence[int], b: Sequence[int]) -> list[Pair]:
         """Places in the two lists."""
         traits_a, traits_b = _home_traits(self.a, self.ops[0], a), _home_traits(self.b, self.ops[1], b)
-        return align(traits_a, traits_b, (8, 2, 1))
+        return align(traits_a, traits_b, _WEIGHTS)
 
     @cached_property
     def _likely_paths(self) -> dict[str, str]:
@@ -116,6 +116,12 @@ def is_work(method: Method) -> Flags:
     return np.isin(method.homes.part, (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
 
 
+def _overlap(a: Counter[Key], b: Counter[Key], may_grow: bool = False) -> bool:
+    shared, smaller, larger = (a & b).total(), *sorted((a.total(), b.total()))
+    has_grown = may_grow and shared >= max(0.8 * smaller, min(3 * _WORTH[2], larger / 4))
+    return not smaller or has_grown or shared >= 0.6 * (smaller + larger) / 2
+
+
 def _work_by_kind(method: Method, ops: list[str]) -> Counter[str]:
     """Empty where the work is hidden. A 1x1 convolution may run as a product, so the two count as one."""
     if is_opaque(method).any():
@@ -129,25 +135,31 @@ def _work_by_kind(method: Method, ops: list[str]) -> Counter[str]:
 def _pair_nodes(graph_a: Graph, a: Sequence[int], graph_b: Graph, b: Sequence[int]) -> list[Pair]:
     if [graph_a.op[node] for node in a] == [graph_b.op[node] for node in b]:
         return list(zip(a, b, strict=True))
-    return [(a[i], b[j]) for i, j in align(_node_traits(graph_a, a), _node_traits(graph_b, b), (8, 2, 1))]
+    return [(a[i], b[j]) for i, j in align(_node_traits(graph_a, a), _node_traits(graph_b, b), _WEIGHTS)]
+
+
+def _traits(op: str, shape: Shape | None) -> Traits:
+    """Convolutions and products anchor the rest. Shapes are sorted, since a backend may reorder them."""
+    kind = kind_of(op)
+    return (
+        importance(op) == 2 or None,
+        kind if importance(op) else None,
+        kind,
+        (kind, *sorted(map(str, shape or ()))),
+    )
 
 
 def _node_traits(graph: Graph, nodes: Sequence[int]) -> list[Traits]:
-    kinds = [kind_of(graph.op[node]) for node in nodes]
-    return [
-        (kind if importance(graph.op[node]) == 2 else None, kind, (kind, output_shape(graph, node)))
-        for node, kind in zip(nodes, kinds, strict=True)
-    ]
+    return [_traits(graph.op[node], _shape(graph, node)) for node in nodes]
 
 
 def _home_traits(method: Method, ops: list[str], homes: Sequence[int]) -> list[Traits]:
-    """Convolutions and products anchor the rest. Shapes are sorted, since a backend may reorder them."""
-    traits: list[Traits] = []
-    for home, node in zip(homes, method.homes.node[list(homes)].tolist(), strict=True):
-        kind = kind_of(ops[home])
-        shape = () if node == NONE else weight_shape(method.graph, node) or output_shape(method.graph, node)
-        traits.append((importance(ops[home]) == 2 or None, kind, (kind, *sorted(map(str, shape or ())))))
-    return traits
+    nodes = method.homes.node.tolist()
+    return [_traits(ops[home], _shape(method.graph, nodes[home])) for home in homes]
+
+
+def _shape(graph: Graph, node: int) -> Shape | None:
+    return None if node == NONE else weight_shape(graph, node) or output_shape(graph, node)
 
 
 def _instruction_traits(method: Method) -> list[Traits]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
+from etstudio.analysis.comparison.explaining import Culprit, find_culprit
 from etstudio.analysis.comparison.matching import Matching, Side
 from etstudio.analysis.comparison.partners import holder_of, partner_of, select_members
 from etstudio.analysis.comparison.rows import Grouping, RowKind, split_by
@@ -72,7 +73,9 @@ class MethodComparison:
     def changes(self, grouping: Grouping) -> list[Change]:
         if self.runs and grouping not in self._changes:
             splits = split_by(self.matching, grouping)
-            self._changes[grouping] = timed_changes(self.a, self.b, splits, self._microsecond)
+            self._changes[grouping] = timed_changes(
+                self.a, self.b, splits, self._microsecond, self.verdict == Verdict.NOISY
+            )
         return self._changes.get(grouping, [])
 
     def shown_changes(self, grouping: Grouping) -> list[Change]:
@@ -94,17 +97,7 @@ class MethodComparison:
 
     def node_deltas(self, side: Side) -> Floats:
         """B's ticks less A's for each node of `side` and its partner; NaN where that is not known."""
-        own, other = (self.a, self.b) if side == "a" else (self.b, self.a)
-        if not self.runs:
-            return np.full(len(own.method.graph), np.nan)
-        partners = self.matching.node_partners[side]
-        here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
-        deltas: Floats = (np.nan_to_num(there) - np.nan_to_num(here)) * (1 if side == "a" else -1)
-        hidden = [timing.method.links.status == NodeStatus.IN_PARTITION for timing in (own, other)]
-        deltas[(np.isnan(here) & np.isnan(there)) | hidden[0] | np.append(hidden[1], False)[partners]] = (
-            np.nan
-        )
-        return deltas
+        return self._node_deltas[side]
 
     def causes(self, node_a: int, node_b: int) -> list[str]:
         """What differs between two nodes, in a few words each."""
@@ -127,14 +120,23 @@ class MethodComparison:
         """For a narrow place: a layer's path from the name before its first number, if no other ends so."""
         return self._short_paths.get(change.title, change.title)
 
+    @cached_property
+    def culprit(self) -> Culprit | None:
+        return find_culprit(self)
+
     def largest_change(self) -> tuple[Selection, Selection]:
-        """Of the first row that stands for anything selectable."""
-        chosen = (self.selections(change) for change in self.rows if change.kind != RowKind.FRAMEWORK)
-        return next(chosen, (Selection(), Selection()))
+        """Of the culprit's leading row, or else of the first row that stands for anything selectable."""
+        rows = [self.culprit.lead, *self.rows] if self.culprit else []
+        return next(filter(any, map(self.selections, rows)), (Selection(), Selection()))
 
     def partner(self, selection: Selection, side: Side) -> Selection:
         """What matches a selection of `side` on the other side."""
         return partner_of(selection, side, self.matching, self.home_partners)
+
+    @cached_property
+    def _node_deltas(self) -> dict[Side, Floats]:
+        partners = self.matching.node_partners
+        return {"a": _rises(self.a, self.b, partners["a"]), "b": 0.0 - _rises(self.b, self.a, partners["b"])}
 
     @cached_property
     def _short_paths(self) -> dict[str, str]:
@@ -159,6 +161,15 @@ class MethodComparison:
             "a": partners_of(pairs, len(self.a.method.homes), 0),
             "b": partners_of(pairs, len(self.b.method.homes), 1),
         }
+
+
+def _rises(own: Timing, other: Timing, partners: Ints) -> Floats:
+    """From each node's time to its partner's."""
+    here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
+    hidden_here, hidden_there = (t.method.links.status == NodeStatus.IN_PARTITION for t in (own, other))
+    is_unknown = (np.isnan(here) & np.isnan(there)) | hidden_here | np.append(hidden_there, False)[partners]
+    is_unknown |= not (len(own.runs) and len(other.runs))
+    return np.where(is_unknown, np.nan, np.nan_to_num(there) - np.nan_to_num(here))
 
 
 def is_named(method: Method) -> bool:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from etstudio.analysis.comparison.profiles import Comparison
 
 _LEAST_ROWS = 4
-_ALIKE_SHARE = 0.85
+_ALIKE_SHARE = 0.8
 
 
 def comparison_notices(comparison: "Comparison") -> list[Notice]:

@@ -31,22 +31,28 @@ class SpeedUp(NamedTuple):
     high: float | None
 
 
-def judge(a: Level, b: Level, resolution: float | Floats = 0.0) -> list[Verdict]:
-    """For each series. A difference up to `resolution`, in ticks, is none."""
-    too_small = np.abs(b.typical - a.typical) <= resolution
+def judge(a: Level, b: Level, resolution: float | Floats = 0.0, is_disturbed: bool = False) -> list[Verdict]:
+    """For each series. A difference up to `resolution`, in ticks, is none.
+
+    On a device that `is_disturbed`, only a change beyond all noise counts.
+    """
+    has_runs = min(a.runs, b.runs) >= ENOUGH_RUNS
     is_close = (a.typical <= SAME_WITHIN * b.typical) & (b.typical <= SAME_WITHIN * a.typical)
-    is_same = too_small | (is_close & (min(a.runs, b.runs) >= ENOUGH_RUNS))
+    is_same = (np.abs(b.typical - a.typical) <= resolution) | (is_close & has_runs)
+    is_slower, is_faster = (
+        (new.fastest > _BEYOND_NOISE * old.typical) | (_has_risen(old, new) & (has_runs and not is_disturbed))
+        for old, new in ((a, b), (b, a))
+    )
     verdicts = (Verdict.SAME, Verdict.SLOWER, Verdict.FASTER, Verdict.NOISY)
-    return [verdicts[at] for at in np.select([is_same, _is_slower(a, b), _is_slower(b, a)], [0, 1, 2], 3)]
+    return [verdicts[at] for at in np.select([is_same, is_slower, is_faster], [0, 1, 2], 3)]
 
 
-def _is_slower(a: Level, b: Level) -> Flags:
+def _has_risen(a: Level, b: Level) -> Flags:
     is_clear = b.typical - _DRIFT * a.typical > np.hypot(a.margin, b.margin)
     # A busy neighbour lifts the middle and leaves the floor; a slower build lifts both.
     floor_rise = np.minimum(b.floor - a.floor, b.fastest - a.fastest)
     floor_follows = (b.floor > SAME_WITHIN * a.floor) & (floor_rise > (b.typical - a.typical) / 2)
-    is_measured = (b.typical > SAME_WITHIN * a.typical) & is_clear & floor_follows
-    return (b.fastest > _BEYOND_NOISE * a.typical) | (is_measured & (min(a.runs, b.runs) >= ENOUGH_RUNS))
+    return (b.typical > SAME_WITHIN * a.typical) & is_clear & floor_follows
 
 
 def speed_up(a: Level, b: Level) -> SpeedUp | None:

@@ -115,6 +115,6 @@ class ChangesPanel(StateView):
 
 def _remark(pair: MethodComparison, change: Change) -> str:
     """The cause, and the verdict unless the coloured, signed figure beside it already tells."""
-    cause = explain(pair, change).cause
+    cause = explain(pair, change).remark
     is_plain = cause and change.verdict in (Verdict.SLOWER, Verdict.FASTER)
     return cause if is_plain else " · ".join(filter(None, (VERDICT_TITLES[change.verdict], cause)))

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
+from tests.analysis.comparison.pairs import PAIRS, compared
+from tests.support import DUMP
+
+
+@pytest.mark.parametrize(("a", "b"), PAIRS)
+def test_pairs_hold_everything_once(a, b):
+    pair, bare = compared(a, b), compared(a, b, DUMP)
+    for column, side in enumerate("ab"):
+        method, dump = getattr(pair, side).method, getattr(bare, side).method
+        for pairs, size in (
+            (pair.node_pairs, len(method.graph)),
+            (bare.kernel_pairs, len(dump.kernels)),
+            (bare.instruction_pairs, len(dump.instructions)),
+        ):
+            assert sorted(found[column] for found in pairs if found[column] >= 0) == list(range(size))
+
+
+def test_a_module_selects_its_partner_under_its_new_name():
+    pair = compared("edits/base", "edits/added")
+    assert pair.partner(select_module(pair.a.method, "features.4"), "a").module == "features.6"
+    assert pair.partner(select_module(pair.b.method, "features.6"), "b").module == "features.4"
+    assert not pair.partner(select_module(pair.b.method, "features.2"), "b")
+    assert not pair.partner(Selection(), "a")
+
+
+def test_an_operator_selects_the_kernel_that_replaced_it():
+    pair = compared("convnet_portable", "convnet_xnnpack")
+    a, b = pair.a.method, pair.b.method
+    found = pair.partner(select_nodes(a, a.graph.modules["body"]), "a")
+    assert [b.kernels.title[kernel] for kernel in found.kernels] == ["Convolution"]
+    assert [a.instructions.op[at] for at in pair.partner(found, "b").instructions] == ["convolution"]
+
+
+@pytest.mark.parametrize("names", [(), (DUMP,)])
+def test_inserted_kernels_and_whole_partitions_have_partners(names):
+    pair = compared("stack_base", "stack_slow", *names)
+    assert pair.partner(select_events(pair.a.method, kernels=[9]), "a") == select_events(
+        pair.b.method, kernels=[9]
+    )
+    assert pair.partner(select_events(pair.a.method, [0]), "a") == select_events(pair.b.method, [0])
+
+
+def test_node_deltas_agree_with_the_rows_from_either_side():
+    pair = compared("stack_base", "stack_slow")
+    for side, selection in zip("ab", pair.largest_change(), strict=True):
+        assert np.nansum(pair.node_deltas(side)[list(selection.nodes)]) == pytest.approx(pair.rows[0].delta)
+        assert np.isnan(pair.node_deltas(side)[1])  # a fused relu
+    added = compared("edits/base", "edits/added")
+    assert np.nanmax(added.node_deltas("b")) == added.rows[0].delta
