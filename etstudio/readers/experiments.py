@@ -10,7 +10,7 @@ from etstudio.model.inputs import FileKind, InputFile
 
 # The kit names every file <model>_<experiment>_t<threads>, plus one of these endings.
 _KIT_FILE = re.compile(r"(.+_t\d+)(\.etdump|_xnntrace\.log)")
-_KERNEL_LOG_ENDING = "xnntrace.log"
+KERNEL_LOG_NAME = "xnntrace.log"
 _TRACE_MARK = re.compile(r"[_-](xnntrace|xnnlog|trace)(?=[_-]|$)")
 _MODEL_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS)
 
@@ -23,21 +23,22 @@ class _Experiment:
 
 
 def experiment_options(folder: Path, files: Sequence[InputFile]) -> tuple[Option, ...]:
-    """One option for each experiment, if there are several."""
-    options = find_experiments(folder, files)
-    return options if len(options) > 1 else ()
-
-
-def find_experiments(folder: Path, files: Sequence[InputFile]) -> tuple[Option, ...]:
-    """`files` is everything under `folder`. A label is the experiment's path inside it."""
+    """One option for each experiment among the files under `folder`, if there are several."""
     by_folder: dict[Path, list[InputFile]] = {}
     for file in files:
         by_folder.setdefault(file.path.parent, []).append(file)
     traced = [place for place, inside in by_folder.items() if any(map(_is_result, inside))]
     outer = {parent for place in traced for parent in place.parents}
     found = [each for place in traced for each in _split(place, by_folder[place], place not in outer)]
+    if len(found) < 2:
+        return ()
     options = [Option(_label(each, folder), _paths(each, by_folder, found)) for each in found]
     return tuple(sorted(options, key=lambda option: _natural(option.label)))
+
+
+def timed_twin(name: str) -> str:
+    """Logging slows a runner, so the kernel log of `sme2_on` comes from a twin, such as `sme2_on_trace`."""
+    return _TRACE_MARK.sub("", name)
 
 
 def _is_result(file: InputFile) -> bool:
@@ -45,7 +46,7 @@ def _is_result(file: InputFile) -> bool:
 
 
 def _is_kernel_log(file: InputFile) -> bool:
-    return file.kind == FileKind.OTHER and file.path.name.endswith(_KERNEL_LOG_ENDING)
+    return file.kind == FileKind.OTHER and file.path.name.endswith(KERNEL_LOG_NAME)
 
 
 def _split(place: Path, inside: list[InputFile], is_leaf: bool) -> list[_Experiment]:
@@ -92,10 +93,9 @@ def _model_files(experiment: _Experiment, by_folder: dict[Path, list[InputFile]]
 
 
 def _kernel_log_of_twin(experiment: _Experiment, others: list[_Experiment]) -> list[Path]:
-    """Logging slows a runner, so the log of `sme2_on` comes from a twin experiment, `sme2_on_trace`."""
     if any(map(_is_kernel_log, experiment.files)):
         return []
-    twins = [other for other in others if _TRACE_MARK.sub("", other.place.name) == experiment.place.name]
+    twins = [other for other in others if timed_twin(other.place.name) == experiment.place.name]
     logs = [file.path for twin in twins for file in twin.files if _is_kernel_log(file)]
     return logs if len(logs) == 1 else []
 

@@ -1,15 +1,17 @@
 """The microkernels that a runner built with XNN_LOG_LEVEL=5 logs. A line is a registration, not a call."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from etstudio.model.inputs import FileKind, InputFile
+from etstudio.readers.files import opened
+from etstudio.readers.flatbuffer import Buffer
 
 _LINE = re.compile(rb"Using [\w -]{1,40} microkernel '(xnn_\w{1,200})'")
 _DTYPE = re.compile(r"(p?f|bf|p?q[a-z]{1,3}|[xsu])\d+[a-z]*\d*|xx")
 _OP_QUALIFIERS = {"minmax", "relu", "fp32", "rndnu", "rndnu16"}
+_ASSEMBLY_WORDS = {"asm", "aarch32", "aarch64", "amd64"}
 _SEARCHED_BYTES = 1 << 22
 
 
@@ -23,23 +25,25 @@ class Microkernel(NamedTuple):
     architecture: str  # "neonsme2"
 
     @property
+    def is_matrix(self) -> bool:
+        """Matrix products and convolutions, rather than the packing of their weights."""
+        return self.op.endswith("gemm")
+
+    @property
     def is_sme2(self) -> bool:
         return "sme2" in self.name.partition("__")[2]
 
 
-def is_kernel_log(data: bytes | memoryview) -> bool:
+def is_kernel_log(data: Buffer) -> bool:
     return b"\0" not in bytes(data[:512]) and _LINE.search(data, 0, _SEARCHED_BYTES) is not None
 
 
-def read_kernel_log(data: bytes | memoryview) -> Counter[Microkernel]:
-    """How often each microkernel was registered."""
-    return Counter(_microkernel(name.decode()) for name in _LINE.findall(data))
+def read_kernel_log(data: Buffer) -> set[Microkernel]:
+    return {_microkernel(name.decode()) for name in set(_LINE.findall(data))}
 
 
 def kernel_logs(files: Iterable[InputFile]) -> list[InputFile]:
     """Cheap: it looks into the start of named files and of logs only."""
-    from etstudio.readers.files import opened
-
     logs = []
     for file in files:
         if file.kind == FileKind.OTHER and (file.named or file.path.suffix in (".log", ".txt")):
@@ -58,7 +62,5 @@ def _microkernel(name: str) -> Microkernel:
         op=" ".join(word for word in words if not _DTYPE.fullmatch(word) and word not in _OP_QUALIFIERS),
         dtype=" ".join(filter(_DTYPE.fullmatch, words)),
         shape=shape.strip("_"),
-        architecture=next(
-            (word for word in target.split("_") if word not in ("asm", "aarch32", "aarch64", "amd64")), ""
-        ),
+        architecture=next((word for word in target.split("_") if word not in _ASSEMBLY_WORDS), ""),
     )

@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from etstudio.errors import FormatError
+from etstudio.readers.flatbuffer import Buffer
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
@@ -30,6 +31,7 @@ class Manifest(msgspec.Struct, frozen=True):
     method: str | None = None
     threads: int | None = None
     inputs: list[str] = []
+    inputs_sha256: str | None = None  # before any cast, so that captures at two precisions agree
     tensors: bool = False  # logging them inflates the times
     dumps: dict[str, Round] = {}  # by file name; rounds of one experiment, so they belong together
     versions: dict[str, str] = {}
@@ -46,11 +48,13 @@ def is_manifest(head: bytes) -> bool:
     return _SIGNATURE.match(head) is not None
 
 
-def read_manifest(data: bytes | memoryview) -> Manifest:
+def read_manifest(data: Buffer) -> Manifest:
     try:
         manifest = msgspec.convert(json.loads(bytes(data)), Manifest)
     except (ValueError, RecursionError) as error:
-        raise FormatError(f"is a damaged capture manifest ({error}). Capture again, or remove it.") from error
+        raise FormatError(f"the manifest is damaged ({error}). Capture again, or remove it.") from error
     if manifest.capture_manifest > MANIFEST_VERSION:
-        raise FormatError(f"is a version {manifest.capture_manifest} capture manifest. Upgrade etstudio.")
+        raise FormatError(
+            f"the manifest is of a later version ({manifest.capture_manifest}). Upgrade etstudio."
+        )
     return manifest

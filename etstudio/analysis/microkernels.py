@@ -1,0 +1,43 @@
+"""The microkernels that XNNPACK registered, in one kernel log or in A's and B's."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from etstudio.model.inputs import InputFile
+from etstudio.readers.files import opened
+from etstudio.readers.kernel_log import Microkernel, kernel_logs, read_kernel_log
+
+
+@dataclass(frozen=True)
+class Registered:
+    """`sides` holds one log's kernels, or A's and B's. A side with no log is None: unknown, not empty."""
+
+    sides: Sequence[set[Microkernel] | None]
+
+    @classmethod
+    def among(cls, *files_of_sides: Iterable[InputFile]) -> "Registered":
+        return cls([_logged(files) for files in files_of_sides])
+
+    @property
+    def is_comparison(self) -> bool:
+        return len(self.sides) == 2 and None not in self.sides
+
+    @property
+    def kernels(self) -> list[Microkernel]:
+        """Those on one side only come first, and matrix kernels before the rest."""
+        every = {kernel for kernels in self.sides for kernel in kernels or ()}
+        return sorted(every, key=lambda k: (not self.only_in(k), not k.is_matrix, k.op, k.dtype, k.name))
+
+    def only_in(self, kernel: Microkernel) -> str | None:
+        """ "A" or "B", if the other's log lacks the kernel."""
+        having = [
+            side for side, kernels in zip("AB", self.sides, strict=False) if kernels and kernel in kernels
+        ]
+        return having[0] if self.is_comparison and len(having) == 1 else None
+
+
+def _logged(files: Iterable[InputFile]) -> set[Microkernel] | None:
+    for log in kernel_logs(files):
+        with opened(log) as data:
+            return read_kernel_log(data)
+    return None

@@ -1,0 +1,168 @@
+"""The config files of Arm's SME2 kit, as experiments and the pairs of them to compare."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+
+from etstudio.capture.android import is_for_android
+from etstudio.capture.experiment import Experiment
+from etstudio.capture.models import model_file
+from etstudio.capture.request import Request, affinity_mask
+from etstudio.errors import InputError
+
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+
+_SME2_OFF = re.compile(r"(sme2[_-])off", re.IGNORECASE)
+
+
+class _Entry(msgspec.Struct):
+    name: Annotated[str, msgspec.Meta(pattern=r'\A[^/\\:*?"<>|\x00-\x1f]+\Z')]  # It names a folder.
+    runner_path: str | None = None
+    quiet_runner: str | None = None
+    mode: Literal["timing", "xnntrace"] = "timing"
+    runs: Positive = 100
+    warmup: Annotated[int, msgspec.Meta(ge=0)] = 10
+    threads: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1)] = (1,)
+    extra_args: list[str] = []
+    cpu_affinity: str | None = None
+
+
+class _Side(msgspec.Struct):
+    experiment: str
+    threads: Positive
+
+
+class _Compared(msgspec.Struct):
+    baseline: _Side
+    candidate: _Side
+    label: str = ""
+
+
+class _Analysis(msgspec.Struct):
+    compare_pairs: list[_Compared] = []
+
+
+class _Config(msgspec.Struct):
+    model: str
+    experiments: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
+    output_root: str | None = None
+    analysis: _Analysis = msgspec.field(default_factory=_Analysis)
+
+
+class Pair(NamedTuple):
+    a: Experiment
+    b: Experiment
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that one command captures."""
+
+    root: Path
+    experiments: list[Experiment]
+    pairs: list[Pair]  # With --only, one side may be of an earlier command.
+
+
+def read_config(request: Request) -> Batch:
+    file = Path(request.model)
+    config = _decode(file)
+    model = _located(config.model, file)
+    requests = [_request_of(entry, request, model, file) for entry in config.experiments]
+    on_android = any(each.names_device for each in requests)
+    root = (
+        request.output
+        or Path(config.output_root or model.parent / ("android" if on_android else "results")).expanduser()
+    )
+    experiments = {}
+    for entry, each in zip(config.experiments, requests, strict=True):
+        for threads in entry.threads:
+            name = f"{entry.name}_t{threads}"
+            experiments[entry.name, threads] = Experiment(
+                name,
+                root / f"{model_file(str(model)).stem}_{name}",
+                replace(each, threads=threads),
+                tuple(entry.extra_args),
+                logs_kernels=entry.mode == "xnntrace",
+            )
+    _check_names(config, request, file)
+    chosen = [each for (name, _), each in experiments.items() if not request.only or name in request.only]
+    pairs = _pairs(config, experiments, file)
+    return Batch(root, chosen, [pair for pair in pairs if pair.a in chosen or pair.b in chosen])
+
+
+def _decode(file: Path) -> _Config:
+    try:
+        return msgspec.convert(json.loads(file.read_bytes()), _Config, strict=False)
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from error
+    except msgspec.ValidationError as error:
+        raise InputError(f"{file}: not a config of experiments. {error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not valid JSON. {error}.") from error
+
+
+def _located(path: str, config: Path) -> Path:
+    """The kit's paths start at the working directory, which is meant to be some folder above the config."""
+    named = Path(path).expanduser()
+    candidates = (start / named for start in (Path(), *config.absolute().parents))
+    return next((each for each in candidates if model_file(str(each)).is_file()), named)
+
+
+def _request_of(entry: _Entry, request: Request, model: Path, file: Path) -> Request:
+    """Options on the command line win over the config's."""
+    named = entry.runner_path or entry.quiet_runner
+    runner = request.runner or (_located(named, file) if named else None)
+    adb = request.names_device or bool(runner and runner.is_file() and is_for_android(runner))
+    if entry.cpu_affinity:
+        affinity_mask(entry.cpu_affinity)
+    return replace(
+        request,
+        model=str(model),
+        runner=runner,
+        adb=adb,
+        cpu_affinity=entry.cpu_affinity if adb else None,
+        runs=1 if entry.mode == "xnntrace" else request.runs or entry.runs,
+        warmup=entry.warmup if request.warmup is None else request.warmup,
+    )
+
+
+def _check_names(config: _Config, request: Request, file: Path) -> None:
+    counts = Counter(f"{entry.name}_t{n}".casefold() for entry in config.experiments for n in entry.threads)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"{file}: {repeated[0]} is there twice. Give each experiment its own name.")
+    names = [entry.name for entry in config.experiments]
+    if unknown := [name for name in request.only if name not in names]:
+        raise InputError(f"{file}: no experiment {unknown[0]} for --only. It has: {', '.join(names)}.")
+
+
+def _pairs(config: _Config, experiments: dict[tuple[str, int], Experiment], file: Path) -> list[Pair]:
+    def experiment_of(side: _Side) -> Experiment:
+        if (side.experiment, side.threads) not in experiments:
+            known = ", ".join(each.name for each in experiments.values())
+            raise InputError(
+                f"{file}: compare_pairs names {side.experiment}_t{side.threads}. It has: {known}."
+            )
+        return experiments[side.experiment, side.threads]
+
+    compared = config.analysis.compare_pairs
+    pairs = [
+        Pair(experiment_of(each.baseline), experiment_of(each.candidate), each.label) for each in compared
+    ]
+    by_lower_name = {(name.lower(), threads): each for (name, threads), each in experiments.items()}
+    for (name, threads), a in by_lower_name.items():
+        b = by_lower_name.get((_SME2_OFF.sub(r"\1on", name), threads))
+        # The kit sets the two kernel logs side by side even where it is given pairs.
+        if (
+            b
+            and b is not a
+            and (not compared or a.logs_kernels)
+            and (a, b) not in [pair[:2] for pair in pairs]
+        ):
+            pairs.append(Pair(a, b))
+    return pairs

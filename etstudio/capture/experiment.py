@@ -1,0 +1,72 @@
+"""One model traced in one way, and what every way of tracing provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from etstudio.capture.models import Model
+from etstudio.capture.monitor import Monitor
+from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, Request
+from etstudio.readers.manifest import Round
+
+DUMP_NAME, DEBUG_BUFFER_NAME = "run.etdp", "run.debug.bin"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    folder: Path  # where it ends up
+    request: Request  # with its own model and options
+    extra_args: tuple[str, ...] = ()
+    logs_kernels: bool = False  # one untimed run for XNNPACK's log
+
+    @property
+    def runs(self) -> int:
+        request = self.request
+        once = self.logs_kernels or request.tensors or request.generates_tokens
+        return request.runs or (1 if once else DEFAULT_RUNS)
+
+    @property
+    def warmup(self) -> int:
+        request = self.request
+        if request.warmup is not None:
+            return request.warmup
+        return 0 if request.tensors else 1 if request.generates_tokens else DEFAULT_WARMUP
+
+
+class Tracer(ABC):
+    """Leaves its dumps in `stage`, and describes them in its fields for the manifest."""
+
+    def __init__(self, experiment: Experiment, model: Model, stage: Path, monitor: Monitor) -> None:
+        self.experiment, self.request, self.model = experiment, experiment.request, model
+        self.stage, self.monitor = stage, monitor
+        self.runs = experiment.runs * len(model.feed.calls)
+        self.warmup = experiment.warmup * len(model.feed.calls)
+        self.log: list[str] = []
+        self.dumps: dict[str, Round] = {}
+        self.threads = self.request.threads
+        self.versions: dict[str, str] = {}
+        self.device: dict[str, str] = {}
+        self.inputs_sha256: str | None = model.feed.sha256
+
+    @abstractmethod
+    def start(self) -> None:
+        """Begin whatever is slow and untimed."""
+
+    def wait_until_ready(self) -> None:  # noqa: B027
+        """After this, nothing happens in the background that could disturb another's round."""
+
+    @abstractmethod
+    def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
+        """`on_progress` takes the runs done in this round."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Write what is not written yet."""
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever still runs."""
+
+    @abstractmethod
+    def no_dump_cause(self) -> str:
+        """Why a run could succeed and record nothing."""

@@ -1,0 +1,81 @@
+"""Capture folders: a new one appears only when it is whole, and an old one goes only when asked."""
+
+import hashlib
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from etstudio.errors import InputError
+from etstudio.readers.manifest import MANIFEST_NAME, is_manifest, read_manifest
+
+
+def unused_folder(stem: Path) -> Path:
+    """The first of STEM-1, STEM-2 and so on that does not exist."""
+    candidates = (stem.with_name(f"{stem.name}-{number}") for number in itertools.count(1))
+    return next(folder for folder in candidates if not folder.exists())
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Give -o a folder.")
+    if _earlier_files(folder):
+        if not overwrite:
+            raise InputError(
+                f"{folder}: holds an earlier capture. Choose another folder, or add --overwrite."
+            )
+    elif any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise InputError(f"{folder}: holds other files, and no capture. Choose a new or empty folder.")
+
+
+@contextmanager
+def scratch_in(root: Path) -> Iterator[Path]:
+    """On the same disk as the results, so that they are renamed into place. Leaves no empty folder."""
+    made = [folder for folder in (root, *root.parents) if not folder.exists()]
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".capturing-", dir=root, ignore_cleanup_errors=True) as scratch:
+            yield Path(scratch).absolute()
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or root}: {error.strerror}. Choose another place with -o."
+        ) from error
+    finally:
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def share(file: Path, folder: Path) -> None:
+    """Experiments on one model each hold it, but take its space once where the disk has hard links."""
+    try:
+        os.link(file, folder / file.name)
+    except OSError:
+        shutil.copyfile(file, folder / file.name)
+
+
+def publish(stage: Path, folder: Path) -> None:
+    """Replaces an earlier capture's own files, and no others."""
+    folder.mkdir(exist_ok=True)
+    for file in _earlier_files(folder):
+        file.unlink()
+    for file in sorted(stage.iterdir(), key=lambda file: file.name != MANIFEST_NAME):
+        file.replace(folder / file.name)
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _earlier_files(folder: Path) -> list[Path]:
+    manifest = folder / MANIFEST_NAME
+    if not manifest.is_file() or not is_manifest(data := manifest.read_bytes()):
+        return []
+    listed = read_manifest(data).sha256
+    return [*(file for file in folder.iterdir() if file.name in listed and file != manifest), manifest]

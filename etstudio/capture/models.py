@@ -1,0 +1,164 @@
+"""The model of a capture: exported or copied into a scratch folder, so that it cannot change meanwhile."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from etstudio.analysis.loading import open_profile
+from etstudio.capture.environment import find_python, standalone_script
+from etstudio.capture.failures import diagnosis
+from etstudio.capture.inputs import Feed, given_feed, seeded_feed
+from etstudio.capture.monitor import Monitor
+from etstudio.capture.processes import run_to_end
+from etstudio.capture.request import BACKENDS, DTYPES, Request, module_of
+from etstudio.capture.tokens import declares_cache, token_feed
+from etstudio.errors import InputError
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.program import Plan, Program
+from etstudio.readers.files import opened
+from etstudio.readers.gathering import gather
+from etstudio.readers.program import program_bytes, read_program
+from etstudio.readers.signatures import Signature, read_signatures
+
+PROGRAM_NAME, RECORD_NAME, DATA_NAME = "model.pte", "model.etrecord", "model.ptd"
+_MODEL_CURE = "Name a .pte, FILE.py:FUNCTION or a .json config."
+_EXAMPLE_NAME = "example.npz"
+_DEFAULT_PROMPT_TOKENS, _DEFAULT_NEW_TOKENS = 16, 16
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    program: Program
+    plan: Plan  # of the method to run
+    feed: Feed
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that a capture keeps."""
+        paths = (self.folder / name for name in (PROGRAM_NAME, RECORD_NAME, DATA_NAME))
+        return [path for path in paths if path.exists()]
+
+    @property
+    def data(self) -> Path | None:
+        return next((path for path in self.files if path.name == DATA_NAME), None)
+
+
+def model_file(model: str) -> Path:
+    module = module_of(model)
+    return module[0] if module else Path(model)
+
+
+def check_model_exists(model: str) -> None:
+    if not model_file(model).is_file():
+        raise InputError(f"{model_file(model)}: no such file. {_MODEL_CURE}")
+
+
+def prepare_model(request: Request, folder: Path, monitor: Monitor) -> Model:
+    folder.mkdir()
+    if module_of(request.model):
+        _export(request, folder, monitor)
+    else:
+        _copy(request, folder, monitor)
+    with opened(InputFile(folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)) as data:
+        program, methods = read_program(data), read_signatures(data)
+    plan = _chosen_plan(program, request, monitor)
+    feed = _feed(methods, methods[plan.name], request, folder / _EXAMPLE_NAME)
+    for note in feed.notes:
+        monitor.note(f"{model_file(request.model).name}: {note}")
+    return Model(folder, program, plan, feed)
+
+
+def _export(request: Request, folder: Path, monitor: Monitor) -> None:
+    file, function = module_of(request.model) or ()
+    backend, dtype = request.backend or BACKENDS[0], request.dtype or DTYPES[0]
+    name = f"{file.name}:{function}"
+    monitor.progress(name, f"exporting for {backend}, {dtype}", None)
+    options = {"file": file, "function": function, "backend": backend, "dtype": dtype}
+    options |= {
+        "program": folder / PROGRAM_NAME,
+        "record": folder / RECORD_NAME,
+        "example": folder / _EXAMPLE_NAME,
+    }
+    command = [find_python(request.python), standalone_script("export_module.py")]
+    command += [f"--{key}={value}" for key, value in options.items()]
+    command += [f"--import={module}" for module in request.imports]
+    log: list[str] = []
+    status = run_to_end(command, monitor, log, request.timeout)
+    if status or not (folder / PROGRAM_NAME).exists():
+        raise diagnosis(f"the export of {name}", status, log)
+    if not (folder / RECORD_NAME).exists():
+        monitor.note(
+            f"{name}: ExecuTorch cannot save its ETRecord, so the profile has no modules or source lines."
+        )
+    monitor.progress(name, "exported", 1)
+
+
+def _copy(request: Request, folder: Path, monitor: Monitor) -> None:
+    program = Path(request.model)
+    with opened(_of_kind(program, FileKind.PROGRAM, _MODEL_CURE)) as data:
+        read_program(data)  # A damaged one is reported under its own name.
+        (folder / PROGRAM_NAME).write_bytes(program_bytes(data))  # Runners take no bundles.
+    beside = program.with_suffix(".ptd")
+    if weights := request.data or (beside if beside.is_file() else None):
+        _of_kind(weights, FileKind.WEIGHTS, "Give --data the .ptd that was exported with the program.")
+        shutil.copyfile(weights, folder / DATA_NAME)
+    if record := find_record(program, request.record, monitor):
+        shutil.copyfile(record, folder / RECORD_NAME)
+
+
+def _of_kind(path: Path, kind: FileKind, cure: str) -> InputFile:
+    files = gather([path])
+    if [(file.path, file.kind) for file in files] != [(path, kind)]:
+        raise InputError(f"{path}: not an ExecuTorch {kind} file. {cure}")
+    return files[0]
+
+
+def find_record(program: Path, named: Path | None, monitor: Monitor) -> Path | None:
+    """The named record, or else the first beside the program that is of the same export."""
+    if named:
+        if not _fits(named, program):
+            raise InputError(
+                f"{named}: not the ETRecord of {program}. Give --record the one exported with it."
+            )
+        return named
+    stem = program.stem
+    for name in (f"{stem}.etrecord", f"{program.name}.etrecord", f"{stem}_etrecord.bin", "etrecord.bin"):
+        if (record := program.with_name(name)).is_file():
+            try:
+                if _fits(record, program):
+                    return record
+                monitor.note(f"{record} is left out: it is of another export.")
+            except InputError as error:
+                monitor.note(f"left out {error}")
+    monitor.note(
+        f"{program.name} has no ETRecord beside it. Name one with --record to see modules and source lines."
+    )
+    return None
+
+
+def _fits(record: Path, program: Path) -> bool:
+    profile = open_profile([record, program])
+    return bool(profile.files_of(FileKind.RECORD)) and not profile.is_mismatched
+
+
+def _chosen_plan(program: Program, request: Request, monitor: Monitor) -> Plan:
+    runnable = [name for name, plan in program.plans.items() if len(plan.opcode)]
+    name = request.method or next(iter(["forward"] if "forward" in runnable else runnable), None)
+    if name not in runnable:
+        problem = f"no method {name} to run" if name else "no method to run"
+        raise InputError(
+            f"{request.model}: {problem}. It has: {', '.join(runnable) or 'only constant ones'}."
+        )
+    if len(runnable) > 1 and not request.method:
+        monitor.note(f"running {name}. Choose another of {', '.join(runnable)} with --method.")
+    return program.plans[name]
+
+
+def _feed(methods: dict[str, Signature], method: Signature, request: Request, example: Path) -> Feed:
+    if request.generates_tokens:
+        new_tokens = _DEFAULT_NEW_TOKENS if request.new_tokens is None else request.new_tokens
+        return token_feed(methods, method, request.prompt_tokens or _DEFAULT_PROMPT_TOKENS, new_tokens)
+    if request.inputs or example.exists():
+        return given_feed(method, request.inputs or [example])
+    return seeded_feed(method, declares_cache(methods, method))

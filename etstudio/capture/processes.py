@@ -1,0 +1,123 @@
+"""Programs that a capture starts. None outlives it, and all that they print is kept."""
+
+import json
+import os
+import queue
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from etstudio.capture.environment import user_dll_search, user_environment
+from etstudio.capture.failures import RunnerError, known_cause
+from etstudio.capture.monitor import Monitor
+
+_MESSAGE_MARK = "@etstudio "  # as in standalone/trace_program.py
+_POLL_S = 0.2
+
+
+class Child:
+    """A running program. Its output goes to `log`, but for the messages of the stand-alone scripts."""
+
+    def __init__(
+        self, command: Sequence[str], monitor: Monitor, log: list[str], cwd: Path | None = None
+    ) -> None:
+        self._name, self._monitor, self._log = Path(command[0]).name, monitor, log
+        self._keep(f"$ {shlex.join(command)}")
+        try:
+            self._process = _start(command, cwd)
+        except OSError as error:
+            cause = known_cause([str(error)]) or f"{error.strerror}. Check its path and permissions."
+            raise RunnerError(f"{command[0]} cannot be started: {cause}", log) from error
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def send(self, message: object) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # If it has died, `messages` ends and its log says why.
+            print(json.dumps(message), file=self._process.stdin, flush=True)
+
+    def messages(self, timeout_s: float | None) -> Iterator[dict[str, Any]]:
+        """Until the program ends."""
+        deadline = time.monotonic() + (timeout_s or float("inf"))
+        is_read = False
+        while not is_read or self._process.poll() is None:
+            self._monitor.check()
+            if time.monotonic() > deadline:
+                raise RunnerError(
+                    f"{self._name} timed out after {timeout_s:g} s. If it is only slow, raise --timeout.",
+                    self._log,
+                )
+            try:
+                line = self._lines.get(timeout=_POLL_S / 50 if is_read else _POLL_S)
+            except queue.Empty:
+                is_read = is_read or self._process.poll() is not None  # Its own child may hold the pipe open.
+                continue
+            if line is None:
+                is_read = True
+                continue
+            text, mark, message = line.partition(_MESSAGE_MARK)
+            if text or not mark:
+                self._keep(text)
+            if mark:
+                yield json.loads(message)
+
+    def wait(self, timeout_s: float | None = None) -> int:
+        """The exit status, negative for a signal."""
+        for _ in self.messages(timeout_s):
+            pass
+        return self._process.wait()
+
+    def close(self) -> None:
+        """End it, and whatever it started."""
+        if sys.platform == "win32":
+            self._process.kill()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        self._reader.join(_POLL_S * 5)
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as output:
+            for line in output:
+                self._lines.put(line.rstrip("\n"))
+        self._lines.put(None)
+
+    def _keep(self, line: str) -> None:
+        self._log.append(line)
+        self._monitor.log(line)
+
+
+def run_to_end(
+    command: Sequence[str], monitor: Monitor, log: list[str], timeout_s: float | None, cwd: Path | None = None
+) -> int:
+    with closing(Child(command, monitor, log, cwd)) as child:
+        return child.wait(timeout_s)
+
+
+def _start(command: Sequence[str], cwd: Path | None) -> subprocess.Popen[str]:
+    with user_dll_search():
+        return subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=user_environment() | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )

@@ -1,0 +1,147 @@
+"""Traces with ExecuTorch's Python runtime, in one process that stays loaded between rounds."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from etstudio.capture.environment import find_python, standalone_script, this_machine
+from etstudio.capture.experiment import DEBUG_BUFFER_NAME, DUMP_NAME, Tracer
+from etstudio.capture.failures import FULL_DEBUG_BUFFER, NO_TRACER_IN_WHEEL, RunnerError, diagnosis
+from etstudio.capture.inputs import Tensor
+from etstudio.capture.models import PROGRAM_NAME
+from etstudio.capture.processes import Child
+from etstudio.errors import InputError
+from etstudio.model.columns import ints
+from etstudio.model.program import Opcode, Plan
+from etstudio.readers.manifest import Round
+from etstudio.readers.tensor_log import read_tensor_log, tensor_bytes
+
+_ALIGNMENT_BYTES = 64
+_LOOP_GROWTH = 16
+_LARGEST_DEBUG_BYTES = 2**32
+
+
+class PythonTracer(Tracer):
+    _child: Child | None = None
+    _debug_bytes = 0
+    _runs_done = 0  # warm-up included
+
+    def start(self) -> None:
+        if self.experiment.logs_kernels:
+            raise InputError(
+                "the Python runtime logs no microkernels. Give it a runner built with XNN_LOG_LEVEL=5."
+            )
+        if self.request.tensors:
+            self._debug_bytes = logged_bytes(self.model.plan) * (self.warmup + self.runs)
+        self._launch()
+
+    def wait_until_ready(self) -> None:
+        ready = self._answer()
+        self.threads, self.versions, self.device = ready["threads"], ready["versions"], this_machine()
+
+    def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
+        runs_before, mark = self._runs_done, len(self.log)
+        try:
+            self._run(self.warmup - min(self.warmup, runs_before), lambda _: None)
+            self._run(runs, on_progress)
+        except RunnerError:
+            is_full = any(FULL_DEBUG_BUFFER in line for line in self.log[mark:])
+            if not is_full or self._debug_bytes >= _LARGEST_DEBUG_BYTES:
+                raise
+            # A loop logs on each turn, and the program does not say how many it will take.
+            self._debug_bytes = min(self._debug_bytes * _LOOP_GROWTH, _LARGEST_DEBUG_BYTES)
+            self._restart(runs_before)
+            self.run_round(runs, on_progress)
+
+    def finish(self) -> None:
+        self._ask(None)
+        self._answer()
+        self.dumps = {DUMP_NAME: Round(self.warmup, self.runs)}
+        if (buffer := self.stage / DEBUG_BUFFER_NAME).exists():
+            os.truncate(buffer, read_tensor_log((self.stage / DUMP_NAME).read_bytes()).buffer_bytes)
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+            self._child = None
+
+    def no_dump_cause(self) -> str:
+        return NO_TRACER_IN_WHEEL
+
+    def _launch(self) -> None:
+        job = self.stage.with_suffix(".json")
+        job.write_text(json.dumps(self._job()), encoding="utf-8")
+        command = [find_python(self.request.python), standalone_script("trace_program.py"), str(job)]
+        self._child = Child(command, self.monitor, self.log)
+
+    def _restart(self, runs: int) -> None:
+        self.close()
+        self.log.clear()
+        self._runs_done = 0
+        self._launch()
+        self.wait_until_ready()
+        self._run(runs, lambda _: None)
+
+    def _job(self) -> dict[str, Any]:
+        arrays: list[Any] = []
+
+        def described(value: object) -> dict[str, Any]:
+            if not isinstance(value, Tensor):
+                return {"value": value}
+            arrays.append(value.stored)
+            return {
+                "array": f"arr_{len(arrays) - 1}",
+                "dtype": value.spec.dtype,
+                "dim_order": value.spec.dim_order,
+            }
+
+        calls = [list(map(described, call)) for call in self.model.feed.calls]
+        np.savez(self.stage.with_suffix(".npz"), *arrays)
+        return {
+            "program": str(self.model.folder / PROGRAM_NAME),
+            "data": self.model.data and str(self.model.data),
+            "method": self.model.plan.name,
+            "imports": self.request.imports,
+            "threads": self.request.threads,
+            "arrays": str(self.stage.with_suffix(".npz")),
+            "calls": calls,
+            "dump": str(self.stage / DUMP_NAME),
+            "debug_buffer": str(self.stage / DEBUG_BUFFER_NAME),
+            "debug_bytes": self._debug_bytes,
+        }
+
+    def _run(self, runs: int, on_progress: Callable[[int], None]) -> None:
+        self._ask(runs)
+        done = 0
+        while done < runs:
+            done = self._answer()["done"]
+            on_progress(done)
+        self._runs_done += runs
+
+    def _ask(self, runs: int | None) -> None:
+        assert self._child
+        self._child.send(runs)
+
+    def _answer(self) -> dict[str, Any]:
+        assert self._child
+        for message in self._child.messages(self.request.timeout):
+            return message
+        raise diagnosis("the Python runtime", self._child.wait(), self.log)
+
+
+def logged_bytes(plan: Plan) -> int:
+    """The most that a run logs, loops aside: kernels' results, partitions' arguments, and outputs."""
+    values, arguments = plan.values, plan.arguments
+    is_kernel = (plan.opcode == Opcode.KERNEL) & (arguments.counts > 0)
+    results = arguments.items[arguments.offsets[1:][is_kernel] - 1]
+    logged = ints(
+        np.concatenate(
+            [results, arguments.gather(np.flatnonzero(plan.opcode == Opcode.DELEGATE)), plan.outputs]
+        )
+    )
+    logged = ints(np.concatenate([logged, values.members.gather(logged)]))
+    logged = logged[(logged >= 0) & values.is_tensor[logged]]
+    return int(tensor_bytes(values.dtype, values.sizes)[logged].sum()) + _ALIGNMENT_BYTES * (len(logged) + 1)

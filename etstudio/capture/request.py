@@ -1,0 +1,120 @@
+"""What to capture, as the user asked for it on the command line or in the window."""
+
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from etstudio.errors import InputError
+
+BACKENDS = ("xnnpack", "portable")
+DTYPES = ("fp32", "fp16", "int8")
+DEFAULT_RUNS, DEFAULT_WARMUP, DEFAULT_ROUNDS = 20, 3, 5
+
+_MODULE = re.compile(r"(.+\.py)(?::([\w.]*))?", re.DOTALL)
+_MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A field is named after its option. None leaves the choice to etstudio."""
+
+    model: str
+    vs: str | None = None
+    output: Path | None = None
+    overwrite: bool = False
+    runs: int | None = None
+    warmup: int | None = None
+    rounds: int | None = None
+    threads: int | None = None
+    method: str | None = None
+    inputs: tuple[Path, ...] = ()
+    data: Path | None = None
+    record: Path | None = None
+    prompt_tokens: int | None = None
+    new_tokens: int | None = None
+    tensors: bool = False
+    timeout: int | None = None
+    backend: str | None = None
+    dtype: str | None = None
+    python: str | None = None
+    imports: tuple[str, ...] = ()
+    runner: Path | None = None
+    adb: bool = False
+    serial: str | None = None
+    remote_device: str | None = None
+    cpu_affinity: str | None = None
+    only: tuple[str, ...] = ()
+    analysis_only: bool = False
+
+    @property
+    def is_config(self) -> bool:
+        return self.model.lower().endswith(".json")
+
+    @property
+    def exports(self) -> bool:
+        return any(module_of(model) for model in (self.model, self.vs or ""))
+
+    @property
+    def generates_tokens(self) -> bool:
+        return self.prompt_tokens is not None or self.new_tokens is not None
+
+    @property
+    def names_device(self) -> bool:
+        return bool(self.adb or self.serial or self.remote_device)
+
+    @property
+    def command(self) -> list[str]:
+        """The command line that asks for the same."""
+        words = ["etstudio", "capture", self.model]
+        for field in fields(self)[1:]:
+            value = getattr(self, field.name)
+            if value is True:
+                words.append(_option(field.name))
+            elif value != field.default:
+                for item in value if isinstance(value, tuple) else (value,):
+                    words += [_option(field.name), str(item)]
+        return words
+
+    def check(self) -> None:
+        """Refuse options that would be ignored."""
+        if self.is_config:
+            self._refuse("a config, which sets its own", "vs", "threads", "cpu_affinity", "backend", "dtype")
+        else:
+            self._refuse("a single model: it is for a config", "only", "analysis_only")
+            if self.names_device and not self.runner:
+                raise InputError("Android needs an executor_runner built for it. Name one with --runner.")
+            if not self.exports:
+                self._refuse("a program, which is exported already", "backend", "dtype")
+        if self.generates_tokens:
+            self._refuse("--prompt-tokens and --new-tokens, which make the inputs", "inputs")
+        if self.serial:
+            self._refuse("--serial: name the device once", "remote_device")
+
+    def check_for_runner(self) -> None:
+        self._refuse(
+            "an executor_runner, only with the Python runtime", "tensors", "prompt_tokens", "new_tokens"
+        )
+        if not self.exports:
+            self._refuse("an executor_runner, which links its kernels", "imports")
+
+    def _refuse(self, reason: str, *names: str) -> None:
+        for field in fields(self):
+            if field.name in names and getattr(self, field.name) != field.default:
+                raise InputError(f"{_option(field.name)} does not go with {reason}.")
+
+
+def module_of(model: str) -> tuple[Path, str] | None:
+    """The file and function of "my_model.py:build", or None for a program."""
+    match = _MODULE.fullmatch(model)
+    return match and (Path(match[1]), match[2] or "build")
+
+
+def affinity_mask(text: str) -> str:
+    """In bare hexadecimal, which every taskset takes."""
+    if not _MASK.fullmatch(text):
+        raise InputError(f"{text!r} is not a CPU affinity mask. Give one in hexadecimal, such as 0x80.")
+    return f"{int(text, 16):x}"
+
+
+def _option(name: str) -> str:
+    return "--import" if name == "imports" else "--" + name.replace("_", "-")

@@ -1,0 +1,96 @@
+"""Traces with an executor_runner. Each round is a new process, with its own warm-up and dump."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from etstudio.capture.experiment import DUMP_NAME, Experiment, Tracer
+from etstudio.capture.failures import TRACER_OPTIONS, RunnerError, diagnosis
+from etstudio.capture.folders import sha256_of
+from etstudio.capture.hosts import Host
+from etstudio.capture.inputs import Tensor
+from etstudio.capture.models import PROGRAM_NAME, Model
+from etstudio.capture.monitor import Monitor
+from etstudio.capture.request import affinity_mask
+from etstudio.errors import InputError
+from etstudio.readers.kernel_log import is_kernel_log
+from etstudio.readers.manifest import Round
+
+
+class RunnerTracer(Tracer):
+    def __init__(
+        self, experiment: Experiment, model: Model, stage: Path, monitor: Monitor, host: Host
+    ) -> None:
+        super().__init__(experiment, model, stage, monitor)
+        self._host = host
+        self._command: list[str] = []
+
+    def start(self) -> None:
+        """Flags are passed only when needed, since each release knows more of them."""
+        request, model, runner = self.request, self.model, self.request.runner
+        assert runner
+        self.versions = {"runner": runner.name, "runner_sha256": sha256_of(runner)}
+        self.device = self._host.describe()
+        if request.cpu_affinity:
+            self._command = ["taskset", affinity_mask(request.cpu_affinity)]
+            self.device["cpu_affinity"] = request.cpu_affinity
+        self._command.append(self._host.place_runner(runner, self.log))
+        flags = {
+            "model_path": self._host.place(model.folder / PROGRAM_NAME, self.log),
+            "data_path": model.data and self._host.place(model.data, self.log),
+            "method_name": model.plan.name != next(iter(model.program.plans)) and model.plan.name,
+            "cpu_threads": request.threads,
+            "inputs": ",".join(self._host.place(file, self.log) for file in self._write_inputs()),
+        }
+        self._command += [f"--{name}={value}" for name, value in flags.items() if value]
+        self._command += self.experiment.extra_args
+
+    def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
+        if self.experiment.logs_kernels:
+            self._log_kernels()
+        else:
+            name = DUMP_NAME if runs == self.runs else f"run-{len(self.dumps) + 1}.etdp"
+            written = f"{self.stage.name}-{name}"  # A name that no earlier run has used.
+            self._run(f"--num_executions={self.warmup + runs}", f"--etdump_path={written}")
+            self._host.fetch(written, self.stage / name, self.log)
+            if not (self.stage / name).exists():
+                raise RunnerError(self.no_dump_cause(), self.log)
+            self.dumps[name] = Round(self.warmup, runs)
+        on_progress(runs)
+
+    def no_dump_cause(self) -> str:
+        return f"the runner succeeded but wrote no dump of its runs. Build it with {TRACER_OPTIONS}."
+
+    def _log_kernels(self) -> None:
+        self._run("--num_executions=1")
+        if not is_kernel_log("\n".join(self.log).encode(errors="replace")):
+            raise RunnerError(
+                "the runner logged no microkernel. Build it with -DXNN_LOG_LEVEL=5 in its C and C++ flags, "
+                "and export the model for XNNPACK.",
+                self.log,
+            )
+
+    def _run(self, *flags: str) -> None:
+        mark = len(self.log)
+        command = [*self._command, *flags]
+        if status := self._host.run(command, self.log, self.request.timeout, self.experiment.logs_kernels):
+            raise diagnosis("the runner", status, self.log[mark:])
+
+    def _write_inputs(self) -> list[Path]:
+        """One raw file an input. With none given, the runner fills its tensors with ones."""
+        feed = self.model.feed
+        if not feed.is_given:
+            self.inputs_sha256 = None
+            return []
+        if small := next((t.spec for t in feed.tensors if t.values.shape != t.spec.sizes), None):
+            raise InputError(
+                f"an executor_runner runs input {small.position} only at its upper bound, {small.text()}. "
+                "Give --inputs of that size."
+            )
+        files = [
+            self.stage.with_name(f"{self.stage.name}-input-{at}.bin") for at in range(len(feed.calls[0]))
+        ]
+        for file, value in zip(files, feed.calls[0], strict=True):
+            file.write_bytes((value.stored if isinstance(value, Tensor) else np.array(value or 0)).tobytes())
+        return files

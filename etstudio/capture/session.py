@@ -1,0 +1,161 @@
+"""Runs a capture: its experiments take turns, so that load and heat fall on all of them alike."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from etstudio.capture.android import Android, is_for_android
+from etstudio.capture.config import Batch, Pair, read_config
+from etstudio.capture.experiment import Experiment, Tracer
+from etstudio.capture.folders import check_destination, scratch_in, unused_folder
+from etstudio.capture.hosts import Host, ThisMachine
+from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
+from etstudio.capture.monitor import Monitor
+from etstudio.capture.python_tracer import PythonTracer
+from etstudio.capture.request import DEFAULT_ROUNDS, Request, affinity_mask
+from etstudio.capture.runner_tracer import RunnerTracer
+from etstudio.capture.sealing import seal
+from etstudio.errors import CaptureError, InputError
+
+Failures = dict[str, CaptureError | InputError]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    batch: Batch
+    failures: Failures  # by experiment; the others are in their folders
+
+
+def capture(request: Request, monitor: Monitor) -> Outcome:
+    """Raises if nothing could start. One experiment's failure does not stop the others."""
+    batch = batch_of(request)
+    if request.analysis_only:
+        return Outcome(batch, {})
+    for experiment in batch.experiments:
+        check_model_exists(experiment.request.model)
+        check_destination(experiment.folder, request.overwrite)
+    with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
+        session = _Session(request, scratch, monitor, cleanup)
+        session.run(batch.experiments)
+    return Outcome(batch, session.failures)
+
+
+def batch_of(request: Request) -> Batch:
+    request.check()
+    if request.is_config:
+        return read_config(request)
+    if request.runner:
+        request.check_for_runner()
+        _check_runner(request.runner)
+        request = replace(request, adb=request.adb or is_for_android(request.runner))
+    if request.cpu_affinity:
+        affinity_mask(request.cpu_affinity)
+        if not request.names_device:
+            raise InputError("--cpu-affinity is for Android. On this machine, start etstudio under taskset.")
+    name = model_file(request.model).name
+    root = request.output or unused_folder(Path("captures", Path(name).stem))
+    if not request.vs:
+        return Batch(root, [Experiment(name, root, request)], [])
+    a = Experiment(f"A ({name})", root / "a", request)
+    b = Experiment(
+        f"B ({model_file(request.vs).name})", root / "b", replace(request, model=request.vs, record=None)
+    )
+    return Batch(root, [a, b], [Pair(a, b)])
+
+
+def runs_in_round(runs: int, rounds: int, number: int) -> int:
+    """As even as can be, and adding up to `runs`; the first round is never empty."""
+    return runs // rounds + (number < runs % rounds)
+
+
+def _check_runner(runner: Path) -> None:
+    if not runner.is_file():
+        raise InputError(f"{runner}: no such runner. Build an executor_runner, and name its file.")
+
+
+class _Session:
+    def __init__(self, request: Request, scratch: Path, monitor: Monitor, cleanup: ExitStack) -> None:
+        self._request, self._scratch, self._monitor, self._cleanup = request, scratch, monitor, cleanup
+        self._models: dict[str, Model] = {}
+        self._tracers: list[Tracer] = []
+        self._android: Android | None = None
+        self.failures: Failures = {}
+
+    def run(self, experiments: list[Experiment]) -> None:
+        # A missing device is quick to find, and an export is slow.
+        if any(each.request.names_device for each in experiments):
+            android = Android(self._request.serial, self._request.remote_device, self._monitor)
+            self._android = self._cleanup.enter_context(closing(android))
+        for request in (each.request for each in experiments):
+            if request.model not in self._models:
+                folder = self._scratch / f"model-{len(self._models)}"
+                self._models[request.model] = prepare_model(request, folder, self._monitor)
+        for number, experiment in enumerate(experiments):
+            self._attempt(
+                experiment, partial(self._start, experiment, self._scratch / f"experiment-{number}")
+            )
+        self._each(lambda tracer: tracer.wait_until_ready())
+        timed = sum(not tracer.experiment.logs_kernels for tracer in self._tracers)
+        rounds = self._request.rounds or (DEFAULT_ROUNDS if timed > 1 else 1)
+        for number in range(rounds):
+            self._each(partial(self._run_round, rounds, number))
+
+    def _start(self, experiment: Experiment, stage: Path) -> None:
+        request, model = experiment.request, self._models[experiment.request.model]
+        self._monitor.progress(experiment.name, "pushing" if request.names_device else "loading", None)
+        stage.mkdir()
+        tracer: Tracer
+        if request.runner:
+            request.check_for_runner()
+            _check_runner(request.runner)
+            tracer = RunnerTracer(experiment, model, stage, self._monitor, self._host_of(request))
+        elif request.names_device:
+            raise InputError(
+                "Android needs an executor_runner built for it. Give the experiment a runner_path."
+            )
+        else:
+            tracer = PythonTracer(experiment, model, stage, self._monitor)
+        self._tracers.append(self._cleanup.enter_context(closing(tracer)))
+        tracer.start()
+
+    def _host_of(self, request: Request) -> Host:
+        return (
+            self._android
+            if self._android and request.names_device
+            else ThisMachine(self._scratch, self._monitor)
+        )
+
+    def _run_round(self, rounds: int, number: int, tracer: Tracer) -> None:
+        before = sum(runs_in_round(tracer.runs, rounds, earlier) for earlier in range(number))
+
+        def show(done: int) -> None:
+            text = f"{before + done} of {tracer.runs} runs"
+            self._monitor.progress(tracer.experiment.name, text, (before + done) / tracer.runs)
+
+        if runs := runs_in_round(tracer.runs, rounds, number):
+            show(0)
+            tracer.run_round(runs, show)
+            if before + runs == tracer.runs:
+                self._save(tracer)
+
+    def _save(self, tracer: Tracer) -> None:
+        tracer.finish()
+        tracer.close()
+        seal(tracer, self._request.command)
+        self._monitor.progress(tracer.experiment.name, "saved", 1)
+
+    def _each(self, step: Callable[[Tracer], None]) -> None:
+        for tracer in self._tracers:
+            if tracer.experiment.name not in self.failures:
+                self._attempt(tracer.experiment, partial(step, tracer))
+            if tracer.experiment.name in self.failures:
+                tracer.close()  # One that timed out would go on taking the processor from the others.
+
+    def _attempt(self, experiment: Experiment, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except (CaptureError, InputError) as error:
+            self.failures[experiment.name] = error
+            self._monitor.progress(experiment.name, "failed", 0)

@@ -1,0 +1,81 @@
+"""Traces one method with ExecuTorch's Python runtime. Needs Python 3.10 and no etstudio.
+
+Its argument is a JSON file that describes the job. It loads the method and then reads its standard
+input: a number asks for that many runs, and null for the dump. It stays loaded between rounds, so
+that two programs can take turns, and ends if its input closes.
+"""
+
+import itertools
+import json
+import platform
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+_REPORT_EVERY_S = 0.5  # Waking the other process after each run would disturb the next.
+
+
+def tell(**message: object) -> None:
+    print("@etstudio " + json.dumps(message), flush=True)
+
+
+def load_calls(job: dict[str, Any]) -> list[list[Any]]:
+    import numpy as np
+    import torch
+
+    def value_of(spec: dict[str, Any]) -> Any:
+        if "value" in spec:
+            return spec["value"]
+        tensor = torch.from_numpy(arrays[spec["array"]])
+        if spec["dtype"] == "bf16":
+            tensor = tensor.view(torch.bfloat16)
+        return tensor.permute(np.argsort(spec["dim_order"]).tolist())
+
+    with np.load(job["arrays"], allow_pickle=False) as arrays:
+        return [[value_of(spec) for spec in call] for call in job["calls"]]
+
+
+def main() -> None:
+    job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    import torch  # First: without it, executorch's own message misleads.
+
+    # isort: split
+    from executorch import version
+    from executorch.extension.pybindings import portable_lib
+    from executorch.runtime import Runtime
+    from user_code import import_kernels
+
+    import_kernels(job["imports"])
+    if job["threads"]:
+        portable_lib._unsafe_reset_threadpool(job["threads"])
+    options = {"data_path": job["data"]} if job["data"] else {}
+    program = Runtime.get().load_program(
+        Path(job["program"]), enable_etdump=True, debug_buffer_size=job["debug_bytes"], **options
+    )
+    method = program.load_method(job["method"])
+    calls = itertools.cycle(load_calls(job))
+    tell(
+        threads=portable_lib._threadpool_get_thread_count(),
+        versions={
+            "executorch": version.__version__,
+            "torch": torch.__version__,
+            "python": platform.python_version(),
+        },
+    )
+    for line in sys.stdin:
+        runs = json.loads(line)
+        if runs is None:
+            program.write_etdump_result_to_file(job["dump"], job["debug_buffer"])
+            tell(written=True)
+            return
+        reported = time.monotonic()
+        for done in range(1, runs + 1):
+            method.execute(next(calls))
+            if done == runs or time.monotonic() - reported > _REPORT_EVERY_S:
+                tell(done=done)
+                reported = time.monotonic()
+
+
+if __name__ == "__main__":
+    main()

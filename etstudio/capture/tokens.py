@@ -1,0 +1,60 @@
+"""Drives a program with a key-value cache: a prefill, then single tokens at rising positions."""
+
+import numpy as np
+
+from etstudio.analysis.units import count_text
+from etstudio.capture.inputs import Feed, Tensor, call_of, positions
+from etstudio.errors import InputError
+from etstudio.readers.signatures import Signature, TensorSpec
+
+
+def takes_tokens(method: Signature) -> bool:
+    """Token ids by batch, and where in the cache they go."""
+    specs = method.tensors
+    are_integers = all(spec.dtype in ("i32", "i64") for spec in specs)
+    return are_integers and [len(spec.sizes) for spec in specs] in ([2, 1], [2, 0])
+
+
+def declares_cache(methods: dict[str, Signature], method: Signature) -> bool:
+    return takes_tokens(method) and bool(_constant(methods, "use_kv_cache"))
+
+
+def token_feed(methods: dict[str, Signature], method: Signature, prompt_tokens: int, new_tokens: int) -> Feed:
+    if not takes_tokens(method):
+        taken = ", ".join(spec.text() for spec in method.tensors)
+        raise InputError(
+            f"{method.name} takes {taken or 'no tensors'}, not token ids and a cache position. "
+            "Export with a key-value cache, or leave out --prompt-tokens and --new-tokens."
+        )
+    tokens, position = method.tensors
+    context = _constant(methods, "get_max_context_len") or _constant(methods, "get_max_seq_len")
+    if context and prompt_tokens + new_tokens > context:
+        raise InputError(
+            f"{prompt_tokens} + {new_tokens} tokens do not fit a context of {context}. Ask for fewer."
+        )
+    prefill = _prefill_sizes(tokens, prompt_tokens, new_tokens)
+    vocabulary = _constant(methods, "get_vocab_size") or 2
+    random, first, calls = np.random.default_rng(0), 0, []
+    for size in prefill + [1] * new_tokens:
+        ids = Tensor(tokens, random.integers(0, vocabulary, (tokens.sizes[0], size)))
+        calls.append(call_of(method, [ids, Tensor(position, positions(position, first, size))]))
+        first += size
+    note = f"a prefill of {count_text(prompt_tokens, 'token')}"
+    if len(prefill) > 1:
+        note += f" in {len(prefill)} calls, as the method takes at most {tokens.sizes[1]}"
+    return Feed(calls, notes=[f"{note}, then {count_text(new_tokens, 'single token')}."])
+
+
+def _prefill_sizes(tokens: TensorSpec, prompt_tokens: int, new_tokens: int) -> list[int]:
+    most = max(tokens.sizes[1], 1)
+    if not tokens.is_dynamic and most > 1 and (new_tokens or prompt_tokens % most):
+        raise InputError(
+            f"the method takes exactly {most} tokens a call. Export it with a dynamic length, "
+            f"or give --prompt-tokens {most} --new-tokens 0."
+        )
+    return [min(most, prompt_tokens - first) for first in range(0, prompt_tokens, most)]
+
+
+def _constant(methods: dict[str, Signature], name: str) -> int:
+    """0 if the program does not say."""
+    return int(methods[name].constant or 0) if name in methods else 0

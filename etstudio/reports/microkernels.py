@@ -1,0 +1,38 @@
+"""The kernel view, for the window and for reports."""
+
+from etstudio.analysis.microkernels import Registered
+from etstudio.analysis.units import UNKNOWN, count_text
+from etstudio.readers.kernel_log import Microkernel
+from etstudio.reports.columns import Column
+
+CAVEAT = (
+    "XNNPACK logs a microkernel when it registers it for this processor, not when it calls it. "
+    "A listed kernel was available, and may never have run."
+)
+
+
+def microkernel_summary(registered: Registered) -> str:
+    texts = [_side_summary(kernels) for kernels in registered.sides]
+    return texts[0] if len(texts) == 1 else "A: {} B: {}".format(*texts)
+
+
+def microkernel_columns(registered: Registered, kernels: list[Microkernel]) -> list[Column]:
+    columns = [
+        Column("Microkernel", [kernel.name for kernel in kernels]),
+        Column("Operation", [kernel.op for kernel in kernels]),
+        Column("Type", [kernel.dtype or UNKNOWN for kernel in kernels]),
+        Column("Shape", [kernel.shape or UNKNOWN for kernel in kernels], explanation="The tile it works on."),
+        Column("Architecture", [kernel.architecture or UNKNOWN for kernel in kernels]),
+        Column("SME2", ["SME2" if kernel.is_sme2 else "no" for kernel in kernels]),
+    ]
+    if registered.is_comparison:
+        sides = [f"{side} only" if (side := registered.only_in(kernel)) else "both" for kernel in kernels]
+        columns.append(Column("In", sides, explanation="Whose log registers it."))
+    return columns
+
+
+def _side_summary(kernels: set[Microkernel] | None) -> str:
+    if kernels is None:
+        return "no kernel log."
+    sme2 = sum(kernel.is_sme2 for kernel in kernels)
+    return f"{count_text(len(kernels), 'microkernel')} registered, {sme2 or 'none'} for SME2."
