@@ -28,6 +28,8 @@ class Partition:
 
 def partition_table(timing: Timing) -> list[Partition]:
     method, instructions = timing.method, timing.method.instructions
+    if not method.partitions:
+        return []
     homes = method.homes
     is_overhead = (homes.part == Part.DELEGATE_OTHER) & np.isin(homes.instruction, method.kernels.instruction)
     overhead = timing.typical_by(np.where(is_overhead, homes.instruction, NONE), len(instructions))

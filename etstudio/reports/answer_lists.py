@@ -13,6 +13,8 @@ from etstudio.model.profile import Profile
 
 Entry = dict[str, Any]
 
+_OVERHEADS = (Kind.DELEGATE_OTHER, Kind.FRAMEWORK)
+
 
 def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Entry]]:
     names = timing.method.graph.name
@@ -49,12 +51,13 @@ def _particulars(table: HotSpots, row: int) -> Entry:
     if table.grouping != "hot_spots":
         return {}
     home = table.hottest[row]
+    has_place = home.kind not in _OVERHEADS
     return {
-        "kind": home.kind.value,
+        "kind": str(home.kind),
         "op": home.op or None,
         "node": table.method.graph.name[home.node] if home.node >= 0 else None,
-        "instruction": None if home.kind in (Kind.DELEGATE_OTHER, Kind.FRAMEWORK) else home.instruction,
-        "backend": None if home.kind in (Kind.DELEGATE_OTHER, Kind.FRAMEWORK) else home.backend,
+        "instruction": home.instruction if has_place else None,
+        "backend": home.backend if has_place else None,
     }
 
 

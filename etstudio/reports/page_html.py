@@ -18,7 +18,7 @@ MOST_ROWS = 1000  # of one table, which keeps the file fit to attach
 
 
 def page_html(page: Page) -> str:
-    folder = data_path("templates")
+    folder = data_path("resources", "templates")
     environment = Environment(
         loader=FileSystemLoader(folder),
         autoescape=True,

@@ -1,5 +1,7 @@
 """Findings on how the model was divided between backends and the CPU."""
 
+from functools import cache
+
 import numpy as np
 
 from etstudio.analysis.alignment.cells import source_text
@@ -28,9 +30,9 @@ _LAYOUT_OPERATORS = ("_to_dim_order_copy", "_clone_dim_order")
 
 
 def cpu_fallback(case: Case) -> Finding | None:
-    homes = _stock_operators(case)
+    homes = _stock_operators(case) if case.method.partitions else []
     ticks = case.ticks_of(homes)
-    if not case.method.partitions or case.share(ticks) < _LEAST_SHARE:
+    if case.share(ticks) < _LEAST_SHARE:
         return None
     return Finding(
         "cpu-fallback",
@@ -44,9 +46,9 @@ def cpu_fallback(case: Case) -> Finding | None:
 
 
 def no_delegate(case: Case) -> Finding | None:
-    homes = _stock_operators(case)
+    homes = [] if case.method.partitions else _stock_operators(case)
     ticks = case.ticks_of(homes)
-    if case.method.partitions or case.share(ticks) < _LEAST_UNDELEGATED_SHARE:
+    if case.share(ticks) < _LEAST_UNDELEGATED_SHARE:
         return None
     return Finding(
         "no-delegate",
@@ -136,6 +138,7 @@ def _stock_operators(case: Case) -> list[int]:
     ]
 
 
+@cache
 def _is_stock(namespace: str, op: str) -> bool:
     if op in _NO_FALLBACKS or category_of(op) == SIZES:
         return False

@@ -1,6 +1,7 @@
 """The ways to group homes. Homes with equal labels share a row."""
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 from etstudio.analysis.alignment.cells import source_text
@@ -8,7 +9,8 @@ from etstudio.analysis.categories import category_of
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.analysis.units import count_text
-from etstudio.model.profile import InstructionKind, Method
+from etstudio.model.graph import Frame
+from etstudio.model.profile import Method
 
 
 class Label(NamedTuple):
@@ -59,11 +61,11 @@ def _by_category(method: Method, home: Home) -> Label:
 def _by_backend(method: Method, home: Home) -> Label:
     if home.kind == Kind.FRAMEWORK:
         return FRAMEWORK
-    return Label(home.backend if _is_delegated(method, home) else CPU_OPERATORS)
+    return Label(home.backend if _is_delegated(home) else CPU_OPERATORS)
 
 
 def _by_partition(method: Method, home: Home) -> Label:
-    if _is_delegated(method, home):
+    if _is_delegated(home):
         return Label(method.instructions.title[home.instruction], key=home.instruction)
     return _by_backend(method, home)
 
@@ -71,7 +73,11 @@ def _by_partition(method: Method, home: Home) -> Label:
 def _by_source_line(method: Method, home: Home) -> Label:
     if home.kind != Kind.NODE:
         return outside_nodes(home)
-    frame = method.graph.source[home.node]
+    return _line_label(method.graph.source[home.node])
+
+
+@lru_cache(maxsize=4096)
+def _line_label(frame: Frame | None) -> Label:
     return Label(source_text(frame), key=(frame.file, frame.line)) if frame else Label("No source line")
 
 
@@ -89,10 +95,8 @@ def outside_nodes(home: Home) -> Label:
     return Label("Not linked to a node")
 
 
-def _is_delegated(method: Method, home: Home) -> bool:
-    return (
-        home.instruction >= 0 and int(method.instructions.kind[home.instruction]) == InstructionKind.DELEGATE
-    )
+def _is_delegated(home: Home) -> bool:
+    return home.kernel >= 0 or home.kind in (Kind.PARTITION, Kind.DELEGATE_OTHER)
 
 
 # By the name of each one's list in the JSON report.

@@ -129,7 +129,9 @@ def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None 
     sums = np.bincount(group[ran], ticks[ran], len(labels)).astype(np.float64)
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
-    return HotSpots(method, grouping, [labels[at] for at in order], sums[order], row_of_group[group], ticks)
+    return HotSpots(
+        method, grouping, [labels[at] for at in order.tolist()], sums[order], row_of_group[group], ticks
+    )
 
 
 def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:
