@@ -225,15 +225,15 @@ class _Describer:
         return [("Nodes", [by_status]), *self._weights(nodes), ("Runs in", places if with_places else [])]
 
     def _weights(self, nodes: Sequence[int]) -> list[Fact]:
+        """Quantization turns parameters into buffers, so the two count together."""
         values, weights = self._graph.values, weights_of(self._graph, nodes)
-        facts: list[Fact] = []
-        for label, is_buffer in (("Parameters", False), ("Buffers", True)):
-            if sizes := [
-                values.nbytes(v) for v in weights if (values.kind[v] == ValueKind.BUFFER) == is_buffer
-            ]:
-                total = None if None in sizes else sum(filter(None, sizes))
-                facts.append((label, [f"{bytes_text(total)} in {count_text(len(sizes), 'tensor')}"]))
-        return facts
+        sizes = [values.nbytes(value) for value in weights]
+        total = bytes_text(None if None in sizes else sum(filter(None, sizes)))
+        buffers = int(np.count_nonzero(values.kind[weights] == ValueKind.BUFFER))
+        text = f"{total} in {count_text(len(weights), 'tensor')}" + f", {buffers:,} of them buffers" * bool(
+            buffers
+        )
+        return [("Parameters", [text] if weights else [])]
 
     def _signature(self, node: int) -> list[Section]:
         if node == NONE:

@@ -109,9 +109,10 @@ class Alignment(ABC):
         paragraphs = ([] if is_caption else cells, self.explanation(row), source)
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
-    def row_text(self, row: int) -> str:
-        cells = (self.cell(row, column) for column in (LEFT, RIGHT))
-        return "\t".join(cell.text if cell else "" for cell in cells)
+    def row_texts(self, row: int) -> list[str]:
+        """Both cells, and the change if there is one."""
+        texts = [cell.text if (cell := self.cell(row, column)) else "" for column in (LEFT, RIGHT)]
+        return texts if self.deltas is None else [*texts, self.time_format.change(float(self.deltas[row]))]
 
     def lit(self, left: Selection, right: Selection) -> Flags:
         """Rows by columns. A heading is lit when its partition is selected whole."""

@@ -102,7 +102,7 @@ def _kernel_cell(timing: Timing, kernel: int, ticks: float, cell: Cell) -> Cell:
     if raw and not ticks:  # A count, or a total that the other events already cover.
         cell = cell._replace(value=raw, aside="", look=Look.QUIET)
     elif kernels.is_share[kernel] and not math.isnan(ticks):
-        cell, facts = cell._replace(value=f"≈{cell.value}", aside=""), ["share", *facts, raw]
+        cell, facts = cell._replace(value=f"≈{cell.value}", aside=raw), ["share", *facts]
     if kernels.inserted[kernel]:
         cell = cell._replace(look=Look.INSERTED)
     return cell._replace(title=kernels.title[kernel], detail=" · ".join(filter(None, facts)))

@@ -20,7 +20,7 @@ from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kin
 from etstudio.analysis.alignment.pairing import SIDES, Pair, Section, paired_sections
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, select_items, work_ticks
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.explaining import explain
+from etstudio.analysis.comparison.headline import culprit_text
 from etstudio.analysis.comparison.rows import RowKind as ChangeKind
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import OVERHEAD
@@ -113,7 +113,7 @@ class ComparedAlignment(Alignment):
             cell = work_cell(timing, item, ticks, self.time_format)
             if cell.look == Look.INSERTED:
                 cell = cell._replace(detail=f"inserted · {cell.detail}".rstrip(" ·"))
-            return cell._replace(aside="")
+            return cell if cell.value.startswith("≈") else cell._replace(aside="")
         method, node = timing.method, item.number
         cell = Cell(method.graph.op[node], detail=_how_it_ran(method, node), backend=backend_of(method, item))
         if not np.isnan(ticks):
@@ -146,15 +146,13 @@ class ComparedAlignment(Alignment):
             return ["A and B look like different models, so nothing is paired."]
         if not self._comparison.runs:
             return ["Add an ETDump to each side to compare times."]
-        change = self._comparison.rows[0]
-        cause = explain(self._comparison, change).cause
-        largest = f"Largest change: {change.title}, {self.time_format.change(change.delta)}"
-        return [f"{largest} ({cause})" if cause else largest] if change.delta else []
+        culprit = culprit_text(self._comparison, self.time_format)
+        return [f"{culprit[0].upper()}{culprit[1:]}."] if culprit else []
 
     def focus(self, lit: Flags, is_opening: bool) -> int | None:
         """A change in overhead selects whole partitions, but lies in the rests of their calls."""
-        changes = self._comparison.rows
-        if is_opening and changes and changes[0].kind == ChangeKind.DELEGATE_OTHER:
+        culprit = self._comparison.culprit
+        if is_opening and culprit and culprit.lead.kind == ChangeKind.DELEGATE_OTHER:
             is_rest = self.rows.has(LEFT, Kind.REST) | self.rows.has(RIGHT, Kind.REST)
             if len(rests := np.flatnonzero(is_rest & lit.any(axis=1))):
                 return int(rests[np.abs(self.weights[rests]).argmax()])

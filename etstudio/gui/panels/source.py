@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import (
     QFileDialog,
@@ -94,19 +94,17 @@ class SourcePanel(StateView):
     def show_selection(self, origin: object) -> None:
         method, lines = self.state.method, self._lines
         node = lines.leading_node(self.state.selection.nodes) if lines else None
-        self.stack.clear()
         self._frames = user_first_stack(method.graph, node) if method and node is not None else []
-        self._list_frames()
-        if not self._frames:
-            self._show_nothing()
-            return
         # After a click in the file, stay in that file and at that line.
-        place = (
-            self._file,
-            self.text.numbers[self.text.textCursor().blockNumber()] if origin is self else None,
-        )
-        row = next((at for at, frame in enumerate(self._frames) if frame[:2] == place), 0)
-        self.stack.setCurrentIndex(self.stack.model().index(row, 0))
+        place = (self._file, self.text.cursor_line) if origin is self else None
+        with QSignalBlocker(self.stack):
+            self._list_frames()
+            row = next((at for at, frame in enumerate(self._frames) if frame[:2] == place), 0)
+            self.stack.setCurrentIndex(self.stack.model().index(row, 0))
+        if self._frames:
+            self._show_frame()
+        else:
+            self._show_nothing()
 
     def add_folder(self, folder: Path) -> None:
         known = [path for path in _stored_folders() if path != str(folder)]
@@ -115,6 +113,7 @@ class SourcePanel(StateView):
         self._show_frame()
 
     def _list_frames(self) -> None:
+        self.stack.clear()
         height_px = self.fontMetrics().height() + 7
         for frame in self._frames:
             item = QTreeWidgetItem(self.stack, [source_text(frame), frame.text])
@@ -150,16 +149,12 @@ class SourcePanel(StateView):
         row = self.stack.currentIndex().row()
         if row < 0 or not self.state.method:
             return
-        frame, stacks = self._frames[row], self.state.method.graph.stack
-        is_new = frame.file != self._file
+        frame, is_new = self._frames[row], self._frames[row].file != self._file
         if is_new:
             self._show_file(frame.file)
-        sources = {
-            self.state.method.graph.source[node] for node in self.state.selection.nodes if stacks[node]
-        }
+        sources = {self.state.method.graph.source[node] for node in self.state.selection.nodes}
         others = {source.line for source in sources if source and source.file == frame.file}
-        is_there = self.text.numbers[self.text.textCursor().blockNumber()] == frame.line
-        self.text.light(frame.line, others, scroll=is_new or not is_there)
+        self.text.light(frame.line, others, scroll=is_new or self.text.cursor_line != frame.line)
 
     def _show_file(self, file: str) -> None:
         assert self._lines and self.state.profile
@@ -200,7 +195,7 @@ class SourcePanel(StateView):
 
     def _show_text_menu(self, point: QPoint) -> None:
         if self._file:
-            line = self.text.numbers[self.text.cursorForPosition(point).blockNumber()]
+            line = self.text.line_of(self.text.cursorForPosition(point))
             self._pop_up(
                 self.text.createStandardContextMenu(),
                 self._file,

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token, _TokenType, is_token_subtype
-from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QFontDatabase,
@@ -60,6 +60,10 @@ class SourceText(QPlainTextEdit):
     @property
     def is_highlighted(self) -> bool:
         return not self._timer.isActive()
+
+    @property
+    def cursor_line(self) -> int:
+        return self.line_of(self.textCursor())
 
     def show_lines(self, lines: Mapping[int, str], colours: Colours) -> None:
         """By number. A gap is marked wherever numbers are missing."""
@@ -124,18 +128,17 @@ class SourceText(QPlainTextEdit):
                 left += width
             block = block.next()
 
-    def choose_line(self, cursor: QTextCursor) -> None:
-        if self.numbers:
-            self.line_chosen.emit(self.numbers[cursor.blockNumber()])
+    def line_of(self, cursor: QTextCursor) -> int:
+        return self.numbers[cursor.blockNumber()] if self.numbers else NONE
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
         if event.button() == Qt.MouseButton.LeftButton and not self.textCursor().hasSelection():
-            self.choose_line(self.textCursor())
+            self.line_chosen.emit(self.cursor_line)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.choose_line(self.textCursor())
+            self.line_chosen.emit(self.cursor_line)
         else:
             super().keyPressEvent(event)
 
@@ -190,7 +193,8 @@ class _Margin(QWidget):
             self._text.paint_margin(painter)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._text.choose_line(self._text.cursorForPosition(event.position().toPoint()))
+        self._text.setTextCursor(self._text.cursorForPosition(QPoint(0, int(event.position().y()))))
+        self._text.line_chosen.emit(self._text.cursor_line)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._text.wheelEvent(event)

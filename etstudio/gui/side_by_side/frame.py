@@ -39,6 +39,8 @@ def _sticky_heading(canvas: Canvas, first_row: int) -> None:
     top, bottom = _sticky_span(canvas, heading)
     canvas.fill(0, top, canvas.width_px, bottom - top, canvas.colours.canvas)
     draw_row(canvas, heading, top, bottom)
+    if heading != first_row:
+        canvas.fill(0, bottom - 1, canvas.width_px - OVERVIEW_PX, 1, canvas.colours.border)
 
 
 def _cursor(canvas: Canvas, row: int, column: int, first_row: int) -> None:

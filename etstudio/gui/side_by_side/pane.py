@@ -16,6 +16,7 @@ from etstudio.gui.side_by_side.view import AlignedView
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label
+from etstudio.reports.escaping import spreadsheet_text
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("Up, Down", "Select the previous or next row; with Shift, a range"),
@@ -141,7 +142,7 @@ class SideBySidePane(StateView):
             rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or (
                 [scene.cursor[0]] if scene.cursor else []
             )
-            _copy("\n".join(map(scene.alignment.row_text, rows)))
+            _copy("\n".join("\t".join(map(spreadsheet_text, scene.alignment.row_texts(row))) for row in rows))
 
 
 def _copy(text: str) -> None:

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from etstudio.analysis.alignment.compared import ComparedAlignment
+from etstudio.analysis.alignment.lowering import Kind
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
+from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.timing import Timing
+from etstudio.analysis.units import TimeFormat
+from tests.support import DUMP, PROGRAM, RECORD, profile
+
+PAIRS = [
+    ("stack_base", "stack_slow"),
+    ("convnet_portable", "convnet_xnnpack"),
+    ("llama_portable", "llama_xnnpack"),
+    ("mobilenet_xnnpack", "mobilenet_int8"),
+    ("edits/base", "edits/added"),
+    ("edits/base", "edits/rewritten"),
+    ("branching", "convnet_xnnpack"),
+]
+WAYS_IN = [((), ()), ((DUMP,), (DUMP,)), ((PROGRAM, DUMP), ()), ((RECORD,), ()), ((PROGRAM,), (PROGRAM,))]
+
+
+def compared(a, b, names_a=(), names_b=None):
+    sides = profile(a, *names_a), profile(b, *(names_a if names_b is None else names_b))
+    pair = MethodComparison(*(Timing(side.default_method) for side in sides))
+    return pair, ComparedAlignment(pair, TimeFormat())
+
+
+def changes(alignment):
+    return [alignment.line(row).title for row in np.flatnonzero(alignment.rows.kind == RowKind.CHANGE)]
+
+
+def first_screen(a, b):
+    pair, alignment = compared(a, b)
+    return alignment, alignment.focus(alignment.lit(*pair.largest_change()), is_opening=True)
+
+
+@pytest.mark.parametrize("names", WAYS_IN)
+@pytest.mark.parametrize("cases", [*PAIRS, *(cases[::-1] for cases in PAIRS)])
+def test_each_side_is_there_once_and_adds_up(cases, names):
+    pair, alignment = compared(*cases, *names)
+    rows = alignment.rows
+    for column, timing in enumerate((pair.a, pair.b)):
+        items = rows.items(range(len(rows)), column)
+        assert len(items) == len(set(items))
+        assert np.nansum(alignment.ticks[column][rows.headings]) == pytest.approx(timing.typical)
+        if pair.matching.by_module:
+            assert rows.has(column, Kind.NODE).sum() == len(timing.method.graph)
+    for kept in (rows.is_cells, rows.headings):
+        assert np.nansum(alignment.deltas[kept]) == pytest.approx(pair.delta if pair.runs else 0)
+    assert all(alignment.description(row) for row in range(min(len(rows), 40)))
+
+
+@pytest.mark.parametrize("cases", PAIRS[:4])
+def test_rows_pair_the_nodes_that_the_comparison_pairs(cases):
+    pair, alignment = compared(*cases)
+    both = np.flatnonzero(alignment.rows.has(LEFT, Kind.NODE) & alignment.rows.has(RIGHT, Kind.NODE))
+    shown = {(alignment.rows[row].left.number, alignment.rows[row].right.number) for row in both}
+    assert shown == {nodes for nodes in pair.node_pairs if -1 not in nodes}
+
+
+def test_the_first_screen_names_the_slow_layer_and_its_cause():
+    alignment, row = first_screen("stack_base", "stack_slow")
+    assert alignment.line(row - 1).detail == "layers.5"
+    assert changes(alignment) == [alignment.line(row + 1).title] == ["weight 3×3 → 11×11"]
+    assert alignment.weights[row] == 1
+    assert "layers.5" in alignment.notes()[0] and "11×11" in alignment.notes()[0]
+
+
+def test_what_moved_is_marked_both_ways_under_the_partitions_of_the_side_that_has_them():
+    for cases, moved, column in ((PAIRS[1], "into", RIGHT), (PAIRS[1][::-1], "out of", LEFT)):
+        _, alignment = compared(*cases)
+        assert changes(alignment)[0].startswith(f"moved {moved} XNNPACK")
+        assert [alignment.cell(0, side).title for side in (1 - column, column)] == [
+            "CPU",
+            "XNNPACK partition 0",
+        ]
+
+
+def test_a_new_layer_is_only_in_b():
+    _, alignment = compared("edits/base", "edits/added")
+    lone = np.flatnonzero(alignment.rows.has(RIGHT, Kind.NODE) & ~alignment.rows.has(LEFT, Kind.NODE))
+    assert {alignment.cell(row, LEFT).title for row in lone} == {"only in B"}
+    assert np.nansum(alignment.deltas[lone]) == pytest.approx(np.nansum(alignment.ticks[RIGHT][lone]))
+
+
+def test_two_dumps_pair_by_kernel_and_show_the_variant():
+    _, alignment = compared("convnet_xnnpack", "convnet_fp16", (DUMP,))
+    assert alignment.rows.has(LEFT, Kind.KERNEL).tolist() == alignment.rows.has(RIGHT, Kind.KERNEL).tolist()
+    assert changes(alignment).count("F32 → F16") == 3
+
+
+def test_a_heading_selects_its_partition_and_the_partners_on_the_cpu():
+    pair, alignment = compared("convnet_portable", "convnet_xnnpack")
+    a, b = alignment.selections([0], LEFT)
+    assert b.instructions == (0,)
+    assert [pair.a.method.graph.op[node] for node in a.nodes] == ["convolution", "relu"]
+    assert alignment.lit(a, b)[0].all()
