@@ -5,7 +5,7 @@ from itertools import takewhile
 import numpy as np
 
 from etstudio.analysis.categories import QUANTIZATION, category_of
-from etstudio.analysis.spans import Spans, Track
+from etstudio.analysis.spans import Spans, Track, stretches
 from etstudio.analysis.timing import numbered
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.model.graph import Graph, module_prefixes
@@ -45,7 +45,7 @@ class ModuleLevels:
     def spans(self, events: list[Spans], levels: range, block_starts: Ints) -> list[Spans]:
         """A row for each level, from instructions and kernels. No innermost module is left out."""
         start, end, own = self._work(events)
-        is_first_of_block = np.diff(np.searchsorted(block_starts, start, side="right"), prepend=NONE) != 0
+        block_key = block_starts.searchsorted(start, side="right") * (len(self.paths) + 1)
         rows = []
         for level in range(levels.start, min(levels.stop, self.depth)):
             modules = self._levels[level]
@@ -54,10 +54,11 @@ class ModuleLevels:
             if level == levels[0]:
                 modules = np.where(modules == NONE, self._innermost, modules)
             module = modules[own]
-            bounds = np.flatnonzero(np.append(is_first_of_block | (np.diff(module, prepend=NONE) != 0), True))
-            first, last = bounds[:-1], bounds[1:] - 1
-            spans = Spans(Track.MODULES, start[first], end[last] - start[first], start[first], module[first])
-            rows.append(spans.take(spans.item != NONE))
+            first, stop = stretches(block_key + module)  # No span runs on into the next block.
+            first, last = first[module[first] != NONE], stop[module[first] != NONE] - 1
+            rows.append(
+                Spans(Track.MODULES, start[first], end[last] - start[first], start[first], module[first])
+            )
         return rows
 
     def _work(self, events: list[Spans]) -> tuple[Ints, Ints, Ints]:

@@ -1,8 +1,8 @@
 """Rows of events, and how millions of them become one bar a pixel without being read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,19 +50,19 @@ class Spans:
         return len(self.start)
 
     def at(self, place: int) -> Span:
-        columns = (self.start, self.ticks, self.event, self.item)
-        return Span(self.track, self.method, self.row, *(int(column[place]) for column in columns))
+        values = self.start.item(place), self.ticks.item(place), self.event.item(place), self.item.item(place)
+        return Span(self.track, self.method, self.row, *values)
 
-    def take(self, places: Ints | Flags | slice) -> Self:
-        start, ticks, event, item = (c[places] for c in (self.start, self.ticks, self.event, self.item))
-        return replace(self, start=start, ticks=ticks, event=event, item=item)
+    def take(self, places: Ints | Flags | slice) -> "Spans":
+        columns = self.start[places], self.ticks[places], self.event[places], self.item[places]
+        return Spans(self.track, *columns, self.method, self.row)
 
-    def starting_in(self, start: int, end: int, margin: int = 0) -> Self:
+    def starting_in(self, start: int, end: int, margin: int = 0) -> "Spans":
         """With `margin` more events at each end."""
-        first, last = np.searchsorted(self.start, (start, end + 1)).tolist()
+        first, last = self.start.searchsorted((start, end + 1)).tolist()
         return self.take(slice(max(first - margin, 0), last + margin))
 
-    def around(self, start: int, end: int) -> Self:
+    def around(self, start: int, end: int) -> "Spans":
         return self.starting_in(start, end, _MARGIN)
 
     def near(self, edges: Ints) -> "Spans":
@@ -72,11 +72,10 @@ class Spans:
 
     def bars(self, edges: Ints) -> "Bars":
         """A bucket shows the last event that touches it, so no event as wide as a bucket is lost."""
-        owner = np.searchsorted(self.start, edges[1:]) - 1
+        owner = self.start.searchsorted(edges[1:]) - 1
         if len(self):
             owner[self.start[owner] + self.ticks[owner] < edges[:-1]] = NONE
-        bounds = np.flatnonzero(np.diff(owner, prepend=NONE, append=NONE))
-        left, right = bounds[:-1], bounds[1:]
+        left, right = stretches(owner)
         filled = owner[left] != NONE
         return Bars(self.take(owner[left[filled]]), left[filled], right[filled])
 
@@ -87,6 +86,14 @@ class Bars(NamedTuple):
     spans: Spans
     left: Ints
     right: Ints
+
+
+def stretches(values: Ints) -> tuple[Ints, Ints]:
+    """Where each stretch of equal values begins and ends."""
+    is_bound = np.ones(len(values) + 1, bool)
+    is_bound[1:-1] = values[1:] != values[:-1]
+    bounds = is_bound.nonzero()[0]
+    return bounds[:-1], bounds[1:]
 
 
 def bucket_edges(origin: int, left: float, right: float, count: int) -> Ints:

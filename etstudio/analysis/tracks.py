@@ -74,7 +74,9 @@ def block_title(profile: Profile, block: int) -> str:
 def raw_text(method: Method, kernel_call: Span, time_format: TimeFormat) -> str:
     """A backend's event as it was logged, in its own unit."""
     raw, unit = int(method.kernel_calls.raw[kernel_call.event]), method.kernels.unit[kernel_call.item]
-    return time_format.text(raw) if unit == "ticks" else f"{raw:,} {unit.replace('us', 'µs')}"
+    if unit == "ticks":
+        return time_format.text(raw)
+    return f"{raw:,} " + {"us": "µs", "count": "counts", "unknown": "in an unknown unit"}.get(unit, unit)
 
 
 class Tracks:

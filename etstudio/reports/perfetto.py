@@ -72,7 +72,8 @@ def _slices(tracks: Tracks, spans: Spans, ns_per_tick: float) -> Iterator[str]:
     logged = [""] * len(spans)
     if spans.track == Track.KERNELS:
         method = tracks.profile.methods[spans.method]
-        for place in np.flatnonzero(method.kernels.is_share[spans.item]).tolist():
+        is_foreign = method.kernels.is_share | (np.array(method.kernels.unit) != "ticks")
+        for place in np.flatnonzero(is_foreign[spans.item]).tolist():
             logged[place] = f', "logged": {method.kernel_calls.raw[spans.event[place]]}'
     columns = spans.item, start_ns / _NS_PER_US, (end_ns - start_ns) / _NS_PER_US
     for item, start_us, length_us, raw in zip(*(column.tolist() for column in columns), logged, strict=True):
@@ -113,7 +114,9 @@ def _args(tracks: Tracks, span: Span) -> dict[str, Any]:
         args = {"instruction": int(kernels.instruction[span.item]), "details": kernels.details.get(span.item)}
         args["inserted"] = bool(kernels.inserted[span.item]) or None
         if kernels.is_share[span.item]:
-            args |= {"duration": "a share of its call, not a measurement", "unit": kernels.unit[span.item]}
+            args["duration"] = "a share of its call, not a measurement"
+        if kernels.unit[span.item] != "ticks":
+            args["unit"] = kernels.unit[span.item]
         link = kernels.link[span.item]
     source = graph.source[nodes[0]] if nodes else None
     return args | {

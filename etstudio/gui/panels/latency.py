@@ -42,46 +42,50 @@ class RunPlot(Plot):
         self._state, self._title = state, title
         self.runs, self.ticks = ints(), ints()
         self.spread: Spread | None = None
-        self._marker = pg.InfiniteLine()
+        self._median, self._marker = pg.InfiniteLine(angle=0), pg.InfiniteLine()
+        self._line = pg.PlotDataItem(autoDownsample=True)
+        self._dots = pg.ScatterPlotItem(symbol="o", size=5, pen=None)
+        self._outliers = pg.ScatterPlotItem(symbol="d", size=8, pen=None)
+        self._off_scale = pg.ScatterPlotItem(symbol="t1", size=8, pen=None)
+        for item in (self._median, self._marker, self._line, self._dots, self._outliers, self._off_scale):
+            self.addItem(item)
         self.describe = self._describe
         self.clicked.connect(self._show_run)
         self.setMinimumHeight(50)
         state.shown_run_changed.connect(self._mark_shown_run)
 
-    def show_series(self, runs: Ints, ticks: Ints, colour: str) -> None:
-        self.runs, self.ticks, self.spread = runs, ticks, spread_of(runs, ticks)
-        self.clear()
-        self.setVisible(self.spread is not None)
-        if not self.spread or not (timing := self._state.timing):
-            return
-        colours, top = self._state.colours, max(plotted_top(ticks), 1)
+    def prepare(self, chosen_runs: Ints, colour: str) -> None:
+        colours = self._state.colours
         self.set_colours(colours)
         self.axis("left").setLabel(self._title, color=colours.muted)
         self.axis("left").show_time(self._state.time_format)
         self.axis("bottom").show_counts(prefix="run ")
+        self.setXRange(chosen_runs[0] - 0.5, chosen_runs[-1] + 0.5, padding=0)
+        self._median.setPen(colours.muted, style=Qt.PenStyle.DashLine)
+        self._marker.setPen(mix(colours.canvas, colours.accent, 0.6))
+        self._line.setPen(mix(colours.canvas, colour, 0.5))
+        self._dots.setBrush(colour)
+        self._outliers.setBrush(colours.slower)
+        self._off_scale.setBrush(colours.slower)
+        self._mark_shown_run()
+
+    def show_series(self, runs: Ints, ticks: Ints) -> None:
+        self.runs, self.ticks, self.spread = runs, ticks, spread_of(runs, ticks)
+        self.setVisible(self.spread is not None)
+        if not self.spread:
+            return
+        top, is_sparse = max(plotted_top(ticks), 1), len(runs) <= _MOST_DOTS
         heights, is_outlier = np.minimum(ticks, top * 1.1), np.isin(runs, self.spread.outliers)
-        is_sparse = len(runs) <= _MOST_DOTS
-        line = self.plot(runs, heights, pen=mix(colours.canvas, colour, 0.5), antialias=is_sparse)
-        line.setDownsampling(auto=True, method="peak")
-        for shown, symbol, brush in (
-            (~is_outlier & is_sparse, "o", colour),
-            (is_outlier & (ticks <= top), "d", colours.slower),
-            (ticks > top, "t1", colours.slower),  # Off the scale.
+        self._line.setData(runs, heights, antialias=is_sparse)
+        for item, shown in (
+            (self._dots, ~is_outlier & is_sparse),
+            (self._outliers, is_outlier & (ticks <= top)),
+            (self._off_scale, ticks > top),
         ):
             dots = np.flatnonzero(shown)[:: int(shown.sum()) // _MOST_DOTS + 1]
-            size = 5 if symbol == "o" else 8
-            self.addItem(
-                pg.ScatterPlotItem(runs[dots], heights[dots], symbol=symbol, brush=brush, pen=None, size=size)
-            )
-        self.addItem(
-            pg.InfiniteLine(self.spread.median, 0, pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine))
-        )
-        self._marker.setPen(mix(colours.canvas, colours.accent, 0.6))
-        self.addItem(self._marker)
-        self._mark_shown_run()
-        self.setRange(
-            xRange=(timing.runs[0] - 0.5, timing.runs[-1] + 0.5), yRange=(-top * 0.1, top * 1.2), padding=0
-        )
+            item.setData(runs[dots], heights[dots])
+        self._median.setValue(self.spread.median)
+        self.setYRange(-top * 0.1, top * 1.2, padding=0)
 
     def _mark_shown_run(self, _origin: object = None) -> None:
         self._marker.setValue(self._state.shown_run or 0)
@@ -162,7 +166,11 @@ class LatencyPanel(StateView):
         self.message.setVisible(summary is None)
         if timing and summary:
             self._phases = phase_figures(summary, self.state.time_format)
-            self.method_plot.show_series(timing.runs, timing.latencies, self.state.colours.muted)
+            self.method_plot.prepare(timing.runs, self.state.colours.muted)
+            self.selection_plot.prepare(timing.runs, self.state.colours.accent)
+            self.method_plot.show_series(timing.runs, timing.latencies)
+            if self.subject.currentIndex() == 0:
+                self._show_figures()
         elif profile and profile.dumps:
             self.message.setText("No complete run of this method is among the chosen runs.")
         else:
@@ -171,13 +179,14 @@ class LatencyPanel(StateView):
     def show_selection(self, origin: object) -> None:
         if (timing := self.state.timing) and len(timing.runs):
             runs, ticks = selection_latencies(timing, self.state.selection)
-            self.selection_plot.show_series(runs, ticks, self.state.colours.accent)
+            self.selection_plot.show_series(runs, ticks)
             self.method_plot.showAxis("bottom", not len(runs))
             self.subject.setEnabled(bool(len(runs)))
             if not len(runs):
                 self.subject.setCurrentIndex(0)
             self._align_plots()
-            self._show_figures()
+            if self.subject.currentIndex() == 1:
+                self._show_figures()
 
     def _align_plots(self) -> None:
         axes = [plot.axis("left") for plot in (self.method_plot, self.selection_plot)]

@@ -42,6 +42,11 @@ class Lane(pg.GraphicsObject):
         self.area = QRectF()  # The rows, without their titles.
         self._fills = Fills(tracks, self.wording.standings, colours)
         self._first_work = tracks.block(int((self.wording.standings != Standing.LOAD).argmax())).start
+        self._label = lru_cache(maxsize=2048)(self.wording.label)
+        self._inks = {  # Of title and remark, by whether the bar is lit.
+            False: (QColor(colours.text), QColor(mix(colours.text, colours.muted, 0.6))),
+            True: (QColor(colours.canvas), QColor(colours.accent_wash)),
+        }
         self._range = (0.0, 1.0)
         self._row_px, self._pixel_ratio = 1, 1.0
         self._font = QFont()
@@ -54,6 +59,7 @@ class Lane(pg.GraphicsObject):
         self.prepareGeometryChange()
         self.area = QRectF(corner.x(), corner.y(), max(width_px, 1), row_px * len(self.tracks.rows))
         self._row_px, self._font, self._pixel_ratio = row_px, font, pixel_ratio
+        self._label.cache_clear()  # A module's label depends on its row.
         self._redraw()
 
     def show_run(self, run: int | None) -> None:
@@ -110,12 +116,12 @@ class Lane(pg.GraphicsObject):
             edges = bucket_edges(self.origin, *self._range, self._columns)
             self._layers = []
             for row in self.tracks.spans(lambda whole: whole.near(edges)):
-                plain = row.bars(edges)
-                lit = row.take(self.lights.of(row) == Light.ON).bars(edges)
-                grown = np.minimum(lit.left + round(_LEAST_LIT_PX * self._pixel_ratio), self._columns)
-                for bars in (plain, lit._replace(right=np.maximum(lit.right, grown))):
-                    if bars.spans:
-                        self._layers.append((bars, self.lights.of(bars.spans)))
+                layers = [row.bars(edges)] if row else []
+                if (is_lit := self.lights.of(row) == Light.ON).any():
+                    lit = row.take(is_lit).bars(edges)
+                    grown = np.minimum(lit.left + round(_LEAST_LIT_PX * self._pixel_ratio), self._columns)
+                    layers.append(lit._replace(right=np.maximum(lit.right, grown)))
+                self._layers += [(bars, self.lights.of(bars.spans)) for bars in layers if bars.spans]
         return self._layers
 
     def paint(self, painter: QPainter, *_: object) -> None:
@@ -197,23 +203,17 @@ class Lane(pg.GraphicsObject):
                 painter.fillRect(self._bar_rect(bars, place), brush)
 
     def _paint_labels(self, painter: QPainter, bars: Bars, lights: Ints) -> None:
-        colours, font = self.colours, self._font.toString()
-        inks = {
-            False: (QColor(colours.text), QColor(mix(colours.text, colours.muted, 0.75))),
-            True: (QColor(colours.canvas), QColor(colours.accent_wash)),
-        }
-        top_px = (self._row_px - 1 - QFontMetrics(self._font).height()) // 2
-        is_wide = bars.right - bars.left >= _LEAST_LABELLED_PX * self._pixel_ratio
-        is_lit = lights == Light.ON
-        for place in np.flatnonzero(is_wide & (is_lit == is_lit.all())).tolist():  # Lit ones have a layer.
-            rect = self._bar_rect(bars, place)
-            room_px = int(rect.width() - _PADDING_PX - 2) // 4 * 4  # In steps, to be found in the cache.
-            pieces = _fitted(*self.wording.label(bars.spans.at(place)), room_px, font)
-            for (offset_px, text), ink in zip(pieces, inks[bool(is_lit[place])], strict=False):
+        is_lit = bool((lights == Light.ON).all())  # Lit bars have a layer of their own.
+        lefts_px, widths_px = bars.left // self._pixel_ratio, (bars.right - bars.left) // self._pixel_ratio
+        labelled = np.flatnonzero((widths_px >= _LEAST_LABELLED_PX) & (is_lit | (lights != Light.ON)))
+        font, x = self._font.toString(), int(self.area.left()) + _PADDING_PX
+        y = int(self._row_rect(bars.spans.row).center().y() - _metrics(font).height() / 2)
+        for place in labelled.tolist():
+            room_px = int(widths_px[place] - _PADDING_PX - 2) // 4 * 4  # In steps, to be found in the cache.
+            pieces = _fitted(*self._label(bars.spans.at(place)), room_px, font)
+            for (offset_px, text), ink in zip(pieces, self._inks[is_lit], strict=False):
                 painter.setPen(ink)
-                painter.drawStaticText(
-                    round(rect.left()) + _PADDING_PX + offset_px, int(rect.top()) + top_px, text
-                )
+                painter.drawStaticText(x + int(lefts_px[place]) + offset_px, y, text)
 
     def _bar_rect(self, bars: Bars, place: int) -> QRectF:
         left, right = int(bars.left[place]) / self._pixel_ratio, int(bars.right[place]) / self._pixel_ratio

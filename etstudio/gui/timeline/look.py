@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from enum import IntEnum
 
 import numpy as np
 
@@ -15,9 +14,12 @@ from etstudio.model.profile import InstructionKind, Method
 from etstudio.reports.colours import SERIES, Colours, backend_colour, mix
 
 _MODULE_HUES = (SERIES[0], SERIES[4], SERIES[3], SERIES[6], SERIES[5])  # No CPU or XNNPACK colour.
+_IS_LEFT_OUT: Flags = np.isin(list(Standing), (Standing.SKIPPED, Standing.WARM_UP, Standing.FAILED))
 
 
-class Light(IntEnum):
+class Light:
+    """Plain numbers: numpy is slow to take an enumeration's."""
+
     OFF = 0
     NEAR = 1  # holds something selected, or lies inside a selected module
     ON = 2
@@ -54,7 +56,7 @@ class Fills:
         if spans.track == Track.KERNELS:
             return self._tracks.profile.methods[spans.method].kernels.inserted[spans.item]
         if spans.track == Track.METHOD:
-            return np.isin(self._standings[spans.item], (Standing.SKIPPED, Standing.WARM_UP, Standing.FAILED))
+            return _IS_LEFT_OUT[self._standings[spans.item]]
         return np.zeros(len(spans), bool)
 
     def _table(self, track: Track, place: int) -> Ints:

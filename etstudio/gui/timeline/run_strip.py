@@ -9,7 +9,7 @@ from etstudio.analysis.tracks import Standing
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.look import method_hue
-from etstudio.model.columns import Ints
+from etstudio.model.columns import Ints, ints
 from etstudio.reports.colours import Colours, mix
 
 HOLLOW = (Standing.SKIPPED, Standing.WARM_UP)
@@ -38,6 +38,7 @@ class RunStrip(QWidget):
         super().__init__(parent)
         self.lane: Lane | None = None
         self._bars: QPixmap | None = None
+        self._drawn = ints()
         self._full_ticks = 1.0
         self._pressed_x: float | None = None
         self._dragged: tuple[int, int] | None = None
@@ -48,6 +49,7 @@ class RunStrip(QWidget):
 
     def show_lane(self, lane: Lane | None) -> None:
         self.lane, self._bars, self._pressed_x, self._dragged = lane, None, None, None
+        self._drawn = ints()
         if lane:
             profile = lane.tracks.profile
             runs = [method.runs.ticks for method in profile.methods if len(method.runs)] or [
@@ -132,9 +134,7 @@ class RunStrip(QWidget):
     def _block_at(self, x: float) -> int:
         """Where blocks share a pixel, the one that is drawn there."""
         first = min(max(int(x / self._slot_px), 0), self._count - 1)
-        if self._slot_px >= 1 or not self.lane or not 0 <= x < self.width():
-            return first
-        return int(self._drawn_blocks(self.lane)[int(x)])
+        return int(self._drawn[int(x)]) if self._slot_px < 1 and 0 <= x < len(self._drawn) else first
 
     def _drawn_blocks(self, lane: Lane) -> Ints:
         """Of the blocks that share a pixel, the failed one or else the highest."""
@@ -162,7 +162,7 @@ class RunStrip(QWidget):
         pixmap = QPixmap(self.size() * self.devicePixelRatioF())
         pixmap.setDevicePixelRatio(self.devicePixelRatioF())
         pixmap.fill(Qt.GlobalColor.transparent)
-        blocks = self._drawn_blocks(lane)
+        blocks = self._drawn = self._drawn_blocks(lane)
         inks = {standing: QColor(standing_colour(lane.colours, standing)) for standing in Standing}
         with QPainter(pixmap) as painter:
             for block, height_px in zip(

@@ -60,6 +60,8 @@ class Wording:
         title = method.kernels.title[span.item]
         if method.kernels.is_share[span.item]:
             return f"≈ {title}", f"share of the call · {raw_text(method, span, self._format)}"
+        if method.kernels.unit[span.item] != "ticks":
+            return title, raw_text(method, span, self._format)
         return (f"+ {title}", f"inserted · {time}") if method.kernels.inserted[span.item] else (title, time)
 
     def source(self, span: Span) -> Frame | None:
@@ -123,6 +125,8 @@ class Wording:
         kernels, time = method.kernels, self._part_of_block(span.ticks, span)
         if kernels.is_share[span.item]:
             time = f"Logged as {raw_text(method, span, self._format)}\nDrawn as a share of its call: {time}"
+        elif kernels.unit[span.item] != "ticks":
+            time = f"Logged as {raw_text(method, span, self._format)}, which is no part of the run’s time"
         return [
             time,
             "Inserted by the backend: no node asked for it." if kernels.inserted[span.item] else "",
