@@ -5,7 +5,7 @@ from etstudio.analysis.comparison.plots import Step
 from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.reports.colours import SERIES, Colours
 
-SIDE_COLOURS = {"A": SERIES[4], "B": SERIES[2]}  # unlike those of slower and faster
+SIDE_COLOURS = {"A": SERIES[4], "B": SERIES[6]}  # unlike those of slower, faster, XNNPACK and the CPU
 
 
 def row_colour(change: Change, colours: Colours) -> str:

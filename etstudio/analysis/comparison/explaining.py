@@ -132,7 +132,7 @@ def _node_causes(pair: "MethodComparison", a: Members, b: Members, delta: float)
     if behind[found].total() < _LEAST_SHARE:
         return "", []
     kinds = [kind for kind, _ in behind[found].most_common(3)]
-    return " and ".join(kinds if len(kinds) < 3 else [kinds[0], "more"]), list(found)
+    return " and ".join(kinds) if len(kinds) < 3 else f"{kinds[0]} etc.", list(found)
 
 
 def _main_node(timing: Timing, members: Members | None) -> int:

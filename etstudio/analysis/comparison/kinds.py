@@ -1,21 +1,34 @@
 """What stays the same about a piece of work, however it is lowered."""
 
 import re
+from collections import defaultdict
 from functools import cache
+from typing import NamedTuple
+
+import numpy as np
 
 from etstudio.analysis import categories
+from etstudio.linking.operators import family
+from etstudio.model.columns import Flags
 from etstudio.model.graph import Graph, Shape
-from etstudio.model.profile import Method
+from etstudio.model.profile import Method, Part
 
 _SPELLING = re.compile(
     r"_*(?:native_)?(.*?)(?:_legit|_no_training|_with_indices|_per_tensor|_per_channel|_copy)*_*"
 )
-_SAME_KIND = {
-    "addmm": "linear", "mm": "linear", "matmul": "bmm", "constant_pad_nd": "pad", "et_view": "view",
-    "to_dim_order": "to", "clone_dim_order": "clone", "hardtanh": "clamp",
-}  # fmt: skip
+_PLAINER = {"addmm": "linear", "matmul": "bmm", "constant_pad_nd": "pad", "hardtanh": "clamp"}
 _HEAVY = (categories.CONVOLUTION, categories.MATRIX, categories.ATTENTION)
 _PLUMBING = (categories.DATA_MOVEMENT, categories.QUANTIZATION, categories.SIZES)
+
+
+class HomeKind(NamedTuple):
+    """All that any grouping of homes goes by."""
+
+    part: int
+    backend: str
+    op: str
+    inserted_title: str  # "" unless a backend added the kernel
+    is_opaque: bool
 
 
 @cache
@@ -23,9 +36,9 @@ def kind_of(op: str) -> str:
     """One name for the operators that do the same job, such as linear, addmm and mm."""
     if categories.category_of(op) == categories.CONVOLUTION:
         return "convolution"
-    match = _SPELLING.fullmatch(op)
+    match = _SPELLING.fullmatch(family(op))
     bare = match[1] if match and match[1] else op
-    return _SAME_KIND.get(bare, bare)
+    return _PLAINER.get(bare, bare)
 
 
 @cache
@@ -62,3 +75,25 @@ def home_ops(method: Method) -> list[str]:
             homes.node.tolist(), homes.kernel.tolist(), homes.instruction.tolist(), strict=True
         )
     ]  # fmt: skip
+
+
+def is_opaque(method: Method) -> Flags:
+    """The homes that hold a whole partition's time, because its backend logs nothing inside."""
+    has_kernels = np.isin(method.homes.instruction, method.kernels.instruction)
+    return np.asarray((method.homes.part == Part.DELEGATE_OTHER) & ~has_kernels)
+
+
+def is_work(method: Method) -> Flags:
+    return np.isin(method.homes.part, (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
+
+
+def alike_homes(method: Method, ops: list[str]) -> dict[HomeKind, list[int]]:
+    homes, kernels = method.homes, method.kernels
+    backends = np.array([*method.instructions.backend_title, ""], object)[homes.instruction]
+    inserted = np.where([*kernels.inserted, False], np.array([*kernels.title, ""], object), "")[homes.kernel]
+    alike = defaultdict(list)
+    for home, kind in enumerate(
+        zip(homes.part.tolist(), backends, ops, inserted, is_opaque(method).tolist(), strict=True)
+    ):
+        alike[kind].append(home)
+    return {HomeKind(*kind): members for kind, members in alike.items()}

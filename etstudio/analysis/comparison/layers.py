@@ -57,7 +57,7 @@ def layers_of(graph: Graph) -> dict[str, Layer]:
         return layers[path]
 
     for node, path in enumerate(graph.module):
-        layer(path).nodes.append(node)
+        (layers.get(path) or layer(path)).nodes.append(node)
     return layers
 
 

@@ -7,14 +7,24 @@ from typing import Literal
 
 import numpy as np
 
-from etstudio.analysis.comparison.kinds import home_ops, importance, kind_of, output_shape, weight_shape
+from etstudio.analysis.comparison.kinds import (
+    HomeKind,
+    alike_homes,
+    home_ops,
+    importance,
+    is_opaque,
+    is_work,
+    kind_of,
+    output_shape,
+    weight_shape,
+)
 from etstudio.analysis.comparison.layers import Layer, layers_of, match_layers
 from etstudio.analysis.comparison.sequences import Pair, Traits, align, interleave, partners_of
 from etstudio.analysis.timing import Key
-from etstudio.model.columns import NONE, Flags, Ints
+from etstudio.model.columns import NONE, Ints
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.inputs import FileKind
-from etstudio.model.profile import Method, Part
+from etstudio.model.profile import Method
 
 Side = Literal["a", "b"]
 
@@ -40,6 +50,10 @@ class Matching:
     def ops(self) -> tuple[list[str], list[str]]:
         """Of each home."""
         return home_ops(self.a), home_ops(self.b)
+
+    @cached_property
+    def alike_homes(self) -> tuple[dict[HomeKind, list[int]], dict[HomeKind, list[int]]]:
+        return alike_homes(self.a, self.ops[0]), alike_homes(self.b, self.ops[1])
 
     @cached_property
     def is_related(self) -> bool:
@@ -103,17 +117,6 @@ class Matching:
             place = "" if is_flat else path if column else self._likely_paths.get(path)
             work[place, kind_of(op)] += count * _WORTH[importance(op)]
         return work
-
-
-def is_opaque(method: Method) -> Flags:
-    """The homes that hold a whole partition's time, because its backend logs nothing inside."""
-    homes = method.homes
-    has_kernels = np.isin(homes.instruction, method.kernels.instruction)
-    return np.asarray((homes.part == Part.DELEGATE_OTHER) & ~has_kernels)
-
-
-def is_work(method: Method) -> Flags:
-    return np.isin(method.homes.part, (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
 
 
 def _overlap(a: Counter[Key], b: Counter[Key], may_grow: bool = False) -> bool:

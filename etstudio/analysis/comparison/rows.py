@@ -3,13 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
-
-import numpy as np
 
 from etstudio.analysis.categories import category_of
-from etstudio.analysis.comparison.kinds import kind_of
-from etstudio.analysis.comparison.matching import Matching, is_opaque
+from etstudio.analysis.comparison.kinds import HomeKind, kind_of
+from etstudio.analysis.comparison.matching import Matching
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Method, Part
 
@@ -121,43 +118,34 @@ def _by_instruction(matching: Matching) -> list[Split]:
 
 def _by_key(matching: Matching, grouping: Grouping, splits: list[Split]) -> list[Split]:
     """Rows for the homes that `splits` leave."""
-    a = _grouped(matching.a, matching.ops[0], grouping, [split.a for split in splits])
-    b = _grouped(matching.b, matching.ops[1], grouping, [split.b for split in splits])
+    a = _grouped(matching.alike_homes[0], grouping, [split.a for split in splits])
+    b = _grouped(matching.alike_homes[1], grouping, [split.b for split in splits])
     return [Split(*key, a.get(key), b.get(key)) for key in b | a]
 
 
 def _grouped(
-    method: Method, ops: list[str], grouping: Grouping, taken: list[Members | None]
+    alike: dict[HomeKind, list[int]], grouping: Grouping, taken: list[Members | None]
 ) -> dict[_Key, Members]:
-    homes, kernels = method.homes, method.kernels
     placed = {home for members in taken if members for home in members.homes}
-    backends = [*method.instructions.backend_title, ""]
-    inserted = [*np.where(kernels.inserted, np.array(kernels.title, object), ""), ""]
-    columns = (
-        homes.part.tolist(),
-        homes.instruction.tolist(),
-        homes.kernel.tolist(),
-        is_opaque(method).tolist(),
-    )
     groups: dict[_Key, Members] = defaultdict(Members)
-    for home, (part, instruction, kernel, opaque) in enumerate(zip(*columns, strict=True)):
-        if home not in placed:
-            groups[
-                _key(grouping, part, backends[instruction], ops[home], inserted[kernel], opaque)
-            ].homes.append(home)
-    return groups
+    for kind, homes in alike.items():
+        if left := [home for home in homes if home not in placed] if placed else homes:
+            groups[_key(grouping, kind)].homes += left
+    return {key: Members(sorted(members.homes)) for key, members in groups.items()}
 
 
-@lru_cache(maxsize=1024)
-def _key(grouping: Grouping, part: int, backend: str, op: str, inserted_title: str, is_whole: bool) -> _Key:
-    if part == Part.FRAMEWORK:
+def _key(grouping: Grouping, home: HomeKind) -> _Key:
+    if home.part == Part.FRAMEWORK:
         return RowKind.FRAMEWORK, "Framework overhead"
     if grouping == Grouping.BACKEND:
-        return RowKind.GROUP, backend
-    if part == Part.DELEGATE_OTHER:
-        return RowKind.DELEGATE_OTHER, f"{backend} {'partitions' if is_whole else 'outside kernels'}"
+        return RowKind.GROUP, home.backend
+    if home.part == Part.DELEGATE_OTHER:
+        return (
+            RowKind.DELEGATE_OTHER,
+            f"{home.backend} {'partitions' if home.is_opaque else 'outside kernels'}",
+        )
     if grouping != Grouping.LAYER:
-        return RowKind.GROUP, category_of(op) if grouping == Grouping.CATEGORY else kind_of(op)
-    if inserted_title:
-        return RowKind.INSERTED, f"{inserted_title} (inserted)"
-    return RowKind.UNLINKED, f"{kind_of(op)} (no node)"
+        return RowKind.GROUP, category_of(home.op) if grouping == Grouping.CATEGORY else kind_of(home.op)
+    if home.inserted_title:
+        return RowKind.INSERTED, f"{home.inserted_title} (inserted)"
+    return RowKind.UNLINKED, f"{kind_of(home.op)} (no node)"

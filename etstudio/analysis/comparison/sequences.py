@@ -51,7 +51,7 @@ def interleave(pairs: Sequence[Pair], size_a: int, size_b: int) -> list[Pair]:
     add_lone_after(-1)
     for j, i in enumerate(a_of_b):
         merged.append((i, j))
-        if i != NONE:
+        if i != NONE and not is_paired[i + 1]:
             add_lone_after(i)
     return merged
 

@@ -8,8 +8,9 @@ import pyqtgraph as pg
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.plots import run_sets
 from etstudio.analysis.timing import Timing
-from etstudio.gui.plots import Plot
+from etstudio.gui.plots import Plot, axis_marks
 from etstudio.gui.state import Side, ViewState
+from etstudio.model.columns import Floats, Ints
 from etstudio.reports.colours import mix
 from etstudio.reports.diff_colours import SIDE_COLOURS
 
@@ -24,9 +25,9 @@ _MOST_DOTS = 3000  # of one kind; more would only paint over them
 class _Dots(NamedTuple):
     side: Side
     remark: str
-    runs: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
+    runs: Ints
+    x: Floats
+    y: Floats
 
 
 class RunsPlot(Plot):
@@ -50,13 +51,16 @@ class RunsPlot(Plot):
         low = min(timing.latencies.min() for timing in timings)
         span = max(steady.max() - low, 0.1 * low, 1)
         edge = low + 1.25 * span
+        beyond = edge + 0.08 * span
         for lane, timing in enumerate(timings):
-            self._draw_side(lane, timing, edge, edge + 0.06 * span)
+            self._draw_side(lane, timing, edge, beyond)
+        left = max(low - 0.08 * span, 0)
+        marks = axis_marks(left, edge - 0.06 * span, span / 5, self._state.time_format.scale)
         if any((dots.x > edge).any() for dots in self.dots):
-            self.addItem(pg.InfiniteLine(edge, pen=pg.mkPen(self._state.colours.border, dash=[3, 3])))
-            self.addItem(_label("off the scale", edge + 0.12 * span, -0.6, self._state.colours.muted, (1, 0)))
-        self.axis("bottom").show_time(self._state.time_format)
-        self.setRange(xRange=(max(low - 0.08 * span, 0), edge + 0.12 * span), yRange=(-0.6, 1.45), padding=0)
+            self.addItem(pg.InfiniteLine(edge, pen=pg.mkPen(self._state.colours.muted, dash=[3, 3])))
+            marks.append((beyond, "more"))
+        self.axis("bottom").setTicks([marks])
+        self.setRange(xRange=(left, edge + 0.16 * span), yRange=(-0.5, 1.5), padding=0)
 
     def _draw_side(self, lane: int, timing: Timing, edge: float, beyond: float) -> None:
         colours, colour, runs = self._state.colours, SIDE_COLOURS["AB"[lane]], timing.method.runs
@@ -97,9 +101,3 @@ class RunsPlot(Plot):
     def _show_run(self, x: float, y: float) -> None:
         if found := self._nearest(x, y):
             self._state.show_run(found[1], self, found[0].side)
-
-
-def _label(text: str, x: float, y: float, colour: str, anchor: tuple[float, float]) -> pg.TextItem:
-    label = pg.TextItem(text, colour, anchor=anchor)
-    label.setPos(x, y)
-    return label

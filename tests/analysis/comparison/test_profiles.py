@@ -116,7 +116,7 @@ def test_unrelated_models_pair_nothing(a, b, names):
 
 
 def test_different_units_are_refused():
-    with pytest.raises(InputError, match="nanoseconds and .* cycles"):
+    with pytest.raises(InputError, match=r"nanoseconds and .* cycles"):
         comparison_of(profile("stack_base"), open_profile(files("stack_slow"), unit="cycles"))
 
 
