@@ -13,8 +13,6 @@ from etstudio.model.profile import Method, NodeStatus
 NODE_HEIGHT_PX = 38
 GROUP_HEIGHT_PX = 44
 PORT_HEIGHT_PX = 18
-TITLE_FONT_PX = 12
-SMALL_FONT_PX = 10
 TITLE_LETTER_PX = 7.4
 SMALL_LETTER_PX = 5.7
 
@@ -81,8 +79,9 @@ def box_size(outline: Outline, item: Item, holder: Group) -> Size:
 def _group_caption(method: Method, group: Group) -> Caption:
     graph, (kind, name, owner) = method.graph, group.key
     count = count_text(len(group.nodes), "node")
+    note = "part" if group.is_part else ""
     if kind == GroupKind.PARTITION:
-        return Caption(method.instructions.title[owner], detail=count)
+        return Caption(method.instructions.title[owner], note, count)
     if kind == GroupKind.CONTROL_FLOW:
         return Caption(graph.op[owner], detail=count)
     if kind == GroupKind.BRANCH:
@@ -93,19 +92,14 @@ def _group_caption(method: Method, group: Group) -> Caption:
         ]
         return Caption(group.title, detail=" … ".join(ends))
     detail = graph.module_types.get(name, "").rpartition(".")[2] or count
-    return Caption(group.title, "" if is_whole(method, group) else "part", detail)
+    return Caption(group.title, note, detail)
 
 
 def own_nodes(method: Method, child: Child) -> list[int]:
-    """Those that a box's figure counts. As in every table, a module's leaves out nodes that name no module."""
+    """Those that a box's figure counts. As in the tables, a module leaves out nodes that name none."""
     if isinstance(child, Group) and child.key.kind == GroupKind.MODULE and child.key.name:
         return [node for node in child.nodes if method.graph.module[node]] or child.nodes
     return nodes_of(child)
-
-
-def is_whole(method: Method, group: Group) -> bool:
-    """Whether a module's group has all of its nodes."""
-    return set(group.nodes).issuperset(method.graph.modules.get(group.key.name, ()))
 
 
 def partition_tag(method: Method, partition: int) -> str:

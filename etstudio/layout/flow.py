@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ _MOST_BRIDGED = 8
 class Flow:
     """A source is a value, or `len(graph.values) + node` for the start of that node's branches."""
 
-    sources: list[list[int]]  # of each node; weights are left out
+    sources: list[tuple[int, ...]]  # of each node; weights are left out
     producer: list[int]  # of each source; NONE for an input of the method
     results: list[int]
 
@@ -26,24 +27,23 @@ class Flow:
         values, inputs = graph.values, graph.inputs
         is_source = (values.producer >= 0) | (values.kind == ValueKind.INPUT)
         kept = np.where(is_source[inputs.items], inputs.row_of_item, NONE)
-        sources = Ragged.grouped(kept, inputs.items, len(graph)).tolist()
+        used = Ragged.grouped(kept, inputs.items, len(graph))
+        items = tuple(used.items.tolist())  # Slices of a tuple cost the garbage collector nothing later.
+        sources = [items[start:end] for start, end in pairwise(used.offsets.tolist())]
         producer = [*values.producer.tolist(), *range(len(graph))]
         for node in np.flatnonzero(graph.parent >= 0).tolist():
             parent = int(graph.parent[node])
             if all(producer[source] < parent for source in sources[node]):
-                sources[node].append(len(values) + parent)
+                sources[node] += (len(values) + parent,)
         return cls(sources, producer, graph.results[is_source[graph.results]].tolist())
-
-    def producers(self, node: int) -> list[int]:
-        return [self.producer[source] for source in self.sources[node] if self.producer[source] != NONE]
 
     def bridged(self, shown: Flags) -> "Flow":
         """With edges led through the nodes that are not shown."""
         is_hidden = [*(~shown).tolist(), False]  # The spare last place is for inputs.
-        sources: list[list[int]] = []
+        sources: list[tuple[int, ...]] = []
 
-        def through_hidden(own: list[int]) -> list[int]:
-            found = []
+        def through_hidden(own: Iterable[int]) -> list[int]:
+            found: list[int] = []
             for source in own:
                 found += sources[self.producer[source]] if is_hidden[self.producer[source]] else [source]
             return list(dict.fromkeys(found))
@@ -53,7 +53,7 @@ class Flow:
             if is_hidden[node] and len(found) > 1:
                 implied = {s for f in found if self.producer[f] != NONE for s in sources[self.producer[f]]}
                 found = sorted(set(found) - implied, key=self.producer.__getitem__)[-_MOST_BRIDGED:]
-            sources.append(found)
+            sources.append(tuple(found))
         return Flow(sources, self.producer, through_hidden(self.results))
 
     def traced(self, nodes: Iterable[int]) -> Flags:

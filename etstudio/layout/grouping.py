@@ -12,6 +12,8 @@ from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
 from etstudio.model.profile import Method
 
+_BRANCH_ROLES = {"cond": ("if true", "if false"), "while_loop": ("condition", "body")}
+
 
 class Grouping(Enum):
     MODULE = "module"
@@ -62,11 +64,13 @@ def shared_nesting(nested: list[Nesting]) -> Nesting:
 def drawing_order(graph: Graph) -> list[int]:
     """Topological, with work on weights put off until it is needed: exports do it all at the start."""
     position = list(range(len(graph)))
-    for node in np.flatnonzero(graph.is_constant & (graph.parent < 0))[::-1].tolist():
-        position[node] = min((position[consumer] for consumer in _consumers(graph, node)), default=node)
-    for parent in set(graph.parent.tolist()) - {NONE}:
-        position[parent] = parent
-    return sorted(range(len(graph)), key=position.__getitem__)
+    is_movable = graph.is_constant & (graph.parent == NONE) & ~np.isin(np.arange(len(graph)), graph.parent)
+    producer, consumer, _ = graph.edges
+    uses = zip(producer[is_movable[producer]].tolist(), consumer[is_movable[producer]].tolist(), strict=True)
+    for node, user in sorted(uses, reverse=True):
+        position[node] = position[user] if position[node] == node else min(position[node], position[user])
+    order: list[int] = np.argsort(position, kind="stable").tolist()
+    return order
 
 
 def _module_nestings(graph: Graph) -> list[Nesting]:
@@ -95,12 +99,23 @@ def _module_nestings(graph: Graph) -> list[Nesting]:
 
 
 def _nest_branches(graph: Graph, nested: list[Nesting]) -> None:
-    for node in np.flatnonzero(graph.parent >= 0).tolist():
+    inner = np.flatnonzero(graph.parent >= 0).tolist()
+    branch_of = {node: graph.name[node].rpartition(".")[0].rpartition(".")[2] for node in inner}
+    branches: dict[int, dict[str, None]] = {}
+    for node in inner:
+        branches.setdefault(int(graph.parent[node]), {})[branch_of[node]] = None
+    for node in inner:
         parent = int(graph.parent[node])
         holder = Key(GroupKind.CONTROL_FLOW, owner=parent)
         if holder not in nested[parent]:
             nested[parent] = (*nested[parent], holder)
-        branch = graph.name[node].rpartition(".")[0].rpartition(".")[2]
+        branch, names, roles = (
+            branch_of[node],
+            list(branches[parent]),
+            _BRANCH_ROLES.get(graph.op[parent], ()),
+        )
+        if len(names) == len(roles):  # Else one has no nodes, and there is no telling which.
+            branch = roles[names.index(branch)]
         own = tuple(key for key in nested[node] if key not in nested[parent])
         nested[node] = (*nested[parent], Key(GroupKind.BRANCH, branch, parent), *own)
 

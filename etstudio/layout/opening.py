@@ -36,13 +36,13 @@ class Opening:
 
     def revealing(self, outline: Outline, selection: Selection, nodes: list[int]) -> "Opening":
         """Open around these nodes, down to the group that is itself selected."""
-        groups = set()
+        groups, own = set(), replace(self, revealed=frozenset())
         for node in nodes:
             for group in outline.holders(node):
                 groups.add(group)
                 if is_selected(group, selection):
                     break
-        return replace(self, revealed=frozenset(groups))
+        return replace(self, revealed=frozenset(g for g in groups if g not in own and g is not outline.root))
 
 
 def first_opening(outline: Outline) -> Opening:

@@ -1,11 +1,13 @@
 """The tree of groups that open and close. A group's contents are worked out when first asked for."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 
 from etstudio.analysis.wording import short_module
 from etstudio.layout.flow import Flow
@@ -22,6 +24,7 @@ class Group:
     nodes: list[int]  # all the way down
     depth: int  # how many keys of its nodes' nestings it stands for
     title: str = ""  # of a module
+    is_part: bool = False  # of a module or a partition that is drawn as several groups
     children: "list[Child] | None" = field(default=None, repr=False)
 
 
@@ -50,7 +53,7 @@ class Outline:
     def children(self, group: Group) -> list[Child]:
         """In topological order."""
         if group.children is None:
-            children = [self._child(piece, group.depth) for piece in self._pieces(group)]
+            children = self._split(group)
             while len(children) > MOST_BOXES:
                 children = _stretches(children, group)
             group.children = children
@@ -66,6 +69,21 @@ class Outline:
             yield group
             group = next((inner for inner in self.subgroups(group) if node in inner.nodes), None)
 
+    def _split(self, group: Group) -> list[Child]:
+        if all(len(self._nestings[node]) == group.depth for node in group.nodes):
+            return list(group.nodes)
+        pieces = self._pieces(group)
+        children = [self._child(piece, group.depth) for piece in pieces]
+        if group.is_part or len(pieces) > len({piece.key or piece for piece in pieces}):
+            for child in children:
+                if isinstance(child, Group):
+                    child.is_part = len(child.nodes) < self._node_counts[child.key]
+        return children
+
+    @cached_property
+    def _node_counts(self) -> Counter[Key]:
+        return Counter(chain.from_iterable(self._nestings))
+
     def _child(self, piece: _Piece, depth: int) -> Child:
         if piece.key and piece.key.kind != GroupKind.MODULE:
             return Group(piece.key, piece.nodes, depth + 1)
@@ -73,8 +91,7 @@ class Outline:
 
     def _module_group(self, nodes: list[int], depth: int) -> Group:
         """One group for a module and the wrappers around it."""
-        distinct = {id(self._nestings[node]): self._nestings[node] for node in nodes}
-        shared = shared_nesting(list(distinct.values()))[depth:]
+        shared = shared_nesting([self._nestings[node] for node in nodes])[depth:]
         keys = list(takewhile(lambda key: key.kind == GroupKind.MODULE, shared))
         if not keys:
             return Group(Key(GroupKind.MODULE), nodes, depth)

@@ -3,7 +3,6 @@ after the group that holds it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -17,11 +16,10 @@ from etstudio.model.columns import NONE, Flags, Floats, Ints, ints
 Unfolded = Mapping[Group, OpenGroup]
 
 
-class BoxKind(IntEnum):
-    NODE = 0
-    PORT = 1
-    CLOSED = 2
-    OPEN = 3
+class BoxKind:
+    """Plain numbers: numpy is slow to compare with an enumeration, and a frame does so often."""
+
+    NODE, PORT, CLOSED, OPEN = range(4)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,7 @@ def graph_dot(timing: Timing, time_format: TimeFormat) -> str:
     method, graph = timing.method, timing.method.graph
     check_has_graph(method)
     outline, colouring = Outline(method, natural_grouping(method)), ByTime(timing, time_format)
-    heat = colouring.node_heat()
-    heat = heat / (np.nanmax(heat, initial=0) or 1)
+    heat = colouring.node_heat / (np.nanmax(colouring.node_heat, initial=0) or 1)
 
     def label(child: Child, holder: Group) -> str:
         title, note, detail, tag = caption(outline, child, holder)

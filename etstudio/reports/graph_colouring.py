@@ -53,10 +53,17 @@ class BySum(Colouring):
 
     def __init__(self, method: Method, values: Floats, text: Callable[[float], str]) -> None:
         self._method, self._values, self._text = method, values, text
+        self.node_heat = values
+        self._sums: dict[Group, float] = {}
 
     def value(self, child: Child) -> float:
-        values = self._values[own_nodes(self._method, child)]
-        return math.nan if np.isnan(values).all() else float(np.nansum(values))
+        if not isinstance(child, Group):
+            return float(self._values[child])
+        if child not in self._sums:
+            values = self._values[own_nodes(self._method, child)]
+            known = values[~np.isnan(values)]
+            self._sums[child] = float(known.sum()) if len(known) else math.nan
+        return self._sums[child]
 
     def figure(self, child: Child) -> str:
         return self._text(self.value(child)) if self.has_value(child) else ""
@@ -64,18 +71,15 @@ class BySum(Colouring):
     def has_value(self, child: Child) -> bool:
         return not math.isnan(self.value(child))
 
-    def node_heat(self) -> Floats:
-        return self._values
-
     def shading(self, scene: Scene, colours: Colours) -> Shading:
         ramp = [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
         fractions, peaks = self._fractions(scene)
-        legend = Legend(ramp, "0", peaks) if _peak(self.node_heat()) else Legend()
+        legend = Legend(ramp, "0", peaks) if _peak(self.node_heat) else Legend()
         return Shading([colours.canvas, *ramp], _steps(fractions), legend)
 
     def _fractions(self, scene: Scene, sign: str = "") -> tuple[Floats, str]:
         """Each box's share of its peak, and the peaks in words."""
-        heat = self.node_heat()
+        heat = self.node_heat
         of_box = _by_box(scene, heat, np.fmax)
         closed = np.flatnonzero(scene.kind == BoxKind.CLOSED)
         of_box[closed] = [self._group_heat(scene.group(box), of_box[box]) for box in closed.tolist()]
@@ -87,13 +91,16 @@ class BySum(Colouring):
         return of_box / (np.where(scene.kind == BoxKind.CLOSED, group_peak, node_peak) + 1e-300), words
 
     def _group_heat(self, group: Group, hottest_inside: float) -> float:
-        return float(np.fmax(self.value(group), hottest_inside))
+        return max(self.value(group), hottest_inside) if self.has_value(group) else hottest_inside
 
 
 class ByTime(BySum):
     def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
         super().__init__(timing.method, timing.typical_nodes, time_format.text)
         self._timing = timing
+        # A partition with no times inside takes heat as a whole.
+        self.node_heat = np.fmax(self._values, opaque_partition_ticks(timing))
+        self._is_untold = timing.method.links.status == NodeStatus.IN_PARTITION
 
     def value(self, child: Child) -> float:
         if _is_partition(child):
@@ -101,21 +108,18 @@ class ByTime(BySum):
         return super().value(child)
 
     def figure(self, child: Child) -> str:
-        nodes, value = own_nodes(self._method, child), self.value(child)
-        status = self._method.links.status[nodes]
-        is_partial = not _is_partition(child) and (status == NodeStatus.IN_PARTITION).any()
-        if math.isnan(value):  # The lowest status says the most: fused rather than folded.
-            telling = status == NodeStatus.IN_PARTITION if is_partial else status == status.min()
-            return status_text(self._method, nodes[int(telling.argmax())])
+        value = self.value(child)
+        if math.isnan(value):
+            nodes = own_nodes(self._method, child)
+            # The lowest status says the most, fused rather than folded; but time that is untold comes first.
+            rank = np.where(self._is_untold[nodes], NONE, self._method.links.status[nodes])
+            return status_text(self._method, nodes[int(rank.argmin())])
         if not isinstance(child, Group):
             return self._text(value)
+        is_partial = self._is_untold.any() and not _is_partition(child) and self._is_untold[child.nodes].any()
         return (
             f"{'≥ ' if is_partial else ''}{self._text(value)} · {percent_text(value, self._timing.typical)}"
         )
-
-    def node_heat(self) -> Floats:
-        """A partition with no times inside takes heat as a whole."""
-        return np.fmax(self._values, opaque_partition_ticks(self._timing))
 
 
 class ByChange(BySum):
@@ -196,7 +200,7 @@ def _by_box(scene: Scene, values: Floats, combine: np.ufunc) -> Floats:
 
 
 def _is_partition(child: Child) -> TypeGuard[Group]:
-    return isinstance(child, Group) and child.key.kind == GroupKind.PARTITION
+    return isinstance(child, Group) and child.key.kind == GroupKind.PARTITION and not child.is_part
 
 
 def _peak(values: Floats) -> float:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from enum import Enum
 from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from etstudio.layout.captions import SMALL_FONT_PX, TITLE_FONT_PX, Caption, Port, partition_tag
+from etstudio.layout.captions import SMALL_LETTER_PX, TITLE_LETTER_PX, Caption, Port, partition_tag
 from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import HEADER_PX, LANE
@@ -34,10 +33,15 @@ Point = tuple[float, float]
 blend = cache(mix)
 
 
-class Font(Enum):
-    TITLE = (TITLE_FONT_PX, True)  # size, and whether it is bold
-    FIGURE = (TITLE_FONT_PX - 1, False)
-    SMALL = (SMALL_FONT_PX, False)
+class Font(NamedTuple):
+    size_px: int
+    is_bold: bool
+    letter_px: float  # an estimate, for where there is no font to measure
+
+
+TITLE = Font(12, True, TITLE_LETTER_PX)
+FIGURE = Font(11, False, SMALL_LETTER_PX * 1.1)
+SMALL = Font(10, False, SMALL_LETTER_PX)
 
 
 class Surface(Protocol):
@@ -60,6 +64,7 @@ class _Words(NamedTuple):
     caption: Caption
     figure: str
     has_value: bool
+    faint: str  # the colour of second-rank text
 
 
 class Drawing:
@@ -140,7 +145,7 @@ class Drawing:
             if kind == BoxKind.PORT:
                 if with_details:
                     span = (left + 4, right - 4)
-                    surface.text(words.caption.title, Font.SMALL, self.colours.muted, span, top + 12.5, 0.5)
+                    surface.text(words.caption.title, SMALL, self.colours.muted, span, top + 12.5, 0.5)
                 continue
             if kind == BoxKind.OPEN:
                 left, right = heading_span(left, right, view)
@@ -158,7 +163,7 @@ class Drawing:
         (ramp, low, high, swatches), (left, right) = self.shading.legend, span
 
         def write(text: str) -> float:
-            return surface.text(text, Font.SMALL, self.colours.muted, (left, right), baseline)
+            return surface.text(text, SMALL, self.colours.muted, (left, right), baseline)
 
         if ramp:
             left += write(low) + 5
@@ -191,23 +196,21 @@ class Drawing:
 
     def _first_line(self, surface: Surface, box: int, span: Point, baseline: float, with_note: bool) -> None:
         (left, right), words, colours = span, self._words_of(box), self.colours
-        faint = self._faint(box)
-        font, colour = (Font.FIGURE, colours.text) if words.has_value else (Font.SMALL, faint)
+        faint = words.faint
+        font, colour = (FIGURE, colours.text) if words.has_value else (SMALL, faint)
         right -= surface.text(words.figure, font, colour, span, baseline, 1) + 6
         colour = faint if self._is_idle[box] else colours.text
-        left += surface.text(words.caption.title, Font.TITLE, colour, (left, right), baseline) + 6
+        left += surface.text(words.caption.title, TITLE, colour, (left, right), baseline) + 6
         if with_note:
             note = words.caption.note
             if self.scene.kind[box] == BoxKind.OPEN:
                 note = " · ".join(filter(None, (note, words.caption.detail, words.caption.tag)))
-            surface.text(note, Font.SMALL, faint, (left, right), baseline)
+            surface.text(note, SMALL, faint, (left, right), baseline)
 
     def _second_line(self, surface: Surface, box: int, span: Point, baseline: float) -> None:
         words = self._words_of(box)
-        taken = surface.text(words.caption.tag, Font.SMALL, self._faint(box), span, baseline, 1)
-        surface.text(
-            words.caption.detail, Font.SMALL, self._faint(box), (span[0], span[1] - taken - 4), baseline
-        )
+        taken = surface.text(words.caption.tag, SMALL, words.faint, span, baseline, 1)
+        surface.text(words.caption.detail, SMALL, words.faint, (span[0], span[1] - taken - 4), baseline)
 
     def _backend_bar(self, surface: Surface, box: int, span: Point, top: float) -> None:
         shares = self.backend_mix(box) if self._method.partitions and self.partition[box] == NONE else []
@@ -225,7 +228,7 @@ class Drawing:
 
     def _faint(self, box: int) -> str:
         """Second-rank text, which must darken on a strong fill."""
-        strength = self.shading.shade[box] / len(self.shading.palette)
+        strength = int(self.shading.shade[box]) / len(self.shading.palette)
         return blend(self.colours.muted, self.colours.text, round(min(1.5 * strength, 0.9), 1))
 
     def _words_of(self, box: int) -> _Words:
@@ -235,7 +238,7 @@ class Drawing:
                 caption = caption._replace(tag=self._remark(item) or partition_tag(self._method, partition))
             figure = "" if isinstance(item, Port) else self.colouring.figure(item)
             has_value = not isinstance(item, Port) and self.colouring.has_value(item)
-            self._words[box] = _Words(caption, figure, has_value)
+            self._words[box] = _Words(caption, figure, has_value, self._faint(box))
         return self._words[box]
 
     def _rects(self, boxes: Ints) -> "zip[tuple[int, list[float]]]":

@@ -8,7 +8,6 @@ import numpy as np
 from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
-from etstudio.layout.captions import SMALL_LETTER_PX, TITLE_LETTER_PX
 from etstudio.layout.grouping import natural_grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, leading_nodes
@@ -22,7 +21,6 @@ from etstudio.reports.graph_colouring import ByTime
 from etstudio.reports.graph_drawing import ARROW_PX, Drawing, Font, Point, Rect
 
 _NARROWEST_PX = 520
-_LETTER_PX = {Font.TITLE: TITLE_LETTER_PX, Font.FIGURE: SMALL_LETTER_PX * 1.1, Font.SMALL: SMALL_LETTER_PX}
 
 
 def graph_svg(timing: Timing, time_format: TimeFormat, overview: bool = False) -> str:
@@ -92,21 +90,20 @@ class _SvgSurface:
     def text(
         self, text: str, font: Font, colour: str, span: Point, baseline: float, align: float = 0
     ) -> float:
-        room = int((span[1] - span[0]) / _LETTER_PX[font])
+        room = int((span[1] - span[0]) / font.letter_px)
         if not text or room < 3:
             return 0
         shown = text if len(text) <= room else text[: room - 1] + "…"
-        size_px, is_bold = font.value
         self._add(
             "text",
             x=span[0] + align * (span[1] - span[0]),
             y=baseline,
             fill=colour,
-            font_size=size_px,
-            font_weight="600" if is_bold else "",
+            font_size=font.size_px,
+            font_weight="600" if font.is_bold else "",
             text_anchor={0.5: "middle", 1: "end"}.get(align, ""),
         ).text = printable(shown)
-        return len(shown) * _LETTER_PX[font]
+        return len(shown) * font.letter_px
 
     def _add(self, tag: str, **attributes: float | str) -> Element:
         element = SubElement(self.root, tag)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etstudio.analysis.graph_filters import noise
-from etstudio.layout.captions import Port, is_whole, own_nodes
+from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.flow import Flow
 from etstudio.layout.grouping import Grouping, GroupKind, natural_grouping
 from etstudio.layout.levels import Levels
@@ -71,7 +71,7 @@ def test_a_module_that_data_leaves_and_comes_back_to_is_drawn_in_parts():
     outline = Outline(method, Grouping.MODULE)
     parts = outline.subgroups(outline.root)
     assert [part.nodes for part in parts] == [[0, 1], [3, 4]]
-    assert not any(is_whole(method, part) for part in parts)
+    assert all(part.is_part for part in parts)
 
 
 def test_quantize_nodes_join_their_layers_and_split_none():
@@ -89,7 +89,7 @@ def test_branches_lie_in_a_group_with_their_cond():
     (cond,) = (group for group in all_groups(outline) if group.key.kind == GroupKind.CONTROL_FLOW)
     first, *branches = outline.children(cond)
     assert method.graph.op[first] == "cond"
-    assert [branch.key.name for branch in branches] == ["true_fn", "false_fn"]
+    assert [branch.key.name for branch in branches] == ["if true", "if false"]
     level = Levels(outline).unfold(Opening(is_all=True))[cond].level
     assert {(level.items.index(first), level.items.index(b)) for b in branches} <= set(level.sketch.edges)
 
@@ -102,7 +102,7 @@ def test_a_program_alone_is_grouped_by_partition():
 def test_a_large_graph_opens_collapsed_but_past_its_wrappers():
     outline = Outline(method_of("mobilenet_xnnpack"), Grouping.MODULE)
     unfolded = Levels(outline).unfold(first_opening(outline))
-    assert {group.key.name for group in unfolded} == {"", "mobilenet_v2", "mobilenet_v2.layer"}
+    assert {group.key.name for group in unfolded} == {"model", "model.mobilenet_v2"}
 
 
 def test_equal_layers_share_one_sketch():

@@ -1,12 +1,13 @@
 """Turns a choice of open groups into a scene, without ever holding up the window."""
 
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from etstudio.gui.jobs import JobRunner
 from etstudio.layout.levels import Levels
+from etstudio.layout.opening import Opening
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import Placement, Size, Sketch, place_simply, place_with_graphviz
 from etstudio.layout.scene import Scene, compose, missing_sketches
@@ -26,8 +27,8 @@ class Layouter(QObject):
         self.failure = ""  # why the simple layout is in use
         self._runner = runner
         self._placements: dict[Sketch, Placement] = {}
-        self._wanted: tuple[Levels, Container[Group]] | None = None
-        self._latest: tuple[Levels, set[Group], Scene] | None = None
+        self._wanted: tuple[Levels, Opening] | None = None
+        self._latest: tuple[Levels, Opening, Scene] | None = None
         self._walk: Iterator[Group] = iter(())
         self._asked: tuple[list[Sketch], dict[Sketch, Size]] = ([], {})
         self._next_slice = QTimer(self, singleShot=True, interval=0)
@@ -37,10 +38,14 @@ class Layouter(QObject):
     def is_busy(self) -> bool:
         return self._wanted is not None
 
-    def request(self, levels: Levels, opened: Container[Group]) -> None:
+    def request(self, levels: Levels, opened: Opening) -> None:
         """`finished` comes at once if every group has been laid out before. It replaces any other request."""
-        self._wanted, self._walk = (levels, opened), levels.walk(opened)
-        self._work()
+        if self._latest and self._latest[:2] == (levels, opened):
+            self._wanted = None
+            self.finished.emit(self._latest[2])
+        else:
+            self._wanted, self._walk = (levels, opened), levels.walk(opened)
+            self._work()
 
     def reset(self) -> None:
         """Drops the request, and gives Graphviz another chance."""
@@ -56,10 +61,6 @@ class Layouter(QObject):
             self._next_slice.start()
             return
         levels, opened = self._wanted
-        if self._latest and self._latest[:2] == (levels, set(levels.walk(opened))):
-            self._wanted = None
-            self.finished.emit(self._latest[2])
-            return
         unfolded = levels.unfold(opened)
         missing, known = missing_sketches(unfolded, self._placements)
         if missing and not self.failure:
@@ -70,7 +71,7 @@ class Layouter(QObject):
             self._placements = {each.sketch: self._placements[each.sketch] for each in unfolded.values()}
         self._wanted = None
         scene = compose(levels.outline, unfolded, self._placements)
-        self._latest = levels, set(unfolded), scene
+        self._latest = levels, opened, scene
         self.finished.emit(scene)
 
     def _ask_graphviz(self, missing: list[Sketch], known: dict[Sketch, Size]) -> None:

@@ -2,23 +2,26 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import LINK_EXPLANATIONS, status_explanation
 from etstudio.gui.graph.targets import Part, Target
-from etstudio.layout.captions import Port, is_whole, own_nodes
+from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.grouping import GroupKind, Key
 from etstudio.layout.outline import Child, Group
 from etstudio.layout.scene import Scene
 from etstudio.model.columns import NONE
+from etstudio.model.graph import Graph
 from etstudio.model.profile import Link, Method, NodeStatus
 from etstudio.reports.colours import Colours
 from etstudio.reports.graph_colouring import ByTime, Colouring
 from etstudio.reports.graph_drawing import Drawing
 
 _MOST_LISTED = 8
+_TWINS: WeakKeyDictionary[Graph, dict[str, list[str]]] = WeakKeyDictionary()  # They outlast a look.
 
 
 @dataclass(eq=False)
@@ -34,8 +37,8 @@ class Look:
 
     def twins(self, group: Group) -> list[str]:
         """The modules that are identical to this one, itself included."""
-        twins = self._twins.get(group.key.name, []) if group.key.kind == GroupKind.MODULE else []
-        return twins if twins and is_whole(self.method, group) else []
+        is_module = group.key.kind == GroupKind.MODULE and not group.is_part
+        return self._twins.get(group.key.name, []) if is_module else []
 
     def tooltip(self, drawing: Drawing, target: Target) -> str:
         item = drawing.scene.items[target.box]
@@ -54,7 +57,10 @@ class Look:
 
     @cached_property
     def _twins(self) -> dict[str, list[str]]:
-        return identical_modules(self.method.graph)
+        graph = self.method.graph
+        if graph not in _TWINS:
+            _TWINS[graph] = identical_modules(graph)
+        return _TWINS[graph]
 
     def _twin_times(self, group: Group) -> TwinTimes | None:
         return twin_times(self.timing, group.key.name, self.twins(group)) if self.timing else None
@@ -79,7 +85,7 @@ class Look:
         ]
         if guests := len(group.nodes) - len(own_nodes(self.method, group)):
             lines.append(f"Its figures leave out {count_text(guests, 'node')} drawn here with no module.")
-        if is_module and not is_whole(self.method, group):
+        if group.is_part:
             lines.append("One part of this module: data leaves it and comes back.")
         if twins := self.twins(group):
             lines.append(f"One of {len(twins)} identical modules.")

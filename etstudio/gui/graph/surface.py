@@ -25,8 +25,9 @@ class QtSurface:
     def box(self, rect: Rect, radius: float, fill: str, outline: str = "", is_dashed: bool = False) -> None:
         painter, area = self._painter, self._clipped(rect)
         if self._zoom < _SMOOTH_ZOOM or area.height() > _LARGE_PX:  # Smooth fills cost by area.
-            inset = radius * 0.3 if self._zoom >= _SMOOTH_ZOOM else 0
-            painter.fillRect(area.adjusted(inset, inset, -inset, -inset), _colour(fill))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            painter.fillRect(area, _colour(fill))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, self._zoom >= _SMOOTH_ZOOM)
             fill = ""
         if fill or outline:
             self._stroke(area, radius, _brush(fill), _pen(outline, 1, is_dashed))
@@ -88,10 +89,9 @@ class QtSurface:
 
 @cache
 def qt_font(font: Font) -> QFont:
-    size_px, is_bold = font.value
     made = QFont()
-    made.setPixelSize(size_px)
-    made.setWeight(QFont.Weight.DemiBold if is_bold else QFont.Weight.Normal)
+    made.setPixelSize(font.size_px)
+    made.setWeight(QFont.Weight.DemiBold if font.is_bold else QFont.Weight.Normal)
     made.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)  # Widths then scale evenly.
     return made
 

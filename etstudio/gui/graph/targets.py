@@ -14,11 +14,11 @@ from etstudio.layout.scene import BoxKind
 from etstudio.model.columns import NONE
 from etstudio.reports.graph_drawing import (
     CHEVRON_PX,
+    FIGURE,
     MARGIN_PX,
     SECOND_LINE_PX,
+    SMALL,
     Drawing,
-    Font,
-    grown,
     heading_span,
 )
 
@@ -48,10 +48,9 @@ class _Crumb(NamedTuple):
 
 
 def target_at(drawing: Drawing, camera: Camera, x_px: float, y_px: float) -> Target:
-    if y_px <= _TRAIL_HEIGHT_PX:
-        for crumb in _trail(drawing, camera):
-            if x_px <= crumb.right_px + _SEPARATOR_PX / 2:
-                return Target(crumb.box, Part.TRAIL)
+    if y_px <= _TRAIL_HEIGHT_PX and (crumbs := _trail(drawing, camera)):
+        crumb = next((crumb for crumb in crumbs if x_px <= crumb.right_px + _SEPARATOR_PX / 2), crumbs[-1])
+        return Target(crumb.box, Part.TRAIL)
     scene, (x, y) = drawing.scene, camera.to_scene(x_px, y_px)
     box = scene.box_at(x, y)
     kind, (left, top, right, _) = scene.kind[box], scene.rects[box].tolist()
@@ -68,7 +67,7 @@ def target_at(drawing: Drawing, camera: Camera, x_px: float, y_px: float) -> Tar
         and tag == partition_tag(scene.outline.method, drawing.partition[box])
         and y > top + SECOND_LINE_PX
     ):
-        is_on_tag = x > right - MARGIN_PX - fitted(tag, Font.SMALL, int(right - left))[1]
+        is_on_tag = x > right - MARGIN_PX - fitted(tag, SMALL, int(right - left))[1]
         return Target(box, Part.PARTITION if is_on_tag else Part.BOX)
     return Target(box, Part.BOX)
 
@@ -78,14 +77,11 @@ def paint_trail(painter: QPainter, drawing: Drawing, camera: Camera) -> None:
     if not crumbs:
         return
     surface = QtSurface(painter, (0, 0, camera.width_px, camera.height_px), 1)
-    plate = (-8, -8, crumbs[-1].right_px + MARGIN_PX, _TRAIL_HEIGHT_PX)
-    surface.box(grown(plate, -0.5), 6, colours.canvas, colours.border)
+    surface.box((-2, -2, camera.width_px + 2, _TRAIL_HEIGHT_PX - 0.5), 0, colours.canvas, colours.border)
     for crumb in crumbs:
         if crumb is not crumbs[0]:
-            surface.text(
-                "›", Font.FIGURE, colours.muted, (crumb.left_px - _SEPARATOR_PX, crumb.left_px), 15, 0.5
-            )
-        surface.text(crumb.title, Font.FIGURE, colours.text, (crumb.left_px, crumb.right_px + 2), 15)
+            surface.text("›", FIGURE, colours.muted, (crumb.left_px - _SEPARATOR_PX, crumb.left_px), 15, 0.5)
+        surface.text(crumb.title, FIGURE, colours.text, (crumb.left_px, crumb.right_px + 2), 15)
 
 
 def _trail(drawing: Drawing, camera: Camera) -> list[_Crumb]:
@@ -96,7 +92,7 @@ def _trail(drawing: Drawing, camera: Camera) -> list[_Crumb]:
     is_above = scene.rects[around, 1] + HEADER_PX / 2 < camera.view[1] + _TRAIL_HEIGHT_PX / camera.zoom
     crumbs, left_px = [], float(MARGIN_PX)
     for box in around[is_above & (scene.kind[around] == BoxKind.OPEN) & (around > 0)].tolist():
-        title, width_px = fitted(drawing.caption(box).title, Font.FIGURE, _WIDEST_CRUMB_PX)
+        title, width_px = fitted(drawing.caption(box).title, FIGURE, _WIDEST_CRUMB_PX)
         crumbs.append(_Crumb(box, title, left_px, left_px + width_px))
         left_px += width_px + _SEPARATOR_PX
     return crumbs
