@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.columns import Flags, Ints
+from etstudio.model.columns import Flags, Floats
 from etstudio.model.profile import InstructionKind, Method
 
 _MOST_PATHS = 6
@@ -48,7 +48,7 @@ def _by_size(method: Method) -> list[RunGroup]:
     ops = set(method.instructions.op)
     is_llm = not _CACHE_OPERATORS.isdisjoint(ops)
     can_vary = method.is_dynamic if method.graph_source else is_llm or "sym_size" in ops
-    is_slow = _above_widest_gap(method.runs.ticks) if can_vary else None
+    is_slow = _above_widest_gap(_input_size(method)) if can_vary else None
     if is_slow is None:
         return []
     titles = ("prefill", "decode") if is_llm else ("slow runs", "fast runs")
@@ -56,7 +56,16 @@ def _by_size(method: Method) -> list[RunGroup]:
     return [RunGroup(title, tuple(runs.tolist())) for title, runs in zip(titles, members, strict=True)]
 
 
-def _above_widest_gap(ticks: Ints) -> Flags | None:
-    ordered = np.sort(np.maximum(ticks, 1))
+def _input_size(method: Method) -> Floats:
+    """How much slower than usual each run's operators are. A larger input slows most; a stall, only one."""
+    ticks = method.homes.ticks
+    usual = np.median(ticks, axis=0)
+    if not usual.any():
+        return np.ones(len(ticks))
+    return np.asarray(np.median(ticks[:, usual > 0] / usual[usual > 0], axis=1))
+
+
+def _above_widest_gap(sizes: Floats) -> Flags | None:
+    ordered = np.sort(np.maximum(sizes, 1e-9))
     gaps = ordered[1:] / ordered[:-1]
-    return ticks > ordered[gaps.argmax()] if gaps.max() >= _LEAST_GAP else None
+    return sizes > ordered[gaps.argmax()] if gaps.max() >= _LEAST_GAP else None

@@ -42,6 +42,7 @@ class _Replay:
         self.handle: list[int] = self.graph.handle.tolist()
         self.family = [family(op) for op in self.graph.op]
         self.free = [True] * len(self.graph)
+        self.owner = [NONE] * len(self.graph)
         made, used, _ = self.graph.edges
         self.producers = Ragged.grouped(used, made, len(self.graph)).tolist()
         self.last_claim: dict[int, int] = {}
@@ -66,7 +67,7 @@ class _Replay:
 
     def _take(self, index: int, nodes: list[int], link: Link) -> None:
         for node in nodes:
-            self.free[node] = False
+            self.free[node], self.owner[node] = False, index
         if nodes:
             self.result.nodes[index], self.result.links[index] = nodes, link
 
@@ -93,13 +94,16 @@ class _Replay:
         self._take(index, [node], Link.RECORDED if is_certain else Link.INFERRED)
         return True
 
-    def _misfit(self, node: int, index: int, name: OperatorName) -> tuple[bool, ...]:
+    def _misfit(self, node: int, index: int, name: OperatorName) -> tuple[int, ...]:
         op, is_scalar = self.graph.op[node], self.graph.target[node].endswith(".Scalar")
         waits = not self._is_ready(node, index)
+        # Partitioning sorts a graph anew: what could run first then does.
+        ready_since = max((self.owner[maker] for maker in self.producers[node]), default=NONE)
+        turn = ready_since if self.record.partitions else node
         if name.op:
             is_glue = self.family[node] != family(name.op) and (op in QUANTIZATION or op in REMOVABLE)
-            return is_glue, is_scalar != name.overload.startswith("Scalar"), waits
-        return waits, op in VIEWS, any(backend.can_run(self.graph, node) for backend in self.backends)
+            return is_glue, is_scalar != name.overload.startswith("Scalar"), waits, turn
+        return waits, op in VIEWS, any(backend.can_run(self.graph, node) for backend in self.backends), turn
 
     def _is_ready(self, node: int, index: int, taken: Iterable[int] = ()) -> bool:
         pending = list(self.producers[node])

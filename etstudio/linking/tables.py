@@ -9,7 +9,7 @@ from etstudio.linking.backends import backend_named, guess_backend_id
 from etstudio.linking.backends.base import HOST_UNIT, Clock, EventInfo
 from etstudio.linking.exported import Exported
 from etstudio.linking.nodes import Assignment, assign_nodes
-from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, is_bookkeeping
+from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
 from etstudio.linking.signatures import LoggedEvent, Signature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.profile import InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
@@ -117,8 +117,8 @@ class MethodTables:
         timed = kernels.primary[kernels.primary != NONE]
         status[timed], fused_into[timed] = NodeStatus.TIMED, NONE
         status[~np.append(was_called, False)[instruction]] = NodeStatus.NOT_RUN
-        for node in np.flatnonzero(instruction == NONE).tolist():
-            status[node] = self._status_without_instruction(node)
+        for node in reversed(np.flatnonzero(instruction == NONE).tolist()):
+            status[node] = self._status_without_instruction(node, status)
         return NodeLinks(
             instruction, partition, status, np.where(status == NodeStatus.FUSED, fused_into, NONE), link
         )
@@ -144,7 +144,8 @@ class MethodTables:
         is_generic = row.info.op in ("", "copy", "unary", "binary")
         return self.graph.op[row.nodes[0]] if row.nodes and is_generic else row.info.op
 
-    def _status_without_instruction(self, node: int) -> NodeStatus:
+    def _status_without_instruction(self, node: int, status: Ints) -> NodeStatus:
+        """`status` is settled for the nodes after this one."""
         graph = self.graph
         if graph.op[node] in CONTROL_FLOW:
             return NodeStatus.CONTROL_FLOW
@@ -153,6 +154,11 @@ class MethodTables:
         needs_no_work = (
             graph.op[node] in REMOVABLE or is_bookkeeping(graph.target[node]) or graph.is_constant[node]
         )
+        if not needs_no_work:  # It may serve only assertions, and have been dropped with them.
+            users = graph.consumers.gather(graph.outputs[node]).tolist()
+            needs_no_work = bool(users) and all(
+                status[user] == NodeStatus.FOLDED and graph.op[user] not in VIEWS for user in users
+            )
         return NodeStatus.FOLDED if needs_no_work and self.steps else NodeStatus.UNLINKED
 
     def _output_count(self, index: int) -> int:

@@ -108,7 +108,7 @@ class Graph:
         varies = np.isin(self.values.kind, (ValueKind.INPUT, ValueKind.ACTIVATION)).tolist()
         constant = []
         for inputs, outputs in zip(self.inputs.tolist(), self.outputs.tolist(), strict=True):
-            constant.append(not any(varies[value] for value in inputs))
+            constant.append(bool(inputs) and not any(varies[value] for value in inputs))
             for value in outputs:
                 varies[value] = not constant[-1]
         return np.array(constant, dtype=bool)

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from etstudio.linking.backends.xnnpack.kinds import HEAVY
-from etstudio.linking.operators import DEQUANTIZE
+from etstudio.linking.operators import DEQUANTIZE, QUANTIZATION
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
 
@@ -11,7 +11,7 @@ from etstudio.model.graph import Graph
 class Flow:
     def __init__(self, graph: Graph, nodes: list[int]) -> None:
         self.graph = graph
-        self.nodes = [node for node in nodes if not graph.is_constant[node]]
+        self.nodes = [node for node in nodes if not _is_weight(graph, node)]
         self.op = {node: graph.op[node] for node in self.nodes}
         # The makers of each node's inputs that are not weights; -1 for one outside the partition.
         self.producers: dict[int, list[int]] = {}
@@ -35,6 +35,15 @@ class Flow:
         while node != NONE and self.op[node] in through:
             node = next(iter(self.consumers[node]), NONE)
         return node
+
+
+def _is_weight(graph: Graph, node: int) -> bool:
+    """Export folds a weight's dequantize and its permute into the operator. Other work on weights may run."""
+    if not graph.is_constant[node]:
+        return False
+    users = graph.consumers.gather(graph.outputs[node]).tolist()
+    is_transposed = graph.op[node] == "permute_copy" and all(graph.op[user] in ("addmm", "mm") for user in users)
+    return is_transposed or graph.op[node] in QUANTIZATION
 
 
 def precision_of(graph: Graph, node: int) -> str:

@@ -74,6 +74,8 @@ def _skip_cost(flow: Flow, node: int, precisions: Mapping[int, str]) -> int:
     op = flow.op[node]
     if op in kinds.HEAVY:
         return REQUIRED
+    if flow.graph.is_constant[node]:
+        return LIKELY
     if op in QUANTIZE:
         return ABSENT if _is_quantized(flow, flow.before(node, kinds.CLAMPS), precisions) else CERTAIN
     if op in DEQUANTIZE:

@@ -133,7 +133,7 @@ def _account_for_the_rest(
         host = whole.get(host, host)
         if host in kernel_of:
             links.nodes[kernel_of[host]].append(node)
-        elif node not in flow.op or flow.op[node] in REMOVABLE or flow.op[node] in QUANTIZATION:
+        elif flow.graph.is_constant[node] or flow.op[node] in REMOVABLE or flow.op[node] in QUANTIZATION:
             links.statuses[node] = NodeStatus.FOLDED
 
 
