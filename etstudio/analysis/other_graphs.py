@@ -11,7 +11,8 @@ from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Link, Method, NodeLinks, NodeStatus
 from etstudio.readers.etrecord import read_graph_member, read_node_origins
 
-_TITLES = {"exported_program": "ATen graph", "edge_dialect_exported_program": "Edge graph before transforms"}
+_ATEN = "exported_program"
+_TITLES = {_ATEN: "ATen graph", "edge_dialect_exported_program": "Edge graph before transforms"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,7 @@ def read_other_graph(record: InputFile, member: str, lowered_member: str) -> Oth
     for node, origins in enumerate(read_node_origins(record, lowered_member)):
         for origin in origins:
             lowered.setdefault(origin, []).append(node)
-    partners = [
-        sorted({node for origin in origins for node in lowered.get(origin, ())})
-        for origins in read_node_origins(record, member)
-    ]
-    return OtherGraph(read_graph_member(record, member), Ragged.of(partners))
+    graph = read_graph_member(record, member)
+    own = [frozenset([name]) for name in graph.name] if member == _ATEN else read_node_origins(record, member)
+    partners = [sorted({node for origin in origins for node in lowered.get(origin, ())}) for origins in own]
+    return OtherGraph(graph, Ragged.of(partners))

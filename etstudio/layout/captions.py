@@ -16,8 +16,10 @@ PORT_HEIGHT_PX = 18
 TITLE_LETTER_PX = 7.4
 SMALL_LETTER_PX = 5.7
 
+ABSORBED = (NodeStatus.FUSED, NodeStatus.FOLDED)  # known to do no work of their own, even with no runs
+
 _TIME_PX = 58
-_NARROWEST_PX, _WIDEST_PX = 144, 272
+_NARROWEST_PX, _WIDEST_PX = 144, 304
 _SHORT_STATUS = {**STATUS_TITLES, NodeStatus.FOLDED: "folded", NodeStatus.IN_PARTITION: "in partition"}
 
 
@@ -56,9 +58,7 @@ def caption(outline: Outline, item: Item, holder: Group) -> Caption:
 def status_text(method: Method, node: int) -> str:
     """What stands in place of a time. With no runs at all, that goes without saying."""
     status = NodeStatus(int(method.links.status[node]))
-    is_news = status in (NodeStatus.FUSED, NodeStatus.FOLDED) or (
-        len(method.runs) and status != NodeStatus.CONTROL_FLOW
-    )
+    is_news = status in ABSORBED or (len(method.runs) and status != NodeStatus.CONTROL_FLOW)
     return _SHORT_STATUS[NodeStatus.NOT_RUN if status == NodeStatus.TIMED else status] if is_news else ""
 
 

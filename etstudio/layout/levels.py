@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from etstudio.layout.captions import Item, Port, box_size
+from etstudio.layout.grouping import GroupKind
 from etstudio.layout.outline import Group, Outline, nodes_of
 from etstudio.layout.placement import Edge, Size, Sketch
 from etstudio.model.columns import NONE, Flags
@@ -79,6 +80,9 @@ class Levels:
         }
         for source, (origin,) in leaving.items():
             used[origin].add(source)
+
+        if group.key.kind == GroupKind.CONTROL_FLOW and len(members) > 1:  # Results come from its branches.
+            leaving = {source: list(range(1, len(members))) for source in leaving}
 
         inputs = self._ports(group, entering, True, 0)
         outputs = self._ports(group, leaving, False, len(members) - 1)

@@ -9,7 +9,7 @@ import numpy as np
 from etstudio.analysis.graph_filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import TimeFormat, percent_text
-from etstudio.layout.captions import own_nodes, status_text
+from etstudio.layout.captions import ABSORBED, own_nodes, status_text
 from etstudio.layout.grouping import GroupKind
 from etstudio.layout.outline import Child, Group, nodes_of
 from etstudio.layout.scene import BoxKind, Scene
@@ -66,7 +66,10 @@ class BySum(Colouring):
         return self._sums[child]
 
     def figure(self, child: Child) -> str:
-        return self._text(self.value(child)) if self.has_value(child) else ""
+        if self.has_value(child):
+            return self._text(self.value(child))
+        does_no_work = isinstance(child, int) and self._method.links.status[child] in ABSORBED
+        return status_text(self._method, nodes_of(child)[0]) if does_no_work else ""
 
     def has_value(self, child: Child) -> bool:
         return not math.isnan(self.value(child))

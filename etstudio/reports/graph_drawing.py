@@ -1,13 +1,13 @@
 """How a graph looks. The window and the SVG export each supply a surface to draw on."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from etstudio.layout.captions import SMALL_LETTER_PX, TITLE_LETTER_PX, Caption, Port, partition_tag
+from etstudio.layout.captions import ABSORBED, SMALL_LETTER_PX, TITLE_LETTER_PX, Caption, Port, partition_tag
 from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import HEADER_PX, LANE
@@ -25,7 +25,7 @@ ARROW_PX = 6
 
 _HALO_PX = 4
 _RAMP_PX = 64
-_NO_WORK = (NodeStatus.FUSED, NodeStatus.FOLDED, NodeStatus.NOT_RUN)
+_CPU = "CPU"
 
 Rect = Sequence[float]  # left, top, right, bottom
 Point = tuple[float, float]
@@ -83,7 +83,9 @@ class Drawing:
         self._method, self._remark = scene.outline.method, remark
         links = self._method.links
         self.partition = agreed_by_box(scene, np.where(links.instruction == NONE, np.nan, links.partition))
-        is_idle = np.isin(links.status, _NO_WORK if len(self._method.runs) else _NO_WORK[:2])
+        is_idle = np.isin(
+            links.status, (*ABSORBED, NodeStatus.NOT_RUN) if len(self._method.runs) else ABSORBED
+        )
         self._is_idle = np.append(is_idle, False)[scene.node]
         self._words: dict[int, _Words] = {}
         self._mixes: dict[int, list[tuple[str, int]]] = {}
@@ -174,13 +176,7 @@ class Drawing:
                 )
             left += _RAMP_PX + 6
             left += write(high) + 14
-        backends = dict.fromkeys(
-            self._method.instructions.backend_title[at] for at in self._method.partitions
-        )
-        tints = [
-            (f"{title} partition", self._tint(title)) for title in backends if title not in dict(swatches)
-        ]
-        for title, colour in [*swatches, *(tints if (self._method.links.partition != NONE).any() else ())]:
+        for title, colour in (dict(swatches) | self._backend_swatches(dict(swatches))).items():
             if left + 40 < right:
                 surface.box((left, baseline - 9, left + 10, baseline + 1), 3, colour)
                 left += 14
@@ -191,8 +187,18 @@ class Drawing:
         if box not in self._mixes:
             titles, ids = self._method.instructions.backend_title, self._method.links.instruction
             counts = Counter(titles[at] for at in ids[self.scene.nodes(box)].tolist() if at != NONE)
-            self._mixes[box] = sorted(counts.items(), key=lambda pair: pair[0] == "CPU")
+            self._mixes[box] = sorted(counts.items(), key=lambda pair: pair[0] == _CPU)
         return self._mixes[box]
+
+    def _backend_swatches(self, taken: Container[str]) -> dict[str, str]:
+        """For the tints, and for the bars on closed groups."""
+        instructions, links = self._method.instructions, self._method.links
+        titles = [
+            instructions.backend_title[at] for at in np.unique(links.partition[links.partition != NONE])
+        ]
+        swatches = {f"{title} partition": self._tint(title) for title in titles if title not in taken}
+        has_bars = ((self.scene.kind == BoxKind.CLOSED) & (self.partition == NONE)).any()
+        return swatches | ({_CPU: backend_colour(_CPU)} if swatches and has_bars else {})
 
     def _first_line(self, surface: Surface, box: int, span: Point, baseline: float, with_note: bool) -> None:
         (left, right), words, colours = span, self._words_of(box), self.colours
