@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from etstudio.analysis.hot_spots.homes import Kind, described_homes
 from etstudio.analysis.timing import Timing
-from etstudio.model.columns import NONE, Ints, Ragged
+from etstudio.model.columns import NONE, Ints, Ragged, ints
 from etstudio.model.graph import ValueKind
-from etstudio.model.profile import InstructionKind, Method, NodeStatus, Part
+from etstudio.model.profile import InstructionKind, Method, NodeStatus
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,10 @@ def partition_table(timing: Timing) -> list[Partition]:
     method, instructions = timing.method, timing.method.instructions
     if not method.partitions:
         return []
-    homes = method.homes
-    is_overhead = (homes.part == Part.DELEGATE_OTHER) & np.isin(homes.instruction, method.kernels.instruction)
-    overhead = timing.typical_by(np.where(is_overhead, homes.instruction, NONE), len(instructions))
+    owners = [
+        home.instruction if home.kind == Kind.DELEGATE_OTHER else NONE for home in described_homes(method)
+    ]
+    overhead = timing.typical_by(ints(owners), len(instructions))
     entering, leaving = (values.tolist() for values in border_values(method))
     node_counts = instructions.nodes.counts.tolist()
     table = []

@@ -1,6 +1,7 @@
 """etstudio report: print where the time went."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from etstudio.cli import options
@@ -33,5 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
         options.print_notices(profile.notices)
+    if not text:
+        print("etstudio: that table has no rows.", file=sys.stderr)
     options.write_result(text, arguments.output)
     return 0

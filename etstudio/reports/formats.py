@@ -16,8 +16,6 @@ from etstudio.reports.tables import csv_text, profile_table
 if TYPE_CHECKING:
     from etstudio.reports.page import Page
 
-DEFAULT_TABLE = "hot_spots"
-
 
 class FileFormat(NamedTuple):
     title: str
@@ -49,7 +47,7 @@ def render_report(
 ) -> str:
     """The whole report, or one table of it. CSV is always one table."""
     if table or format == "csv":
-        name = table or DEFAULT_TABLE
+        name = table or ("hot_spots" if profile.dumps else "nodes")
         return render_table(name, profile_table(profile, choice, name, method), format)
     if format == "json":
         from etstudio.reports.document import profile_document

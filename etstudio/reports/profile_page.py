@@ -37,6 +37,7 @@ from etstudio.reports.tensor_blocks import tensor_blocks
 
 _BRIEF_ROWS = 8
 _MOST_POINTS = 2000
+_BINS = 32
 _NARROWEST_PIECE = 0.002  # of an icicle's width
 _PARTS = {"hot_spots": "Hot spots", "operators": "Operators", "categories": "Categories"}
 
@@ -143,7 +144,9 @@ def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
     slowest = np.maximum.reduceat(timing.latencies, starts)  # of each stretch of runs, if there are many
     series = Series("Latency", timing.runs[starts].tolist(), slowest.tolist(), SERIES[0])
     yield Chart("Latency by run", [series], "{:,.0f}".format, time_format.text)
-    counts, edges = np.histogram(timing.latencies, bins=24)
+    # A range so narrow that three digits cannot tell its marks apart would show nothing.
+    span = (0.97 * float(timing.latencies.min()), 1.03 * float(timing.latencies.max()))
+    counts, edges = np.histogram(timing.latencies, bins=_BINS, range=span)
     series = Series("Runs", ((edges[:-1] + edges[1:]) / 2).tolist(), counts.tolist(), SERIES[0])
     yield Chart("Runs by latency", [series], time_format.text, "{:,.0f}".format, float(edges[1] - edges[0]))
 

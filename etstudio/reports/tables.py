@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from etstudio.analysis.statistics import Stats
@@ -32,50 +33,47 @@ def document_table(document: Mapping[str, Any], name: str, method: str | None = 
         raise InputError(f"There is no method {method!r}. Choose from: {known}.")
     tables = {"warnings": [({}, document["warnings"])], "methods": [({}, methods)]}
     for entry in methods:
-        for table, owner, rows in _lists(entry, {"method": entry["name"]}):
+        for table, owner, rows in _lists(entry):
             tables.setdefault(table, []).append((owner, rows))
     if name not in tables:
         raise InputError(f"There is no table {name!r}. Choose from: {', '.join(tables)}.")
-    records = [
-        owner | _flat(row, is_method=name == "methods") for owner, rows in tables[name] for row in rows
-    ]
-    blank = dict.fromkeys(column for record in records for column in record)
-    return [blank | record for record in records]
+    records = [owner | _flat(row) for owner, rows in tables[name] for row in rows]
+    columns = dict.fromkeys(chain.from_iterable(records))
+    lists = [(column, value) for record in records for column, value in record.items() if type(value) is list]
+    for column, value in lists:  # A list of names stays; a list of records is another table.
+        if name == "methods" or column == "kernels" or (value and isinstance(value[0], dict)):
+            columns.pop(column, None)
+    return [{column: record.get(column) for column in columns} for record in records]
 
 
 def csv_text(records: Sequence[Record]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(records[:1])
+    writer.writerows(map(_cell, record) for record in records[:1])
     writer.writerows(map(_cell, record.values()) for record in records)
     return text.getvalue()
 
 
-def _lists(entry: Mapping[str, Any], owner: Record) -> Iterator[tuple[str, Record, list[Record]]]:
-    for name, value in entry.items():
-        if isinstance(value, dict):
-            yield from _lists(value, owner)
-        elif isinstance(value, list) and name not in _NO_TABLES and _holds_records(value):
+def _lists(method: Mapping[str, Any]) -> Iterator[tuple[str, Record, list[Record]]]:
+    """Each table's name, the columns that place its rows, and the rows."""
+    owner = {"method": method["name"]}
+    for name, value in _flat(method).items():
+        if isinstance(value, list) and name not in _NO_TABLES:
             yield name, owner, value
-    if "instructions" in entry:
+    if "instructions" in method:
         yield "kernels", owner, []
-        for instruction in entry["instructions"]:
+        for instruction in method["instructions"]:
             yield "kernels", owner | {"instruction": instruction["id"]}, instruction["kernels"]
 
 
-def _holds_records(values: list[Any]) -> bool:
-    return not values or isinstance(values[0], dict)
-
-
-def _flat(entry: Mapping[str, Any], is_method: bool, prefix: str = "") -> Record:
-    """Lists of names stay lists; lists of records are tables of their own."""
+def _flat(entry: Mapping[str, Any], prefix: str = "") -> Record:
     record: Record = {}
     for name, value in entry.items():
         if value is None and name in _FIELDS:
             value = dict.fromkeys(_FIELDS[name])
         if isinstance(value, dict):
-            record |= _flat(value, is_method, f"{prefix}{name}_")
-        elif not isinstance(value, list) or not (is_method or name == "kernels"):
+            record |= _flat(value, f"{prefix}{name}_")
+        else:
             record[prefix + name] = value
     return record
 

@@ -97,7 +97,7 @@ def test_copied_rows_are_no_formulas(qtbot, make_table):
     table.light_rows([0, 2])
     table.copies = lambda row: {"name": NAMES[row], "source location": ""}
     actions = {action.text(): action for action in table.menu_for(2).actions() if action.text()}
-    assert list(actions) == ["Copy name", "Copy rows", "Copy table"]
+    assert list(actions) == ["Copy name", "Copy rows", "Copy table", "Sort by"]
     actions["Copy rows"].trigger()
     assert QGuiApplication.clipboard().text() == "Name\tTime\n'=1+1 · conv\t30\nlayers.10 · conv\t5\n"
     actions["Copy name"].trigger()

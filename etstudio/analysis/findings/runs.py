@@ -21,13 +21,14 @@ _LEAST_TREND_RUNS = 12
 _MOST_TREND_RUNS = 256  # More tell no more, and cost time.
 _LEAST_CORRELATION = 0.75
 _LEAST_GROWTH = 1.2
+_LEAST_STEP = 0.08  # of the growth, in each quarter: one jump is no growth
 _MOST_DRIFT = 1.15  # of the rest, while those grow
 _LEAST_GROWN_SHARE = 0.01
 
 
 class Growth(NamedTuple):
     homes: Ints
-    early_ticks: float  # of those homes together, in the first third of the runs
+    early_ticks: float  # of those homes together, in the first quarter of the runs
     late_ticks: float
 
 
@@ -139,18 +140,19 @@ def _growth(case: Case) -> Growth | None:
     runs = runs[np.argsort(method.runs.ordinal[runs], kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
     homes = np.array([at for at, home in case.homes.items() if home.op], np.int64)
     ticks, latencies = method.homes.ticks[np.ix_(runs, homes)], method.runs.ticks[runs]
-    early, middle, late = _thirds(ticks)
-    rises = (late > _LEAST_GROWTH * early) & (early < middle) & (middle < late)  # A step is no growth.
+    levels = _quarters(ticks)
+    is_gradual = (np.diff(levels, axis=0) > _LEAST_STEP * (levels[-1] - levels[0])).all(axis=0)
+    rises = (levels[-1] > _LEAST_GROWTH * levels[0]) & is_gradual
     rises[rises] = _trend(ticks[:, rises] / np.maximum(latencies, 1)[:, None]) >= _LEAST_CORRELATION
     grown = ticks[:, rises].sum(axis=1)
-    (first, _, last), (rest_first, _, rest_last) = _thirds(grown), _thirds(latencies - grown)
+    (first, *_, last), (rest_first, *_, rest_last) = _quarters(grown), _quarters(latencies - grown)
     if case.share(last - first) < _LEAST_GROWN_SHARE or rest_last > _MOST_DRIFT * rest_first:
         return None
     return Growth(homes[rises], float(first), float(last))
 
 
-def _thirds(ticks: Ints) -> Floats:
-    return np.array([np.median(third, axis=0) for third in np.array_split(ticks, 3)])
+def _quarters(ticks: Ints) -> Floats:
+    return np.array([np.median(quarter, axis=0) for quarter in np.array_split(ticks, 4)])
 
 
 def _trend(series: Floats) -> Floats:

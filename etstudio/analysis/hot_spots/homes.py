@@ -4,6 +4,8 @@ from enum import StrEnum
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.model.profile import Method, Part
 
@@ -33,7 +35,11 @@ _described: WeakKeyDictionary[Method, list[Home]] = WeakKeyDictionary()
 
 def described_homes(method: Method) -> list[Home]:
     if method not in _described:
-        homes, with_kernels = method.homes, set(method.kernels.instruction.tolist())
+        homes, kernels = method.homes, method.kernels
+        is_timed = kernels.is_share | np.array(
+            [unit == "ticks" for unit in kernels.unit], bool
+        )  # no counters
+        with_kernels = set(kernels.instruction[is_timed].tolist())
         columns = (homes.part, homes.instruction, homes.kernel, homes.node)
         _described[method] = [
             _describe(method, part, instruction, kernel, node, instruction in with_kernels)

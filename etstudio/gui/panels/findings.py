@@ -111,6 +111,7 @@ class FindingsPanel(StateView):
     def _on_card(self, card: Card) -> None:
         if card.finding.run is not None:
             self.state.show_run(card.finding.run, self)
-        self.state.select(card.finding.culprits, self)
+        if card.finding.culprits:
+            self.state.select(card.finding.culprits, self)
         for each in self.cards:
             each.set_lit(each is card)

@@ -14,6 +14,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Column, Table
 from etstudio.model.columns import NONE, ints
+from etstudio.model.inputs import FileKind
 from etstudio.reports.answer_columns import time_columns
 
 SHORTCUTS = (
@@ -21,8 +22,6 @@ SHORTCUTS = (
     ("Backspace", "Zoom the icicle chart out"),
     ("Ctrl+C", "Copy the selected rows of a table"),
 )
-
-_NO_MODULES = "Add the model's record (.etrecord) to see its modules."
 
 
 class ModulesPanel(StateView):
@@ -52,7 +51,7 @@ class ModulesPanel(StateView):
             self._columns(tree) if tree else [],
             state.colours,
             sort_by=1 if tree and tree.timing.execute else NONE,
-            empty_text=_NO_MODULES if timing else NO_PROFILE,
+            empty_text=self._why_empty(),
             tooltip=self._tooltip,
             parents=tree.parents if tree else None,
         )
@@ -71,6 +70,13 @@ class ModulesPanel(StateView):
             return [names, Column("Nodes", counts, "{:,}".format, bar=True)]
         time_format, backends = self.state.time_format, tree.backends
         return [names, *time_columns(tree.ticks, tree.timing.typical, time_format, backends.__getitem__)]
+
+    def _why_empty(self) -> str:
+        if not self.state.profile:
+            return NO_PROFILE
+        if self.state.profile.files_of(FileKind.RECORD):
+            return "The record names no modules for this method."
+        return "Add the model's record (.etrecord) to see its modules."
 
     def _tooltip(self, row: int) -> str:
         assert self.tree

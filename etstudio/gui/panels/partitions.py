@@ -40,7 +40,7 @@ class PartitionsPanel(StateView):
             state.colours,
             sort_by=1,
             empty_text="No backend runs any part of this method." if timing else NO_PROFILE,
-            tooltip=lambda row: f"{self.partitions[row].title}\n{self._description(self.partitions[row])}",
+            tooltip=self._tooltip,
         )
 
     def show_selection(self, origin: object) -> None:
@@ -55,6 +55,11 @@ class PartitionsPanel(StateView):
                 else count_text(len(self.partitions), "partition")
             )
         self.summary.setVisible(bool(self.partitions))
+
+    def _tooltip(self, row: int) -> str:
+        partition = self.partitions[row]
+        hint = "\nDouble-click to select the operator that follows." * (partition.ender >= 0)
+        return f"{partition.title}\n{self._description(partition)}{hint}"
 
     def _description(self, partition: Partition) -> str:
         """The columns that a narrow dock hides, and the line to change."""
