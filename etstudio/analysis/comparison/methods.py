@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-
 from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
+from etstudio.analysis.comparison.deltas import rises
 from etstudio.analysis.comparison.explaining import Culprit, find_culprit
 from etstudio.analysis.comparison.matching import Matching, Side
 from etstudio.analysis.comparison.partners import holder_of, partner_of, select_members
@@ -16,13 +15,11 @@ from etstudio.analysis.comparison.rows import Grouping, RowKind, split_by
 from etstudio.analysis.comparison.sequences import Pair, partners_of
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, speed_up
 from etstudio.analysis.noise import Level, level_of
-from etstudio.analysis.selection import (
-    Selection,
-)
+from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.columns import Floats, Ints
-from etstudio.model.profile import Method, NodeStatus, Unit
+from etstudio.model.profile import Method, Unit
 
 _FROM_FIRST_NUMBER = re.compile(r"(?<![^.])[^.]+\.\d+(\..*)?$")
 
@@ -136,7 +133,7 @@ class MethodComparison:
     @cached_property
     def _node_deltas(self) -> dict[Side, Floats]:
         partners = self.matching.node_partners
-        return {"a": _rises(self.a, self.b, partners["a"]), "b": 0.0 - _rises(self.b, self.a, partners["b"])}
+        return {"a": rises(self.a, self.b, partners["a"]), "b": 0.0 - rises(self.b, self.a, partners["b"])}
 
     @cached_property
     def _short_paths(self) -> dict[str, str]:
@@ -161,15 +158,6 @@ class MethodComparison:
             "a": partners_of(pairs, len(self.a.method.homes), 0),
             "b": partners_of(pairs, len(self.b.method.homes), 1),
         }
-
-
-def _rises(own: Timing, other: Timing, partners: Ints) -> Floats:
-    """From each node's time to its partner's."""
-    here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
-    hidden_here, hidden_there = (t.method.links.status == NodeStatus.IN_PARTITION for t in (own, other))
-    is_unknown = (np.isnan(here) & np.isnan(there)) | hidden_here | np.append(hidden_there, False)[partners]
-    is_unknown |= not (len(own.runs) and len(other.runs))
-    return np.where(is_unknown, np.nan, np.nan_to_num(there) - np.nan_to_num(here))
 
 
 def is_named(method: Method) -> bool:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from etstudio.analysis.comparison.deltas import graph_deltas, module_deltas
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
-from tests.analysis.comparison.pairs import PAIRS, compared
+from tests.analysis.comparison.pairs import PAIRS, compared, layers
 from tests.support import DUMP
 
 
@@ -51,3 +52,19 @@ def test_node_deltas_agree_with_the_rows_from_either_side():
         assert np.isnan(pair.node_deltas(side)[1])  # a fused relu
     added = compared("edits/base", "edits/added")
     assert np.nanmax(added.node_deltas("b")) == added.rows[0].delta
+
+
+def test_one_sides_graph_shows_the_change_of_nodes_that_only_the_other_has():
+    pair = compared("llama_portable", "llama_xnnpack")
+    (linear,) = pair.b.method.graph.modules["model.lm_head"]
+    assert (
+        graph_deltas(pair, "b")[linear]
+        == layers(pair)["model.lm_head"].delta
+        < 5 * pair.node_deltas("b")[linear]
+    )
+    inside = sum(row.delta for path, row in layers(pair).items() if path.startswith("model.model.layers."))
+    for side in "ab":
+        assert module_deltas(pair, side)["model.model.layers"] == pytest.approx(inside)
+    wrapped = compared("edits/base", "edits/wrapped")
+    assert module_deltas(wrapped, "b")["norm"] == layers(wrapped)["norm"].b
+    assert module_deltas(wrapped, "b")["model.features"] == module_deltas(wrapped, "a")["features"]

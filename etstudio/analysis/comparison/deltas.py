@@ -1,0 +1,62 @@
+"""B's ticks less A's, for the nodes and modules of one side. NaN where that is not known."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from etstudio.analysis.comparison.kinds import importance
+from etstudio.analysis.comparison.matching import Side
+from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.timing import Timing
+from etstudio.model.columns import Floats, Ints
+from etstudio.model.profile import NodeStatus
+
+if TYPE_CHECKING:
+    from etstudio.analysis.comparison.methods import MethodComparison
+
+
+def rises(own: Timing, other: Timing, partners: Ints) -> Floats:
+    """From each node's time to its partner's."""
+    here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
+    hidden_here, hidden_there = (t.method.links.status == NodeStatus.IN_PARTITION for t in (own, other))
+    is_unknown = (np.isnan(here) & np.isnan(there)) | hidden_here | np.append(hidden_there, False)[partners]
+    is_unknown |= not (len(own.runs) and len(other.runs))
+    return np.where(is_unknown, np.nan, np.nan_to_num(there) - np.nan_to_num(here))
+
+
+def graph_deltas(pair: "MethodComparison", side: Side) -> Floats:
+    """For a view of one side alone: a layer's only job also bears what the other side needed around it.
+
+    So a `linear` that replaced `permute_copy` and `mm` shows the change of both, as its layer's row does.
+    """
+    deltas, ops = pair.node_deltas(side).copy(), (pair.a if side == "a" else pair.b).method.graph.op
+    for row in pair.rows:
+        members = row.members_a if side == "a" else row.members_b
+        if members and members.module and row.delta and row.verdict != Verdict.UNKNOWN:
+            jobs = [node for node in members.nodes if importance(ops[node])]
+            if len(jobs) == 1:
+                deltas[jobs[0]] = 0
+                deltas[jobs[0]] = row.delta - np.nansum(deltas[members.nodes])
+    return deltas
+
+
+def module_deltas(pair: "MethodComparison", side: Side) -> dict[str, float]:
+    """Inclusive, by that side's paths, with the nodes that only the other side has. Empty with no records."""
+    if not (pair.runs and pair.matching.by_module and pair.matching.is_related):
+        return {}
+    old, new, paths = _module_times(pair.a), _module_times(pair.b), pair.matching.paths
+    if side == "a":
+        return {
+            path: (new[paths[path]] if path in paths else 0.0) - time for path, time in old.items() if path
+        }
+    former = {b: a for a, b in paths.items()}
+    return {path: time - (old[former[path]] if path in former else 0.0) for path, time in new.items() if path}
+
+
+def _module_times(timing: Timing) -> dict[str, float]:
+    is_hidden = timing.method.links.status == NodeStatus.IN_PARTITION
+    times = {"": float(np.nansum(timing.typical_nodes)), **timing.typical_modules}
+    modules = {"": list(range(len(is_hidden))), **timing.method.graph.modules}
+    return {
+        path: np.nan if is_hidden[nodes].any() else times.get(path, 0.0) for path, nodes in modules.items()
+    }
