@@ -112,5 +112,6 @@ def _ending(program: str, status: int, log: Sequence[str]) -> str:
     if status < 0:
         return f"{program} " + _SIGNALS.get(-status, f"crashed (signal {-status}). See the log.")
     if error := next(filter(_PYTHON_ERROR.fullmatch, reversed(log)), None):
-        return f"{program} failed with {shorten(error, _LONGEST_ERROR, placeholder=' …').rstrip('.')}. See the log."
+        brief = shorten(error, _LONGEST_ERROR, placeholder=" …").rstrip(".")
+        return f"{program} failed with {brief}. See the log."
     return f"{program} failed with exit status {status}. See the log."

@@ -56,8 +56,8 @@ def check_model_exists(model: str) -> None:
 
 def prepare_model(request: Request, folder: Path, monitor: Monitor) -> Model:
     folder.mkdir()
-    if module_of(request.model):
-        _export(request, folder, monitor)
+    if module := module_of(request.model):
+        _export(*module, request, folder, monitor)
     else:
         _copy(request, folder, monitor)
     with opened(InputFile(folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)) as data:
@@ -69,8 +69,7 @@ def prepare_model(request: Request, folder: Path, monitor: Monitor) -> Model:
     return Model(folder, program, plan, feed)
 
 
-def _export(request: Request, folder: Path, monitor: Monitor) -> None:
-    file, function = module_of(request.model) or ()
+def _export(file: Path, function: str, request: Request, folder: Path, monitor: Monitor) -> None:
     backend, dtype = request.backend or BACKENDS[0], request.dtype or DTYPES[0]
     name = f"{file.name}:{function}"
     monitor.progress(name, f"exporting for {backend}, {dtype}", None)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import BACKENDS, DEFAULT_ROUNDS, DEFAULT_RUNS, DEFAULT_WARMUP, DTYPES, Request
@@ -94,10 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
     from etstudio.capture.results import Results
     from etstudio.capture.session import capture
 
-    given = {field.name: getattr(arguments, field.name) for field in fields(Request)}
-    request = Request(
-        **{k: tuple(v) if isinstance(v, list) else v for k, v in given.items() if v is not None}
-    )
+    request = _request(arguments)
     try:
         with _interruptible(), _progress_bars(arguments.verbose) as monitor:
             outcome = capture(request, monitor)
@@ -116,6 +113,14 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Open it with: etstudio open {shlex.join(words)}", file=sys.stderr)
     _raise_failures(outcome, arguments.verbose)
     return main(["open", *words]) if opens else 0
+
+
+def _request(arguments: argparse.Namespace) -> Request:
+    given: dict[str, Any] = {}
+    for field in fields(Request):
+        if (value := getattr(arguments, field.name)) is not None:
+            given[field.name] = tuple(value) if isinstance(value, list) else value
+    return Request(**given)
 
 
 def _report_experiments(outcome: "Outcome", results: "Results") -> None:

@@ -39,6 +39,7 @@ class CaptureDialog(QDialog):
         self.form = CaptureForm(self._fields)
         self.status, self.log = child(self, QLabel, "status"), child(self, QPlainTextEdit, "log")
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.log.setMinimumHeight(120)
         self.progress = child(self, QProgressBar, "progress")
         self.progress.setFixedHeight(6)
         buttons = child(self, QDialogButtonBox, "buttons")

@@ -57,10 +57,13 @@ def _microkernel(name: str) -> Microkernel:
     signature, _, target = name.removeprefix("xnn_").partition("__")
     operation, _, shape = signature.partition("_ukernel")
     words = operation.split("_")
+    variant = [word for word in target.split("_") if word and word not in _ASSEMBLY_WORDS]
+    if variant and variant[0][0].isdigit():  # Transposes put their tile here.
+        shape = variant.pop(0)
     return Microkernel(
         name,
         op=" ".join(word for word in words if not _DTYPE.fullmatch(word) and word not in _OP_QUALIFIERS),
         dtype=" ".join(filter(_DTYPE.fullmatch, words)),
         shape=shape.strip("_"),
-        architecture=next((word for word in target.split("_") if word not in _ASSEMBLY_WORDS), ""),
+        architecture=variant[0] if variant else "",
     )

@@ -17,22 +17,21 @@ def microkernel_summary(registered: Registered) -> str:
 
 
 def microkernel_columns(registered: Registered, kernels: list[Microkernel]) -> list[Column]:
-    columns = [
-        Column("Microkernel", [kernel.name for kernel in kernels]),
-        Column("Operation", [kernel.op for kernel in kernels]),
+    names = [kernel.name for kernel in kernels]
+    sides = [f"{side} only" if (side := registered.only_in(kernel)) else "both" for kernel in kernels]
+    return [
+        *([Column("In", sides, explanation="Whose log registers it.")] if registered.is_comparison else []),
+        Column("Operation", [kernel.op for kernel in kernels], keywords=names),
         Column("Type", [kernel.dtype or UNKNOWN for kernel in kernels]),
         Column("Shape", [kernel.shape or UNKNOWN for kernel in kernels], explanation="The tile it works on."),
         Column("Architecture", [kernel.architecture or UNKNOWN for kernel in kernels]),
-        Column("SME2", ["SME2" if kernel.is_sme2 else "no" for kernel in kernels]),
+        Column("SME2", ["yes" if kernel.is_sme2 else "no" for kernel in kernels]),
+        Column("Microkernel", names),
     ]
-    if registered.is_comparison:
-        sides = [f"{side} only" if (side := registered.only_in(kernel)) else "both" for kernel in kernels]
-        columns.append(Column("In", sides, explanation="Whose log registers it."))
-    return columns
 
 
 def _side_summary(kernels: set[Microkernel] | None) -> str:
     if kernels is None:
         return "no kernel log."
     sme2 = sum(kernel.is_sme2 for kernel in kernels)
-    return f"{count_text(len(kernels), 'microkernel')} registered, {sme2 or 'none'} for SME2."
+    return f"{count_text(len(kernels), 'microkernel')}, {sme2 or 'none'} for SME2."

@@ -119,7 +119,7 @@ def test_a_config_runs_through_to_its_comparison_and_kernel_view(tmp_path, capsy
     assert "over 35 runs" in printed.out
     assert "not when it calls it" in " ".join(printed.out.split())
     assert "--vs results/net_sme2_on_t1 results/net_sme2_on_trace_t1/xnntrace.log" in printed.err
-    assert f"| {SME2_GEMM} | gemm | pf32 | 32x32 | neonsme2 | SME2 | B only |" in Path(
+    assert f"| B only | gemm | pf32 | 32x32 | neonsme2 | yes | {SME2_GEMM} |" in Path(
         "results/etstudio-report.md"
     ).read_text().replace("\\", "")
     with pytest.raises(ChoiceError) as choice:

@@ -26,10 +26,10 @@ def build(file: Path, name: str) -> tuple[Any, tuple[Any, ...], dict[str, Any], 
         isinstance(built, tuple | list) and len(built) in (2, 3) and isinstance(built[0], torch.nn.Module)
     ):
         raise BuildError(f"{name}() must return a torch.nn.Module and its example inputs")
-    module, inputs, dynamic_shapes = (*built, None)[:3]
+    module, inputs, dynamic_shapes = built[0].eval(), built[1], built[2] if len(built) == 3 else None
     if isinstance(inputs, dict):
-        return module.eval(), (), inputs, dynamic_shapes
-    return module.eval(), tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,), {}, dynamic_shapes
+        return module, (), inputs, dynamic_shapes
+    return module, tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,), {}, dynamic_shapes
 
 
 def save_example(inputs: Any, target: Path) -> None:

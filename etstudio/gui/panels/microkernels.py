@@ -61,9 +61,11 @@ class MicrokernelsPanel(StateView):
         if self.differences_only.isChecked() and registered.is_comparison:
             kernels = list(filter(registered.only_in, kernels))
         self.table.copies = lambda row: {"name": kernels[row].name}
+        *columns, _ = microkernel_columns(registered, kernels)  # The long name is in the tooltip.
         self.table.show_columns(
-            microkernel_columns(registered, kernels),
+            columns,
             self.state.colours,
+            stretch=int(registered.is_comparison),
             empty_text="No microkernel is of the chosen kind." if any(registered.sides) else self._empty_text,
             tooltip=lambda row: kernels[row].name,
         )
