@@ -34,6 +34,11 @@ class RowBuilder:
             self._caption = key
             self.rows.append(Row(RowKind.CAPTION, left, right))
 
+    def add_joined(self, left: Item | None, right: Item | None) -> None:
+        here = range(len(self.rows), len(self.rows) + 1)
+        self.rows.append(Row(RowKind.CELLS, left, right))
+        self.ribbons.append(Ribbon(here, here))
+
     def fold(self, rows: Sequence[Row]) -> None:
         if len(rows) >= _SHORTEST_FOLD:
             self.rows.append(Row(RowKind.FOLD, span=len(rows)))

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.builder import RowBuilder, idle_nodes
 from etstudio.analysis.alignment.cells import (
     CPU,
     Cell,
@@ -16,9 +15,11 @@ from etstudio.analysis.alignment.cells import (
     source_text,
     work_cell,
 )
+from etstudio.analysis.alignment.compared_layout import ComparedLayout
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
-from etstudio.analysis.alignment.pairing import SIDES, Pair, Section, paired_sections
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, select_items, work_ticks
+from etstudio.analysis.alignment.pairing import SIDES
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, select_items, work_ticks
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.headline import culprit_text
 from etstudio.analysis.comparison.rows import RowKind as ChangeKind
@@ -41,8 +42,9 @@ class ComparedAlignment(Alignment):
         super().__init__(time_format)
         self._comparison = comparison
         self.timings, self.titles = (comparison.a, comparison.b), _TITLES
-        layout = _Layout(comparison)
-        self.rows, self._causes = layout.built(), layout.causes
+        with no_collection():
+            layout = ComparedLayout(comparison)
+            self.rows, self._causes = layout.built(), layout.causes
         self.ticks = self._ticks(LEFT), self._ticks(RIGHT)
         self.deltas = self._deltas()
 
@@ -142,8 +144,6 @@ class ComparedAlignment(Alignment):
         return lines + self._causes.get(row, [])
 
     def notes(self) -> list[str]:
-        if not self._comparison.matching.is_related:
-            return ["A and B look like different models, so nothing is paired."]
         if not self._comparison.runs:
             return ["Add an ETDump to each side to compare times."]
         culprit = culprit_text(self._comparison, self.time_format)
@@ -182,56 +182,3 @@ def _how_it_ran(method: Method, node: int) -> str:
     return " · ".join(
         filter(None, ("share" * bool(kernels.is_share[held[0]]), "" if is_plain else title, variant))
     )
-
-
-class _Layout(RowBuilder):
-    def __init__(self, comparison: MethodComparison) -> None:
-        super().__init__()
-        self.causes: dict[int, list[str]] = {}
-        self._comparison = comparison
-        self._methods = comparison.a.method, comparison.b.method
-        self._idle = [idle_nodes(method) for method in self._methods]
-        for section in paired_sections(comparison):
-            with self.heading(section.partition, section.column):
-                self._add_section(section)
-
-    def _add_section(self, section: Section) -> None:
-        idle: list[Row] = []
-        for pair in section.pairs:
-            if self._is_idle(pair):
-                idle.append(Row(RowKind.BRIEF, *pair))
-                continue
-            self.fold(idle)
-            idle = []
-            self._add_caption(pair)
-            self._add_pair(pair)
-        self.fold(idle)
-
-    def _is_idle(self, pair: Pair) -> bool:
-        (left, right), flags = pair, self._idle
-        return (not left or (left.kind == Kind.NODE and flags[LEFT][left.number])) and (
-            not right or (right.kind == Kind.NODE and flags[RIGHT][right.number])
-        )
-
-    def _add_caption(self, pair: Pair) -> None:
-        column = RIGHT if pair[RIGHT] else LEFT
-        item, graph = pair[column], self._methods[column].graph
-        if item and item.kind == Kind.NODE and (graph.module[item.number] or graph.source[item.number]):
-            frame = graph.source[item.number]
-            # By its text, since line numbers shift between exports.
-            self.caption((graph.module[item.number], frame and frame.text), *pair)
-
-    def _add_pair(self, pair: Pair) -> None:
-        (left, right), here = pair, range(len(self.rows), len(self.rows) + 1)
-        self.rows.append(Row(RowKind.CELLS, left, right))
-        self.ribbons.append(Ribbon(here, here))
-        if left and right and (causes := self._causes_of(left, right)):
-            self.causes[here.start] = causes
-            self.rows.append(Row(RowKind.CHANGE))
-
-    def _causes_of(self, left: Item, right: Item) -> list[str]:
-        if left.kind == right.kind == Kind.NODE:
-            return self._comparison.causes(left.number, right.number)
-        if left.kind == right.kind == Kind.KERNEL:
-            return self._comparison.kernel_causes(left.number, right.number)
-        return []

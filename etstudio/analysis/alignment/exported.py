@@ -19,6 +19,7 @@ from etstudio.analysis.alignment.cells import (
 )
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Block, Item, Kind, lowering_of
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, Rows, select_items, work_ticks
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
@@ -34,7 +35,8 @@ class ExportedAlignment(Alignment):
         super().__init__(time_format)
         method = timing.method
         self._profile = profile
-        self.rows = _Layout(method).built() if rows is None else rows
+        with no_collection():
+            self.rows = _Layout(method).built() if rows is None else rows
         self.timings = timing, timing
         ticks = self.rows.with_totals(self.rows.values(RIGHT, work_ticks(timing)))
         self.ticks = np.full(len(self.rows), np.nan), ticks
@@ -169,16 +171,23 @@ class _Layout(RowBuilder):
 
     def _add_block(self, block: Block, idle: list[int]) -> None:
         lead = block.nodes[0] if block.lead == NONE else block.lead
+        item = Item(Kind.NODE, lead)
         if self._sources[lead] or (self._caption and not self._quantizing[lead]):
-            self.caption(self._sources[lead], Item(Kind.NODE, lead))
-        self.fold(_brief([node for node in idle if not self._quantizing[node]]))
+            self.caption(self._sources[lead], item)
+        if not idle and len(block.nodes) == len(block.work) == 1:  # most blocks
+            self.add_joined(item, block.work[0])
+        else:
+            self.fold(_brief([node for node in idle if not self._quantizing[node]]))
+            self._add_fused(block, lead, [node for node in idle if self._quantizing[node]])
+
+    def _add_fused(self, block: Block, lead: int, folded: list[int]) -> None:
+        """The work stands beside its lead. Quantize nodes go last, in one fold."""
         absorbed = [node for node in block.nodes if node != lead and self._quantizing[node]]
         shown = [node for node in block.nodes if node == lead or not self._quantizing[node]]
         first, ahead = len(self.rows), shown.index(lead)
         for node, work in zip_longest(shown, [None] * ahead + block.work):
             kind = RowKind.CELLS if work or node == lead else RowKind.BRIEF
             self.rows.append(Row(kind, None if node is None else Item(Kind.NODE, node), work))
-        folded = [node for node in idle if self._quantizing[node]]
         self.fold(_brief(absorbed + folded))
         if block.work:
             end = len(self.rows) - len(folded) if absorbed else first + len(shown)

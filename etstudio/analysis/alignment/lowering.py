@@ -1,15 +1,18 @@
 """A method in the order it runs, with each node beside the work that it became."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from etstudio.model.columns import NONE
+import numpy as np
+
+from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Method, NodeStatus
 
 # A stretch that is no partition is one of these.
-ON_CPU = -1
+ON_CPU = NONE
 IN_FRAMEWORK = -2
 
 
@@ -36,8 +39,10 @@ FRAMEWORK = Item(Kind.FRAMEWORK, 0)
 class Block:
     """Nodes and the work that they became. Either may be missing."""
 
-    nodes: list[int] = field(default_factory=list)
-    work: list[Item] = field(default_factory=list)
+    place: tuple[float, float]  # instruction and kernel; half-way between two for a node with no work
+    partition: int
+    nodes: list[int]
+    work: list[Item]
     lead: int = NONE  # the node that the block is about
 
 
@@ -48,89 +53,77 @@ class Stretch(NamedTuple):
     blocks: list[Block]
 
 
-class _Place(NamedTuple):
-    """Blocks are sorted by this."""
-
-    instruction: float  # half-way between two for nodes that no instruction runs
-    kernel: float
-    node: int
-    partition: int
-
-
 def lowering_of(method: Method) -> list[Stretch]:
     """Holds every node, and every home of the method's ticks exactly once."""
-    placed = _work_blocks(method)
-    placed += _loose_blocks(method, placed)
-    placed.sort(key=lambda entry: entry[0])
-    stretches = [
-        Stretch(partition, [block for _, block in entries])
-        for partition, entries in groupby(placed, key=lambda entry: entry[0].partition)
-    ]
+    blocks = [*_kernel_blocks(method), *_rest_blocks(method), *_cpu_blocks(method)]
+    blocks += _loose_blocks(method, blocks)
     if len(method.runs):
-        stretches.append(Stretch(IN_FRAMEWORK, [Block(work=[FRAMEWORK])]))
-    return stretches
+        blocks.append(Block((len(method.instructions), 0), IN_FRAMEWORK, [], [FRAMEWORK]))
+    blocks.sort(key=attrgetter("place"))
+    return [Stretch(partition, list(held)) for partition, held in groupby(blocks, attrgetter("partition"))]
 
 
-def _work_blocks(method: Method) -> list[tuple[_Place, Block]]:
-    placed = _kernel_blocks(method)
-    instructions, status = method.instructions, method.links.status.tolist()
-    with_kernels = set(method.kernels.instruction.tolist())
-    columns = (instructions.kind.tolist(), instructions.primary.tolist(), instructions.nodes.tolist())
-    for at, (kind, primary, nodes) in enumerate(zip(*columns, strict=True)):
-        if kind == InstructionKind.DELEGATE:
-            if nodes and not len(method.runs) and at not in with_kernels:
-                continue
-            # A call with nothing inside comes before its nodes: its time is all that is known of them.
-            after = len(method.kernels) if at in with_kernels else NONE
-            placed.append((_Place(at, after, NONE, at), Block(work=[Item(Kind.REST, at)])))
-        elif kind != InstructionKind.UNKNOWN or nodes:
-            held = sorted(node for node in nodes if node == primary or status[node] != NodeStatus.FOLDED)
-            block = Block(held, [Item(Kind.INSTRUCTION, at)], primary)
-            placed.append((_Place(at, 0, NONE, ON_CPU), block))
-    return placed
-
-
-def _kernel_blocks(method: Method) -> list[tuple[_Place, Block]]:
+def _kernel_blocks(method: Method) -> list[Block]:
     """Kernels in a row that serve one node, such as the copies of a `cat`, share a block."""
     kernels = method.kernels
-    placed: list[tuple[_Place, Block]] = []
+    blocks: list[Block] = []
     columns = (kernels.instruction.tolist(), kernels.primary.tolist(), kernels.nodes.tolist())
     for kernel, (call, primary, nodes) in enumerate(zip(*columns, strict=True)):
-        if not (placed and placed[-1][0].partition == call and placed[-1][1].lead == primary != NONE):
-            placed.append((_Place(call, kernel, NONE, call), Block(lead=primary)))
-        block = placed[-1][1]
-        block.nodes = sorted({*block.nodes, *nodes})
-        block.work.append(Item(Kind.KERNEL, kernel))
-    return placed
+        if not (blocks and blocks[-1].partition == call and blocks[-1].lead == primary != NONE):
+            blocks.append(Block((call, kernel), call, [], [], primary))
+        blocks[-1].nodes = sorted({*blocks[-1].nodes, *nodes})
+        blocks[-1].work.append(Item(Kind.KERNEL, kernel))
+    return blocks
 
 
-def _loose_blocks(method: Method, placed: list[tuple[_Place, Block]]) -> list[tuple[_Place, Block]]:
+def _rest_blocks(method: Method) -> list[Block]:
+    """A call with nothing inside comes before its nodes: its time is all that is known of them."""
+    with_kernels, node_counts = set(method.kernels.instruction.tolist()), method.instructions.nodes.counts
+    return [
+        Block(
+            (call, len(method.kernels) if call in with_kernels else NONE), call, [], [Item(Kind.REST, call)]
+        )
+        for call in method.partitions
+        if len(method.runs) or call in with_kernels or not node_counts[call]
+    ]
+
+
+def _cpu_blocks(method: Method) -> list[Block]:
+    instructions, is_folded = method.instructions, (method.links.status == NodeStatus.FOLDED).tolist()
+    is_known = (instructions.kind != InstructionKind.UNKNOWN) | (instructions.nodes.counts > 0)
+    calls = np.flatnonzero(is_known & (instructions.kind != InstructionKind.DELEGATE)).tolist()
+    blocks, primaries, held = [], instructions.primary.tolist(), instructions.nodes.tolist()
+    for call in calls:
+        nodes = held[call]
+        if nodes != [primaries[call]]:
+            nodes = sorted(node for node in nodes if node == primaries[call] or not is_folded[node])
+        blocks.append(Block((call, 0), ON_CPU, nodes, [Item(Kind.INSTRUCTION, call)], primaries[call]))
+    return blocks
+
+
+def _loose_blocks(method: Method, placed: list[Block]) -> list[Block]:
     """A node with no work of its own stands just before the first node that reads it."""
     graph, links = method.graph, method.links
-    place_of = {node: place for place, block in reversed(placed) for node in block.nodes}
-    loose = [node for node in range(len(graph)) if node not in place_of]
-    partitions, instructions = links.partition.tolist(), links.instruction.tolist()
+    block_of = {node: block for block in reversed(placed) for node in block.nodes}
+    loose = [node for node in range(len(graph)) if node not in block_of]
     producers, consumers, _ = graph.edges
-    readers: dict[int, list[int]] = {}
-    for producer, consumer in zip(producers.tolist(), consumers.tolist(), strict=True):
-        readers.setdefault(producer, []).append(consumer)
-
-    branching = set(graph.parent.tolist())
-    following = _Place(len(method.instructions), 0, NONE, ON_CPU)
+    # A `cond` or a loop stands before its branches instead.
+    readers = Ragged.grouped(
+        np.where(np.isin(producers, graph.parent), NONE, producers), consumers, len(graph)
+    )
+    following: float = len(method.instructions)
     for node in reversed(loose):
-        following = place_of.get(node + 1, following)
-        read_at = [place_of[reader] for reader in readers.get(node, ()) if reader in place_of]
-        if node in branching:
-            read_at = [following]
-        partition = partitions[node]
+        following = block_of[node + 1].place[0] if node + 1 in block_of else following
+        reading = [block_of[reader] for reader in readers[node] if reader in block_of]
+        call, partition = int(links.instruction[node]), int(links.partition[node])
         if partition != NONE:
-            inside = (place.kernel for place in read_at if place.partition == partition)
-            kernel = min(inside, default=len(method.kernels))
-            place_of[node] = _Place(partition, _just_before(kernel), node, partition)
+            inside = (block.place[1] for block in reading if block.partition == partition)
+            place: tuple[float, float] = call, _just_before(min(inside, default=len(method.kernels)))
         else:
-            reader = instructions[node] if instructions[node] != NONE else min(read_at, default=following)[0]
-            place_of[node] = _Place(_just_before(reader), 0, node, ON_CPU)
-    return [(place_of[node], Block([node], lead=node)) for node in loose]
+            first = min((block.place[0] for block in reading), default=following)
+            place = _just_before(first if call == NONE else call), 0
+        block_of[node] = Block(place, partition, [node], [], node)
+    return [block_of[node] for node in loose]
 
 
 def _just_before(position: float) -> float:

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+import numpy as np
+
 from etstudio.analysis.alignment.lowering import FRAMEWORK, Item, Kind, lowering_of
 from etstudio.analysis.alignment.rows import LEFT, RIGHT
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.matching import Side
-from etstudio.model.columns import NONE
+from etstudio.model.columns import NONE, Ints
 from etstudio.model.profile import Method, Part
 
 SIDES: tuple[Side, Side] = ("a", "b")
@@ -50,40 +52,39 @@ def paired_sections(comparison: MethodComparison) -> list[Section]:
     for partition, items in listed[spine]:
         pairs: list[Pair] = []
         for item in items:
-            pairs += [pair(None, lone) for lone in before.get(item, ())]
+            if item in before:
+                pairs += [pair(None, lone) for lone in before[item]]
             pairs.append(pair(item, beside.get(item)))
-            pairs += [pair(None, lone) for lone in after.get(item, ())]
+            if item in after:
+                pairs += [pair(None, lone) for lone in after[item]]
         sections.append(Section(partition, spine, pairs))
         sections += [section for item in items if item in alone for section in sections_after(item)]
     return sections
 
 
 def _listed(method: Method, by_node: bool) -> list[_Listed]:
-    home_items = _home_items(method)
-    nodes = method.homes.node.tolist()
-    waiting = {item for item, node in zip(home_items, nodes, strict=True) if node == NONE or not by_node}
-    if by_node:
-        waiting.update(Item(Kind.NODE, node) for node in range(len(method.graph)))
-    listed = []
+    """A node that several kernels serve stands where the first one does."""
+    homes = np.flatnonzero((method.homes.node == NONE) | (not by_node))
+    alone, seen, listed = set(_home_items(method, homes)), set[int](), []
     for partition, blocks in lowering_of(method):
-        held = (
-            item for block in blocks for item in (*(Item(Kind.NODE, n) for n in block.nodes), *block.work)
-        )
-        if items := [item for item in dict.fromkeys(held) if item in waiting]:
-            waiting.difference_update(items)
+        items = []
+        for block in blocks:
+            if by_node:
+                items += [Item(Kind.NODE, node) for node in block.nodes if node not in seen]
+                seen.update(block.nodes)
+            items += filter(alone.__contains__, block.work)
+        if items:
             listed.append(_Listed(partition, items))
     return listed
 
 
-def _home_items(method: Method) -> list[Item]:
-    homes = method.homes
+def _home_items(method: Method, chosen: Ints) -> list[Item]:
+    columns = (method.homes.part, method.homes.instruction, method.homes.kernel)
     return [
         Item(Kind.KERNEL, kernel) if part == Part.KERNELS
         else FRAMEWORK if part == Part.FRAMEWORK
         else Item(Kind.REST if part == Part.DELEGATE_OTHER else Kind.INSTRUCTION, call)
-        for part, call, kernel in zip(
-            homes.part.tolist(), homes.instruction.tolist(), homes.kernel.tolist(), strict=True
-        )
+        for part, call, kernel in zip(*(column[chosen].tolist() for column in columns), strict=True)
     ]  # fmt: skip
 
 
@@ -92,9 +93,10 @@ def _partners(comparison: MethodComparison, column: int, by_node: bool) -> dict[
     methods, side = (comparison.a.method, comparison.b.method), SIDES[column]
     partners: dict[Item, Item] = {}
     if all(len(method.runs) for method in methods):
-        own, other = _home_items(methods[column]), _home_items(methods[1 - column])
-        homes = enumerate(comparison.home_partners[side].tolist())
-        partners = {own[home]: other[at] for home, at in homes if at != NONE} | {FRAMEWORK: FRAMEWORK}
+        others = comparison.home_partners[side]
+        homes = np.flatnonzero(others != NONE)
+        items = _home_items(methods[column], homes), _home_items(methods[1 - column], others[homes])
+        partners = dict(zip(*items, strict=True)) | {FRAMEWORK: FRAMEWORK}
     if by_node:
         nodes = enumerate(comparison.matching.node_partners[side].tolist())
         partners |= {Item(Kind.NODE, node): Item(Kind.NODE, at) for node, at in nodes if at != NONE}
@@ -105,18 +107,17 @@ def _rest_partners(own: list[_Listed], other: list[_Listed], partners: dict[Item
     """The rests of two calls go together where the partitions share more than they do with any other."""
     holder = {item: partition for partition, items in other for item in items}
     shared = Counter(
-        (Item(Kind.REST, partition), Item(Kind.REST, holder[partners[item]]))
-        for partition, items in own
-        for item in items
-        if item in partners
+        (partition, holder[partners[item]]) for partition, items in own for item in items if item in partners
     )
-    free_own = {item for _, items in own for item in items} - set(partners)
-    free_other = set(holder) - set(partners.values())
+    free_own = {
+        item.number for _, items in own for item in items if item.kind == Kind.REST and item not in partners
+    }
+    free_other = {item.number for item in holder.keys() - partners.values() if item.kind == Kind.REST}
     rests = {}
-    for (rest, partner), _ in shared.most_common():
-        if rest in free_own and partner in free_other:
-            rests[rest] = partner
-            free_own.remove(rest)
+    for (call, partner), _ in shared.most_common():
+        if call in free_own and partner in free_other:
+            rests[Item(Kind.REST, call)] = Item(Kind.REST, partner)
+            free_own.remove(call)
             free_other.remove(partner)
     return rests
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -69,11 +70,12 @@ class Rows:
         span = self.rows[row].span
         return range(row + 1, row + 1 + span) if span else range(row, row + 1)
 
-    def under_caption(self, caption: int) -> range:
-        stop = caption + 1
-        while stop < len(self) and self.rows[stop].kind not in (RowKind.CAPTION, RowKind.HEADING):
-            stop += 1
-        return range(caption + 1, stop)
+    def under_caption(self, caption: int) -> list[int]:
+        """The rows with a node, down to the next source line or heading."""
+        below = range(caption + 1, len(self))
+        rows = takewhile(lambda row: self.kind[row] not in (RowKind.CAPTION, RowKind.HEADING), below)
+        has_node = self.has(LEFT, Kind.NODE) | self.has(RIGHT, Kind.NODE)
+        return [row for row in rows if has_node[row]]
 
     def with_context(self, rows: range) -> range:
         """With the source line just above, and the change just below."""

@@ -13,7 +13,7 @@ from etstudio.analysis.alignment.rows import RowKind, Rows
 from etstudio.analysis.selection import Selection
 from etstudio.gui import settings
 from etstudio.gui.side_by_side.view import AlignedView
-from etstudio.gui.state import ViewState
+from etstudio.gui.state import ViewState, opposite
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label
 from etstudio.reports.escaping import spreadsheet_text
@@ -64,9 +64,13 @@ class SideBySidePane(StateView):
         self._align(self.alignment.rows if self.alignment else None)
         self._settled = self._shown
 
+    @property
+    def _is_paired(self) -> bool:
+        return bool(self.state.method_comparison and self.state.method_comparison.matching.is_related)
+
     def _align(self, rows: Rows | None) -> None:
         state, self.alignment = self.state, None
-        if state.method_comparison:
+        if state.method_comparison and self._is_paired:
             from etstudio.analysis.alignment.compared import ComparedAlignment  # Most starts compare nothing.
 
             self.alignment = ComparedAlignment(state.method_comparison, state.time_format)
@@ -84,7 +88,7 @@ class SideBySidePane(StateView):
         if self.alignment:
             state = self.state
             sides = (state.selections.get(side, Selection()) for side in ("a", "b"))
-            left, right = sides if state.method_comparison else (state.selection, state.selection)
+            left, right = sides if self._is_paired else (state.selection, state.selection)
             lit, self._shown = self.alignment.lit(left, right), (left, right)
             self.view.light(lit)
             if origin is not self and self._shown != self._settled:
@@ -113,8 +117,11 @@ class SideBySidePane(StateView):
         alignment = self.alignment
         has_rows = alignment is not None and len(alignment.rows) > 0
         notes = alignment.notes() if alignment else ["Open a profile to see what was exported and what ran."]
-        if alignment and self.state.comparison and not self.state.method_comparison:
-            notes.insert(0, f"Only {self.state.side.upper()} has this method.")
+        if alignment and self.state.comparison and not self._is_paired:
+            reason = "is of another model" if self.state.method_comparison else "lacks this method"
+            notes.insert(
+                0, f"This is {self.state.side.upper()} alone: {opposite(self.state.side).upper()} {reason}."
+            )
         self.note.setText(
             " ".join(notes) or ("" if has_rows else "This method has no nodes or instructions.")
         )
@@ -128,7 +135,7 @@ class SideBySidePane(StateView):
     def _select(self, rows: list[int], column: int) -> None:
         if self.alignment:
             left, right = self.alignment.selections(rows, column)
-            if self.state.method_comparison:
+            if self._is_paired:
                 self.state.select_both(left, right, self)
             else:
                 self.state.select(right, self)

@@ -162,7 +162,7 @@ class AlignedView(QAbstractScrollArea):
                 scene.cursor = place
                 self.open_folds(scene.geometry.open_folds ^ {row})
             elif kind == RowKind.CAPTION:
-                self.chosen.emit(list(scene.alignment.rows.under_caption(row)), LEFT)
+                self.chosen.emit(scene.alignment.rows.under_caption(row), LEFT)
             else:
                 self._choose(scene, row - (kind == RowKind.CHANGE), column, event.modifiers())
 

@@ -58,6 +58,10 @@ def test_rows_pair_the_nodes_that_the_comparison_pairs(cases):
     both = np.flatnonzero(alignment.rows.has(LEFT, Kind.NODE) & alignment.rows.has(RIGHT, Kind.NODE))
     shown = {(alignment.rows[row].left.number, alignment.rows[row].right.number) for row in both}
     assert shown == {nodes for nodes in pair.node_pairs if -1 not in nodes}
+    rows = alignment.rows
+    for row in both[rows.kind[both] == RowKind.CELLS]:
+        marked = alignment.line(row + 1).title if rows.kind[row + 1] == RowKind.CHANGE else ""
+        assert marked == " · ".join(pair.causes(rows[row].left.number, rows[row].right.number))
 
 
 def test_the_first_screen_names_the_slow_layer_and_its_cause():

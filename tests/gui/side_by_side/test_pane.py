@@ -190,6 +190,12 @@ def test_a_comparison_opens_on_its_largest_change_and_a_click_selects_both_sides
     assert pane.view.scene.lit[lit_rows(pane)[0]].all() and in_sight(pane, lit_rows(pane)[0])
 
 
+def test_unrelated_models_get_no_table_of_changes(pane_of):
+    pane = pane_of("llama_xnnpack", vs="stack_base")
+    assert pane.note.text() == "This is B alone: A is of another model."
+    assert pane.alignment.deltas is None
+
+
 @pytest.mark.parametrize("vs", [None, "convnet_portable"])
 @pytest.mark.parametrize("names", [(), (RECORD,), (PROGRAM,), (DUMP,)])
 def test_it_paints_from_end_to_end_at_any_size(pane_of, names, vs):
