@@ -31,6 +31,7 @@ def document_table(document: Mapping[str, Any], name: str, method: str | None = 
     if method is not None and not methods:
         known = ", ".join(entry["name"] for entry in document["methods"])
         raise InputError(f"There is no method {method!r}. Choose from: {known}.")
+    tables: dict[str, list[tuple[Record, list[Record]]]]  # by name: each part's placing columns and rows
     tables = {"warnings": [({}, document["warnings"])], "methods": [({}, methods)]}
     for entry in methods:
         for table, owner, rows in _lists(entry):

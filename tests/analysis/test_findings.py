@@ -105,9 +105,10 @@ def test_a_record_alone_gives_no_evidence():
         ((np.linspace(1, 9, 40), 1, 1), {"growing-nodes"}),
         ((np.linspace(1, 9, 40), np.linspace(1, 3, 40), np.linspace(1, 3, 40)), {"noisy-device"}),
         ((np.repeat([1, 4], 20), 1, 1), {"noisy-device"}),
+        ((np.repeat([1, 4], [16, 24]), 1, 1), {"noisy-device"}),
         ((1, 1, 1), set()),
     ],
-    ids=["one node grows", "the device heats up", "a step", "flat"],
+    ids=["one node grows", "the device heats up", "a jump", "an early jump", "flat"],
 )
 def test_growth_is_told_from_noise(tmp_path, factors, codes):
     for seed in range(8):

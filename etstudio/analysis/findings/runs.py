@@ -19,9 +19,10 @@ _DOMINANT_SHARE = 0.25
 
 _LEAST_TREND_RUNS = 12
 _MOST_TREND_RUNS = 256  # More tell no more, and cost time.
-_LEAST_CORRELATION = 0.75
+_LEAST_CORRELATION = 0.7
 _LEAST_GROWTH = 1.2
-_LEAST_STEP = 0.08  # of the growth, in each quarter: one jump is no growth
+_MOST_JUMP = 0.8  # of the rise, between two quarters of the runs: one jump is no growth
+_LEAST_OF_LARGEST_RISE = 0.1
 _MOST_DRIFT = 1.15  # of the rest, while those grow
 _LEAST_GROWN_SHARE = 0.01
 
@@ -141,9 +142,14 @@ def _growth(case: Case) -> Growth | None:
     homes = np.array([at for at, home in case.homes.items() if home.op], np.int64)
     ticks, latencies = method.homes.ticks[np.ix_(runs, homes)], method.runs.ticks[runs]
     levels = _quarters(ticks)
-    is_gradual = (np.diff(levels, axis=0) > _LEAST_STEP * (levels[-1] - levels[0])).all(axis=0)
-    rises = (levels[-1] > _LEAST_GROWTH * levels[0]) & is_gradual
+    rise = levels[-1] - levels[0]
+    rises = (levels[-1] > _LEAST_GROWTH * levels[0]) & (np.diff(levels, axis=0) < _MOST_JUMP * rise).all(
+        axis=0
+    )
     rises[rises] = _trend(ticks[:, rises] / np.maximum(latencies, 1)[:, None]) >= _LEAST_CORRELATION
+    rises &= rise >= _LEAST_OF_LARGEST_RISE * rise[rises].max(
+        initial=0
+    )  # Among thousands, some rise by chance.
     grown = ticks[:, rises].sum(axis=1)
     (first, *_, last), (rest_first, *_, rest_last) = _quarters(grown), _quarters(latencies - grown)
     if case.share(last - first) < _LEAST_GROWN_SHARE or rest_last > _MOST_DRIFT * rest_first:
@@ -152,7 +158,10 @@ def _growth(case: Case) -> Growth | None:
 
 
 def _quarters(ticks: Ints) -> Floats:
-    return np.array([np.median(quarter, axis=0) for quarter in np.array_split(ticks, 4)])
+    """The lower median of each, which never lies halfway up a jump."""
+    return np.array(
+        [np.quantile(part, 0.5, axis=0, method="lower") for part in np.array_split(ticks, 4)], float
+    )
 
 
 def _trend(series: Floats) -> Floats:

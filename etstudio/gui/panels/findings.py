@@ -74,7 +74,8 @@ class FindingsPanel(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.cards: list[Card] = []
-        self._scroller = QScrollArea(widgetResizable=True, accessibleName="Findings")
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setAccessibleName("Findings")
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         layout = QVBoxLayout(self)

@@ -1,6 +1,6 @@
 """Where the time went: of a typical run, or of the selected range."""
 
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
 from etstudio.gui.panels.messages import node_copies, why_no_times
@@ -16,7 +16,8 @@ class HotSpotsPanel(StateView):
         super().__init__(state, parent)
         self.spots: HotSpots | None = None
         self._range: tuple[int, int] | None = None  # outlasts the selection while rows are chosen here
-        self.grouping = QComboBox(accessibleName="Group hot spots by")
+        self.grouping = QComboBox()
+        self.grouping.setAccessibleName("Group hot spots by")
         for name, grouping in GROUPINGS.items():
             self.grouping.addItem(f"By {grouping.title.lower()}", name)
         self.grouping.currentIndexChanged.connect(self._on_grouping)
@@ -26,10 +27,10 @@ class HotSpotsPanel(StateView):
         self.table.copies = self._copies
         self.scope = plain_label(role="muted")
         self.scope.setMinimumWidth(1)
-        self.leave_range = QToolButton(text="Typical run", toolTip="Leave the range and show a typical run")
+        self.leave_range = QPushButton("Show a typical run", flat=True)
         self.leave_range.clicked.connect(self._on_leave_range)
         footer = QHBoxLayout()
-        footer.setContentsMargins(6, 2, 2, 2)
+        footer.setContentsMargins(6, 4, 2, 3)
         footer.addWidget(self.scope, 1)
         footer.addWidget(self.leave_range)
         layout = QVBoxLayout(self)
@@ -54,10 +55,8 @@ class HotSpotsPanel(StateView):
             self._light(scroll=True)
 
     def _fill(self) -> None:
-        state = self.state
-        spots = self.spots = state.timing and hot_spots(
-            state.timing, self.grouping.currentData(), self._range
-        )
+        state, grouping = self.state, self.grouping.currentData()
+        spots = self.spots = hot_spots(state.timing, grouping, self._range) if state.timing else None
         self.table.show_columns(
             two_lines(hot_spot_columns(spots, state.time_format)) if spots else [],
             state.colours,
@@ -67,8 +66,8 @@ class HotSpotsPanel(StateView):
             else why_no_times(state),
             tooltip=spots.explanation if spots else None,
         )
-        scope = "the selected range" if self._range else "a typical run"
-        self.scope.setText(f"Rows add up to {scope}: {state.time_format.text(spots.total)}" if spots else "")
+        scope = "Selected range" if self._range else "Rows add up to a typical run"
+        self.scope.setText(f"{scope}: {state.time_format.text(spots.total)}" if spots else "")
         self.leave_range.setVisible(self._range is not None)
 
     def _light(self, scroll: bool) -> None:

@@ -87,7 +87,7 @@ class Table(QWidget):
         self.model.lit[:] = False
         self.model.lit[rows if isinstance(rows, np.ndarray) else ints(list(rows))] = True
         lit = self.lit_rows()
-        if set(lit) != set(self._selected_rows()):
+        if set(lit) != self._selected_rows():
             self._make_current(self.model.index_of(lit[0] if lit else NONE), scroll)
         self.view.viewport().update()
 
@@ -155,7 +155,8 @@ class Table(QWidget):
         self.filter.setAccessibleName(f"Filter {name.lower()}")
         self.filter.textChanged.connect(self._rearrange)
         self.tools.addWidget(self.filter, 1)
-        self.filter.setHidden(not has_filter)
+        if not has_filter:
+            self.filter.hide()
         self.tools.setContentsMargins(*[6 if has_filter else 0] * 4)
         self.tools.setSpacing(6)
         self._message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -225,23 +226,24 @@ class Table(QWidget):
         if scroll and index.isValid():
             self.view.scrollTo(index)
 
-    def _selected_rows(self) -> list[int]:
-        return [
+    def _selected_rows(self) -> set[int]:
+        selection = self.view.selectionModel().selection()
+        return {
             row
-            for span in self.view.selectionModel().selection()
+            for span in map(selection.at, range(selection.size()))
             for row in self.model.children_of(span.parent())[span.top() : span.bottom() + 1].tolist()
-        ]
+        }
 
     def _on_user_selection(self) -> None:
         if not self._is_quiet:
-            rows = sorted(set(self._selected_rows()))
+            rows = sorted(self._selected_rows())
             self.light_rows(rows, scroll=False)
             self.rows_chosen.emit(rows)
 
     def _on_press(self) -> None:
         """A click on the first of several lit rows changes nothing in Qt's selection, yet it is a choice."""
         is_left = QGuiApplication.mouseButtons() != Qt.MouseButton.RightButton
-        if is_left and set(self.lit_rows()) != set(self._selected_rows()):
+        if is_left and set(self.lit_rows()) != self._selected_rows():
             self._on_user_selection()
 
     def _on_activation(self, index: QModelIndex) -> None:
