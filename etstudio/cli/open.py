@@ -74,7 +74,7 @@ def _first_source(arguments: argparse.Namespace) -> Source | None:
 
 
 def _platforms(arguments: argparse.Namespace) -> str | None:
-    """Qt's platforms to try in turn; None leaves it to Qt. It aborts if none works, so the last always does."""
+    """The platforms that Qt should try in turn. It aborts if none works, so the last always does."""
     if sys.platform in ("win32", "darwin") or os.environ.get("QT_QPA_PLATFORM"):
         return None
     displays = {"wayland": "WAYLAND_DISPLAY", "xcb": "DISPLAY"}

@@ -34,6 +34,7 @@ def apply_theme(app: QApplication, colours: Colours) -> None:
         faint=mix(colours.canvas, colours.border, 0.55),
         disabled=_disabled(colours),
         handle=mix(colours.border, colours.muted, 0.25),
+        caution=mix(colours.canvas, colours.heat[2], 0.25),
         alarm=mix(colours.canvas, colours.slower, 0.22),
         images=data_path("ui", "images").as_posix(),
     )

@@ -47,12 +47,8 @@ class _Page(QWidget):
 
     def build(self) -> StateView:
         if self.view is None:
-            try:  # TOLERANCE
-                module = importlib.import_module(f"etstudio.gui.{self._tab.module}")
-            except ModuleNotFoundError:
-                self.view = StateView(self._state)
-            else:
-                self.view = getattr(module, self._tab.view)(self._state)
+            module = importlib.import_module(f"etstudio.gui.{self._tab.module}")
+            self.view = getattr(module, self._tab.view)(self._state)
             layout = QVBoxLayout(self)
             layout.setContentsMargins(0, 0, 0, 0)
             layout.addWidget(self.view)
@@ -115,6 +111,9 @@ class Workspace(QMainWindow):
     def visible_views(self) -> dict[str, StateView]:
         return {name: page.build() for name, page in self._pages.items() if page.isVisible()}
 
+    def focus_centre(self) -> None:
+        self._focus(self._areas["centre"])
+
     def step_tab(self, step: int) -> None:
         tabs = self._focused_area()
         names = [name for name in self.offered_tabs() if self._areas[TABS[name].area] is tabs]
@@ -154,7 +153,7 @@ class Workspace(QMainWindow):
             left, right, bottom = self.docks
             widths = [max(round(self.width() * 0.22), 340), round(self.width() * 0.32)]
             self.resizeDocks([left, right], widths, Qt.Orientation.Horizontal)
-            self.resizeDocks([bottom], [max(round(self.height() * 0.3), 220)], Qt.Orientation.Vertical)
+            self.resizeDocks([bottom], [max(round(self.height() * 0.27), 205)], Qt.Orientation.Vertical)
 
     def _follow_comparing(self) -> None:
         is_comparing = self._state.comparison is not None

@@ -17,23 +17,38 @@ WAIT_MS = 60_000
 
 
 @pytest.fixture(autouse=True)
-def tidy_application(qapp, tmp_path_factory, monkeypatch):
+def tidy_application(qapp, request, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ETSTUDIO_SETTINGS", str(tmp_path_factory.mktemp("settings") / "etstudio.ini"))
     monkeypatch.delenv("ETSTUDIO_THEME", raising=False)
     apply_theme(qapp, LIGHT)
-    threads, processes = set(threading.enumerate()), set(multiprocessing.active_children())
-    widgets = set(visible_windows())
+    # Whole windows pass the application's two workers on, which saves each test their start.
+    kept_workers = 2 if "window" in request.fixturenames else 0
+    if not kept_workers:
+        close_shared_runners()
+    threads, widgets = set(threading.enumerate()), set(visible_windows())
+    processes = set() if kept_workers else set(multiprocessing.active_children())
     yield
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    for shared in qapp.findChildren(JobRunner):
-        shared.close()
+    if not kept_workers:
+        close_shared_runners()
     gc.collect()  # Here, rather than while Qt paints in a later test.
     leaked = set(visible_windows()) - widgets
     for widget in leaked:
         widget.close()
     assert not leaked, "give each window to qtbot.addWidget"
     assert not set(threading.enumerate()) - threads
-    assert not set(multiprocessing.active_children()) - processes
+    assert len(set(multiprocessing.active_children()) - processes) <= kept_workers
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_worker_outlives_a_module(qapp):
+    yield
+    close_shared_runners()
+
+
+def close_shared_runners():
+    for runner in QApplication.instance().findChildren(JobRunner):
+        runner.close()
 
 
 def visible_windows():
