@@ -12,7 +12,7 @@ from etstudio.model.profile import Method
 
 FIELDS = ("name", "op", "module", "shape", "dtype", "attr", "backend")
 
-_FIELD_PREFIX = re.compile(rf"(?:^|\s+)({'|'.join(FIELDS)}):(?!:)\s*")
+_FIELD_PREFIX = re.compile(rf"(?:^|\s+)({'|'.join(FIELDS)}):(?!:)\s*", re.IGNORECASE)
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -42,7 +42,7 @@ class NodeSearch:
         ]
         found = np.full(len(self.method.graph), bool(terms))
         for field, text in terms:
-            found &= self._matching(field, _pattern(text))
+            found &= self._matching(field.lower(), _pattern(text))
         return np.flatnonzero(found)
 
     def _matching(self, field: str, pattern: re.Pattern[str]) -> Flags:
@@ -65,15 +65,14 @@ class NodeSearch:
         examples = np.unique(tensor, return_index=True)[1].tolist()
         outputs = tensor[graph.outputs.items], graph.outputs.row_of_item
         with_literals = dict(zip(graph.literals, range(len(graph)), strict=True))
+        classes = {path: name.rpartition(".")[2] for path, name in graph.module_types.items() if path}
         backends = [*self.method.instructions.backend_title, ""]
         return [
             of_nodes("name", graph.name),
             of_nodes("op", graph.op),
             of_nodes("op", graph.target),
             of_nodes("module", graph.module),
-            of_nodes(
-                "module", (graph.module_types.get(path, "").rpartition(".")[2] for path in graph.module)
-            ),
+            of_nodes("module", (classes.get(path, "") for path in graph.module)),
             _Column("shape", [values.text(value).lower() for value in examples], *outputs),
             _Column("dtype", [values.dtype[value] for value in examples], *outputs),
             of_nodes("attr", graph.literals, lambda key: self._attribute_lines(with_literals[key])),

@@ -1,7 +1,7 @@
 """What the fill of each box in a graph stands for, and the figure written on it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -51,14 +51,23 @@ class Colouring:
 class BySum(Colouring):
     """A quantity that adds up. Nodes are set against the largest node, groups against the largest in view."""
 
-    def __init__(self, method: Method, values: Floats, text: Callable[[float], str]) -> None:
-        self._method, self._values, self._text = method, values, text
+    def __init__(
+        self,
+        method: Method,
+        values: Floats,
+        text: Callable[[float], str],
+        modules: Mapping[str, float] | None = None,
+    ) -> None:
+        """`modules` has the figures of whole modules, where those are not to be summed here."""
+        self._method, self._values, self._text, self._modules = method, values, text, modules or {}
         self.node_heat = values
         self._sums: dict[Group, float] = {}
 
     def value(self, child: Child) -> float:
         if not isinstance(child, Group):
             return float(self._values[child])
+        if self._is_listed(child):
+            return self._modules[child.key.name]
         if child not in self._sums:
             values = self._values[own_nodes(self._method, child)]
             known = values[~np.isnan(values)]
@@ -80,6 +89,9 @@ class BySum(Colouring):
         legend = Legend(ramp, "0", peaks) if _peak(self.node_heat) else Legend()
         return Shading([colours.canvas, *ramp], _steps(fractions), legend)
 
+    def _is_listed(self, group: Group) -> bool:
+        return group.key.kind == GroupKind.MODULE and not group.is_part and group.key.name in self._modules
+
     def _fractions(self, scene: Scene, sign: str = "") -> tuple[Floats, str]:
         """Each box's share of its peak, and the peaks in words."""
         heat = self.node_heat
@@ -99,7 +111,7 @@ class BySum(Colouring):
 
 class ByTime(BySum):
     def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
-        super().__init__(timing.method, timing.typical_nodes, time_format.text)
+        super().__init__(timing.method, timing.typical_nodes, time_format.text, timing.typical_modules)
         self._timing = timing
         # A partition with no times inside takes heat as a whole.
         self.node_heat = np.fmax(self._values, opaque_partition_ticks(timing))
@@ -110,6 +122,10 @@ class ByTime(BySum):
             return float(self._timing.typical_instructions[child.key.owner])
         return super().value(child)
 
+    def is_share(self, node: int) -> bool:
+        """Whether its time was worked out from a backend's own clock, rather than measured."""
+        return bool(self._method.kernels.is_share[self._method.kernels_of_node[node]].any())
+
     def figure(self, child: Child) -> str:
         value = self.value(child)
         if math.isnan(value):
@@ -118,7 +134,7 @@ class ByTime(BySum):
             rank = np.where(self._is_untold[nodes], NONE, self._method.links.status[nodes])
             return status_text(self._method, nodes[int(rank.argmin())])
         if not isinstance(child, Group):
-            return self._text(value)
+            return ("≈ " if self.is_share(child) else "") + self._text(value)
         is_partial = self._is_untold.any() and not _is_partition(child) and self._is_untold[child.nodes].any()
         return (
             f"{'≥ ' if is_partial else ''}{self._text(value)} · {percent_text(value, self._timing.typical)}"
@@ -126,6 +142,11 @@ class ByTime(BySum):
 
 
 class ByChange(BySum):
+    def figure(self, child: Child) -> str:
+        """A sum over this side's nodes misses those that only the other side has."""
+        is_summed = isinstance(child, Group) and not self._is_listed(child) and self.has_value(child)
+        return ("≈ " if is_summed else "") + super().figure(child)
+
     def shading(self, scene: Scene, colours: Colours) -> Shading:
         fractions, peaks = self._fractions(scene, "±")
         sizes = [step / _STEPS for step in range(_STEPS + 1)]

@@ -114,7 +114,7 @@ class Drawing:
         is_inner = (target != LANE) & (self.partition[source] == self.partition[target])
         is_direct = np.abs(scene.links[links, 1] - scene.rects[source, 3]) < 1
         if scene.outline.grouping == Grouping.PARTITION:
-            boxes = boxes[scene.parent[boxes] == 0]
+            boxes = boxes[scene.kind[boxes] == BoxKind.CLOSED]  # An open partition is tinted as a whole.
         for partition in np.unique(self.partition[boxes]).tolist():
             tint = self._tint(self._method.instructions.backend_title[partition])
             inner = links[is_inner & is_direct & (self.partition[source] == partition)]

@@ -53,10 +53,11 @@ class Colourings(QObject):
             from etstudio.analysis.memory import node_bytes
 
             return by.BySum(timing.method, node_bytes(timing.method), bytes_text)
-        if name == "change" and state.method_comparison:
-            return by.ByChange(
-                timing.method, state.method_comparison.node_deltas(state.side), state.time_format.change
-            )
+        if name == "change" and (pair := state.method_comparison):
+            from etstudio.analysis.comparison.deltas import graph_deltas, module_deltas
+
+            nodes, modules = graph_deltas(pair, state.side), module_deltas(pair, state.side)
+            return by.ByChange(timing.method, nodes, state.time_format.change, modules)
         return self._by_accuracy() if name == "accuracy" else times
 
     def _both_log_tensors(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from etstudio.analysis.selection import Selection
+from etstudio.analysis.selection import Selection, touched_partitions
 from etstudio.gui.graph import marking
 from etstudio.gui.graph.camera import LEGIBLE_ZOOM
 from etstudio.gui.graph.canvas import GraphCanvas
@@ -44,7 +44,7 @@ class GraphExplorer(QWidget):
         self._shown: Flags | None = None
         self._opening = Opening()
         self._leads: list[int] = []
-        self._found = ints()
+        self._found = self._near = ints()
         self._is_tracing = False
         self._has_changed = False  # whether the last layout gave a new scene
         self._once_laid_out: Callable[[], None] = self._look_at_selection
@@ -68,7 +68,8 @@ class GraphExplorer(QWidget):
     def clear(self) -> None:
         self.layouter.reset()
         self.scene = self.look = self._levels = None
-        self.selection, self._leads, self._found, self.cursor_box = Selection(), [], ints(), NONE
+        self.selection, self._leads, self.cursor_box = Selection(), [], NONE
+        self._found = self._near = ints()
         self.canvas.show_graph(None, None)
         self.minimap.clear()
 
@@ -98,7 +99,12 @@ class GraphExplorer(QWidget):
         if self._levels is None or self.look is None:
             return
         self.selection = selection
-        nodes = ints(selection.nodes)
+        method = self.look.method
+        # A kernel that no node asked for can only be placed as somewhere in its partition.
+        self._near = method.instructions.nodes.gather(
+            () if selection.nodes else touched_partitions(method, selection)
+        )
+        nodes = ints(selection.nodes) if selection.nodes else self._near
         ticks = self.look.timing.typical_nodes if self.look.timing else None
         self._leads = leading_nodes(nodes if self._shown is None else nodes[self._shown[nodes]], ticks)
         self._mark()
@@ -180,6 +186,7 @@ class GraphExplorer(QWidget):
         if scene is None or drawing is None or self.look is None:
             return
         selected, holding = marking.selected_boxes(scene, selection)
+        holding |= scene.boxes_with(self._near)
         if self.cursor_box == NONE or not selected[self.cursor_box]:
             self.cursor_box = self._lead_box(selected | holding)
         is_one_module = selection.module and self.cursor_box != NONE and selected[self.cursor_box]
@@ -219,7 +226,11 @@ class GraphExplorer(QWidget):
             self.canvas.aim(partial(marking.looking_at, self.scene, boxes, lead), glides)
 
     def _keep(self, group: Group, top_px: Point) -> None:
-        if self.scene and (box := self.scene.box_of_group.get(group)):
+        if self.scene is None or not (box := self.scene.box_of_group.get(group)):
+            return
+        if not 0 <= top_px[1] <= self.canvas.height():
+            self._look_at(ints([box]), box, glides=False)
+        else:
             x_px, y_px = self.canvas.camera.to_screen(*self._top_of(box))
             self.canvas.move_to(self.canvas.camera.panned(x_px - top_px[0], y_px - top_px[1]))
             rect = self.scene.rects[box].tolist()

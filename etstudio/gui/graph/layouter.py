@@ -12,9 +12,10 @@ from etstudio.layout.outline import Group
 from etstudio.layout.placement import Placement, Size, Sketch, place_simply, place_with_graphviz
 from etstudio.layout.scene import Scene, compose, missing_sketches
 
-PATIENCE_S = 15.0
+PATIENCE_S = 12.0
 _PATIENCE_S_A_BOX = 0.002
 _SLICE_S = 0.025
+_QUIET_MS = 500  # A quicker layout shows no progress.
 _SPARE_PLACEMENTS = 400
 
 
@@ -33,6 +34,8 @@ class Layouter(QObject):
         self._asked: tuple[list[Sketch], dict[Sketch, Size]] = ([], {})
         self._next_slice = QTimer(self, singleShot=True, interval=0)
         self._next_slice.timeout.connect(self._work)
+        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._quiet.timeout.connect(self._on_progress)
 
     @property
     def is_busy(self) -> bool:
@@ -45,6 +48,7 @@ class Layouter(QObject):
             self.finished.emit(self._latest[2])
         else:
             self._wanted, self._walk = (levels, opened), levels.walk(opened)
+            self._quiet.start()
             self._work()
 
     def reset(self) -> None:
@@ -96,5 +100,6 @@ class Layouter(QObject):
         self.failure = str(error)
         self._work()
 
-    def _on_progress(self, _text: str, fraction: float) -> None:
-        self.progressed.emit(fraction)
+    def _on_progress(self, _text: str = "", fraction: float = 0) -> None:
+        if self.is_busy and not self._quiet.isActive():
+            self.progressed.emit(fraction)

@@ -60,6 +60,7 @@ class GraphPane(StateView):
         self.placeholder.setMargin(24)
         self._colourings = Colourings(state, self)
         self._shown: Flags | None = None
+        self._stays = False  # Other runs are no reason to move the camera.
         self._wishes: dict[str, str] = {}  # The user's colour and grouping outlast a change of method.
 
         column = QVBoxLayout(self)
@@ -97,6 +98,7 @@ class GraphPane(StateView):
 
     def show_runs(self) -> None:
         if timing := self._timing():
+            self._stays = self.state.selection is self.explorer.selection
             self._offer_colours(timing)
             self.explorer.show_look(self._look(timing))
             if self.bar.hot_path.isChecked():
@@ -107,8 +109,10 @@ class GraphPane(StateView):
         self.beside.show_appearance()
 
     def show_selection(self, origin: object) -> None:
-        self.explorer.show_selection(self.state.selection, goes_there=origin is not self)
-        self.beside.show_selection(origin)
+        stays, self._stays = self._stays, False
+        if not stays:
+            self.explorer.show_selection(self.state.selection, goes_there=origin is not self)
+            self.beside.show_selection(origin)
         self._show_note()
 
     def _connect(self) -> None:
@@ -198,7 +202,7 @@ class GraphPane(StateView):
         self.note.setVisible(bool(text))
 
     def _on_progress(self, fraction: float) -> None:
-        self._set_note(f"Laying out… {fraction:.0%}")
+        self._set_note("Laying out…" + (f" {fraction:.0%}" if fraction else ""))
 
     def _on_colour(self) -> None:
         self._wishes["colour"] = self.bar.colour.choices.current
