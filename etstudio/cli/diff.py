@@ -39,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write to this file")
     gate = parser.add_argument_group("gating", "With any of these, files that cannot be judged exit 2.")
     gate.add_argument(
-        "--fail-over", type=_percentage, metavar="N%", help="exit 1 if a method is slower by more than this"
+        "--fail-over",
+        type=_percentage,
+        metavar="PERCENT",
+        help="exit 1 if a method is slower by over this, such as 10%%",
     )
     gate.add_argument(
         "--min-runs",

@@ -67,13 +67,13 @@ def _timed_blocks(
         yield from (Heading("From A to B"), _waterfall(pair, time_format))
     for by in _BRIEF_GROUPINGS if is_brief else pair.groupings:
         title = grouping_title(pair, by)
-        columns = _columns(pair, title, pair.shown_changes(by), time_format)
+        columns = _columns(pair, title, pair.shown_changes(by), time_format, has_bars=is_brief)
         yield Heading(f"By {title.lower()}")
         yield Grid(columns, brief=_BRIEF_ROWS if by == Grouping.LAYER else _BRIEF_GROUPS)
 
 
 def _columns(
-    pair: MethodComparison, title: str, changes: Sequence[Change], time_format: TimeFormat
+    pair: MethodComparison, title: str, changes: Sequence[Change], time_format: TimeFormat, has_bars: bool
 ) -> list[Column]:
     return [
         Column(title, [change.title for change in changes]),
@@ -83,7 +83,7 @@ def _columns(
             "Change",
             [change.delta for change in changes],
             time_format.change,
-            bar=True,
+            bar=has_bars,
             colour=lambda row: row_colour(changes[row], LIGHT),
         ),
         Column("Verdict", [VERDICT_TITLES[change.verdict] for change in changes]),

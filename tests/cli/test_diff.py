@@ -70,10 +70,10 @@ def test_a_gate_that_cannot_judge_says_why_in_one_line(diff, a, b, options, word
 
 
 @pytest.mark.parametrize("limit", ["0.25", "-5%", "nan%", "%"])
-def test_a_limit_is_a_percentage(diff, limit):
-    code, _, err = diff(BASE, SLOW, f"--fail-over={limit}")
-    assert code == 2
-    assert "such as 10%" in err
+def test_a_limit_is_a_percentage(diff, capsys, limit):
+    with pytest.raises(SystemExit, match="2"):
+        diff(BASE, SLOW, f"--fail-over={limit}")
+    assert "such as 10%" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("format", ["text", "md", "html", "csv", "json"])

@@ -12,6 +12,8 @@ from etstudio.analysis.comparison.kinds import importance, output_shape, weight_
 from etstudio.analysis.comparison.sequences import align
 from etstudio.model.graph import Graph
 
+_DEEPEST = 64  # The rest of a longer path counts as one name, which bounds the recursion.
+
 
 @dataclass(eq=False)
 class Layer:
@@ -37,13 +39,19 @@ class Layer:
         return hash((self.type, *(child.structure for child in self.children.values())))
 
     @cached_property
+    def weighted(self) -> list[int]:
+        """All the convolutions and linear layers in it."""
+        own = [node for node in self.nodes if weight_shape(self.graph, node)]
+        return own + [node for child in self.children.values() for node in child.weighted]
+
+    @cached_property
     def shapes(self) -> Hashable:
-        """Equal for the same layer in any lowering and precision."""
-        graph = self.graph
-        weights = [shape for node in self.nodes if (shape := weight_shape(graph, node))]
-        work = [node for node in self.nodes if importance(graph.op[node])]
-        outputs = [output_shape(graph, node) for node in work[-1:]]
-        return hash((self.type, *(weights or outputs), *(child.shapes for child in self.children.values())))
+        """Equal for the same layer in any lowering and precision, though quantizing folds its norms away."""
+        if self.weighted:
+            return hash((self.type, *(weight_shape(self.graph, node) for node in self.weighted)))
+        work = [node for node in self.nodes if importance(self.graph.op[node])]
+        outputs = [output_shape(self.graph, node) for node in work[-1:]]
+        return hash((self.type, *outputs, *(child.shapes for child in self.children.values())))
 
 
 def layers_of(graph: Graph) -> dict[str, Layer]:
@@ -52,8 +60,8 @@ def layers_of(graph: Graph) -> dict[str, Layer]:
 
     def layer(path: str) -> Layer:
         if path not in layers:
-            parent, _, name = path.rpartition(".")
-            layers[path] = layer(parent).children[name] = Layer(graph, path)
+            *above, name = path.split(".", _DEEPEST)
+            layers[path] = layer(".".join(above)).children[name] = Layer(graph, path)
         return layers[path]
 
     for node, path in enumerate(graph.module):
@@ -98,13 +106,14 @@ def _match_children(a: Layer, b: Layer) -> list[tuple[Layer, Layer]]:
     traits_a, traits_b = ([_traits(*item) for item in rest] for rest in (rest_a, rest_b))
     # An equal number only breaks ties: one added layer changes any count of them.
     unit = len(rest_a) + 1
-    pairs = align(traits_a, traits_b, (3 * unit, 2 * unit, 2 * unit, 1))
+    pairs = align(traits_a, traits_b, (3 * unit, 2 * unit, unit, 2 * unit, 1))
     by_name = [(a.children[name], b.children[name]) for name in types_a if name in kept]
     return by_name + [(rest_a[i][1], rest_b[j][1]) for i, j in pairs]
 
 
 def _traits(name: str, layer: Layer) -> tuple[Hashable | None, ...]:
     if name.isdigit():
-        return layer.shapes, layer.structure, layer.type, name
+        outputs = [output_shape(layer.graph, node) for node in layer.weighted]  # These tell strides apart.
+        return layer.shapes, layer.structure, (layer.shapes, *outputs), layer.type, name
     # Under a new name, a class as common as Linear is no evidence.
-    return layer.shapes, layer.structure if layer.children else None, None, None
+    return layer.shapes, layer.structure if layer.children else None, None, None, None

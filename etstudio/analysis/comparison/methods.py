@@ -114,7 +114,7 @@ class MethodComparison:
         return [at for at, row in enumerate(changes) if holds_a(row.members_a) or holds_b(row.members_b)]
 
     def short_title(self, change: Change) -> str:
-        """For a narrow place: a layer's path from the name before its first number, if no other ends so."""
+        """For a narrow place: the end of a layer's path, if no other ends so."""
         return self._short_paths.get(change.title, change.title)
 
     @cached_property
@@ -138,8 +138,8 @@ class MethodComparison:
     @cached_property
     def _short_paths(self) -> dict[str, str]:
         paths = {row.module for row in self.rows if row.module}
-        short = {path: found[0] for path in paths if (found := _FROM_FIRST_NUMBER.search(path))}
-        counts = Counter(short.get(path, path) for path in paths)
+        short = {path: _tail(path) for path in paths}
+        counts = Counter(short.values())
         return {path: tail for path, tail in short.items() if counts[tail] == 1}
 
     @cached_property
@@ -158,6 +158,12 @@ class MethodComparison:
             "a": partners_of(pairs, len(self.a.method.homes), 0),
             "b": partners_of(pairs, len(self.b.method.homes), 1),
         }
+
+
+def _tail(path: str) -> str:
+    """From the name before the first number, or else the last three names."""
+    found = _FROM_FIRST_NUMBER.search(path)
+    return found[0] if found else ".".join(path.split(".")[-3:])
 
 
 def is_named(method: Method) -> bool:

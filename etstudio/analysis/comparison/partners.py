@@ -54,7 +54,7 @@ def holder_of(method: Method, selection: Selection) -> Callable[[Members | None]
 
 
 def _found(partners: Ints) -> Ints:
-    return partners[partners != NONE]
+    return ints(partners[partners != NONE])
 
 
 def _filled(method: Method, instruction_of: Ints, chosen: Ints, partners: Ints) -> list[int]:

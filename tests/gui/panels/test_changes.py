@@ -48,6 +48,7 @@ def test_rows_regroup_and_a_category_selects_all_of_it(qtbot, state_of, show_vie
     for _ in ("operator", "category"):
         qtbot.keyClick(panel.grouping_box, Qt.Key.Key_Down)
     assert lit_titles(panel) == ["Convolution"]
+    click_row(qtbot, panel, "Reduction")
     click_row(qtbot, panel, "Convolution")
     assert modules(state, "a") == {"stem", "body"}
 
