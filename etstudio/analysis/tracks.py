@@ -96,21 +96,21 @@ class Tracks:
         beside_calls = outer.depth[blocks.kind[outer.block] != BlockKind.LOAD] if traced else outer.depth
         self._outer_rows = min(int(beside_calls.max(initial=NONE)) + 1, _MOST_NESTED)
         self._module_depth = max((levels.depth for levels in self.modules.values()), default=0)
+        self._note = _why_little(profile, bool(traced))
         self.rows: list[Row] = []
         self.fit(None)
 
     def fit(self, most_rows: int | None) -> None:
-        """Modules give way first, down to one row, and then nested kernels."""
-        above = [Row(Track.METHOD), *(Row(Track.OUTER, depth) for depth in range(self._outer_rows))]
+        """Modules give way first, down to one row, and then nested kernels. None keeps every level."""
+        rows = [Row(Track.METHOD), *(Row(Track.OUTER, depth) for depth in range(self._outer_rows))]
         if self._events:
             kernels = self._kernel_rows()
-            room = len(kernels) + self._module_depth + 1 if most_rows is None else most_rows - len(above) - 1
-            modules = self._module_rows(room - len(kernels))
-            below = [*modules, Row(Track.INSTRUCTIONS), *kernels[: max(room - len(modules), 1)]]
-        else:
-            below = [Row(Track.INSTRUCTIONS, note=self._no_instructions_note())]
-        spare = 1 + len(self._outer) - len(above) - len(below)
-        self.rows = [*above, *below, *[Row(below[-1].track, _MOST_NESTED)] * spare]
+            room = len(kernels) + self._module_depth + 1 if most_rows is None else most_rows - len(rows) - 1
+            modules = self._module_rows(room - len(kernels), most_rows is None)
+            rows += [*modules, Row(Track.INSTRUCTIONS), *kernels[: max(room - len(modules), 1)]]
+        blank = Row(rows[-1].track, NONE)
+        rows += [blank._replace(note=self._note)] if self._note else []
+        self.rows = rows + [blank] * (1 + len(self._outer) - len(rows))
 
     def spans(self, cut: Cut) -> Iterator[Spans]:
         """Several `Spans` can share a row: one for each method, and a load's events."""
@@ -184,15 +184,14 @@ class Tracks:
         block = self.block_at(span.start)
         return self.spans(lambda spans: spans.around(block.start, block.end))
 
-    def _module_rows(self, room: int) -> list[Row]:
+    def _module_rows(self, room: int, with_wrappers: bool) -> list[Row]:
         if not self._module_depth:
             has_record = self.profile.files_of(FileKind.RECORD)
             hint = Row(Track.MODULES, note="Add the model’s ETRecord to see which module ran when.")
             return [] if has_record or room < 1 else [hint]
-        count = min(max(room, 1), self._module_depth)
-        wrappers = min(levels.wrappers for levels in self.modules.values() if levels.depth)
-        first = min(wrappers, self._module_depth - count)
-        return [Row(Track.MODULES, depth) for depth in range(first, first + count)]
+        wrappers = min(min(each.wrappers, each.depth - 1) for each in self.modules.values() if each.depth)
+        depths = range(0 if with_wrappers else wrappers, self._module_depth)
+        return [Row(Track.MODULES, depth) for depth in depths[: max(room, 1)]]
 
     def _kernel_rows(self) -> list[Row]:
         depth = max(map(len, self._events.values())) - 1
@@ -200,10 +199,18 @@ class Tracks:
             return [Row(Track.KERNELS, note="The backend logged no events inside its calls.")]
         return [Row(Track.KERNELS, level) for level in range(depth)]
 
-    def _no_instructions_note(self) -> str:
-        if (self.profile.blocks.kind == BlockKind.LOAD).all():
-            return "The dump holds no run: it was written before the method was executed."
+
+def _why_little(profile: Profile, has_instructions: bool) -> str:
+    kinds = profile.blocks.kind
+    if (kinds == BlockKind.LOAD).all():
+        return "The dump holds no run: it was written before the method was executed."
+    if not profile.blocks.ticks.any():
+        return "The device’s clock never moved, so no event has a length."
+    if not has_instructions:
         return "The dump holds method-level events only. Trace with kProfileAllEvents to see more."
+    if (kinds == BlockKind.STEPS).any() and not (kinds == BlockKind.RUN).any():
+        return "The instructions were stepped one by one, so there are no runs and no statistics."
+    return ""
 
 
 def _events(method: Method, place: int) -> list[Spans]:

@@ -158,6 +158,10 @@ class Plot(pg.PlotWidget):
         if event.button() == Qt.MouseButton.LeftButton and (point := self._data_point(event)) is not None:
             self.clicked.emit(point.x(), point.y())
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        """The scene would answer a resting pointer by hiding the tooltip."""
+        return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
+
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
         QToolTip.hideText()

@@ -1,5 +1,6 @@
 """One profile's tracks. A row is painted as an image one pixel high, so its cost is that of its width."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -235,7 +236,9 @@ def _fitted(title: str, remark: str, room_px: int, font_key: str) -> list[tuple[
     offset_px = metrics.horizontalAdvance(title) + 2 * _PADDING_PX
     if remark and offset_px + metrics.horizontalAdvance(remark) <= room_px:
         return [(0, _static_text(title, font_key)), (offset_px, _static_text(remark, font_key))]
-    short = metrics.elidedText(title, Qt.TextElideMode.ElideRight, room_px)
+    # A number at the end is all that tells layers and partitions apart.
+    mode = Qt.TextElideMode.ElideMiddle if re.search(r"[. ]\d+$", title) else Qt.TextElideMode.ElideRight
+    short = metrics.elidedText(title, mode, room_px)
     return [(0, _static_text(short, font_key))] if short == title or len(short) > 3 else []
 
 

@@ -48,7 +48,7 @@ class TimelinePane(StateView):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
-        layout.setSpacing(0)
+        layout.setSpacing(2)
         layout.addWidget(self.header)
         layout.addWidget(self.view, 1)
         layout.addWidget(self.message, 1)
@@ -68,8 +68,11 @@ class TimelinePane(StateView):
             strip.blocks_dragged.connect(self._choose_runs)
 
     def show_method(self) -> None:
-        self._make_lanes()
-        self.view.fit_run()
+        if self._has_current_lanes():  # Only the side changed, and both sides are shown here.
+            self.show_appearance()
+        else:
+            self._make_lanes()
+            self.view.fit_run()
         self._is_fresh = True
 
     def show_appearance(self) -> None:
@@ -117,11 +120,15 @@ class TimelinePane(StateView):
             return "The dump holds no timed events. Build the runtime with the event tracer, and run again."
         return "Add an ETDump of a run to see when each module, instruction and kernel ran."
 
+    def _has_current_lanes(self) -> bool:
+        lanes = self.view.lanes
+        return bool(lanes) and all(lane.timing is self.state.timings.get(lane.side) for lane in lanes)
+
     def _lane(self, side: Side) -> Lane | None:
         return next((lane for lane in self.view.lanes if lane.side == side), None)
 
     def _on_shown_run(self, origin: object) -> None:
-        if self.is_drawn():  # Otherwise the lanes are about to be made anew.
+        if self._has_current_lanes():
             for lane in self.view.lanes:
                 lane.show_run(self.state.shown_runs.get(lane.side))
             if origin is not self:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 from etstudio.analysis.spans import Span, Spans
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.canvas import TrackCanvas
+from etstudio.gui.timeline.hover_keys import HoverKeys
 from etstudio.gui.timeline.lane import Lane
 
 Key = Qt.Key
@@ -36,6 +37,7 @@ class TrackView(TrackCanvas):
         self._glide_clock = QElapsedTimer()
         self._glider = QTimer(self, interval=16)
         self._glider.timeout.connect(self._keep_gliding)
+        HoverKeys(self, {*_GLIDES, Key.Key_F, Key.Key_Comma, Key.Key_Period})
         self.setFocusPolicy(Qt.FocusPolicy.WheelFocus)
         self.setAccessibleName("Timeline tracks")
 
@@ -113,6 +115,10 @@ class TrackView(TrackCanvas):
             self.pan(-(turn.x() or turn.y()))
         else:
             self.zoom(_ZOOM_PER_NOTCH ** (-turn.y() / 120), event.position().x())
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        """The scene would answer a resting pointer by hiding the tooltip."""
+        return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
 
     def leaveEvent(self, event: QEvent) -> None:
         self._hover(None)

@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu, QToolTip
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu, QToolTip
 
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_events, select_module, select_nodes
@@ -15,6 +16,7 @@ from etstudio.analysis.tracks import Standing
 from etstudio.gui.timeline.look import Light
 from etstudio.gui.timeline.pane import TimelinePane
 from etstudio.reports.colours import DARK
+from tests import dumps
 from tests.support import DUMP, FIXTURES, RECORD, profile
 
 LEFT, Key = Qt.MouseButton.LeftButton, Qt.Key
@@ -183,6 +185,21 @@ def test_perfetto_keys(timeline, qtbot):
     QTest.keyRelease(view, Key.Key_W)
 
 
+@pytest.mark.parametrize(("other", "zooms"), [(QListWidget, True), (QLineEdit, False)])
+def test_pointing_at_the_tracks_is_enough_for_their_keys_unless_typing(timeline, qtbot, other, zooms):
+    pane = timeline("stack_base")
+    pane.layout().addWidget(focused := other())
+    focused.show()
+    pane.activateWindow()
+    focused.setFocus()
+    qtbot.waitUntil(focused.hasFocus, timeout=60_000)
+    before, window = width_ticks(pane), pane.windowHandle()
+    for widget in (focused, pane.view):
+        QTest.mouseMove(window, widget.geometry().center())
+    QTest.keyClick(window, Key.Key_W)
+    assert (width_ticks(pane) < before, pane.view.hasFocus()) == (zooms, zooms)
+
+
 def test_a_click_in_a_neighbouring_run_shows_it_while_the_picture_stands_still(timeline):
     pane = timeline("stack_slow")
     (lane,), state = pane.view.lanes, pane.state
@@ -309,3 +326,71 @@ def test_without_a_dump_it_says_what_would_fill_it(timeline):
     assert pane.view.isVisible() and not pane.message.isVisible()
     pane.state.clear()
     assert not pane.view.lanes
+
+
+def test_a_run_shown_while_the_timeline_was_hidden_is_there_when_it_returns(timeline):
+    pane = timeline("stack_base")
+    pane.hide()
+    pane.state.select(select_module(pane.state.method, "layers.1"))
+    pane.state.show_run(2)
+    pane.show()
+    assert pane.view.lanes[0].origin == pane.state.method.runs.start[2]
+
+
+def test_showing_the_other_side_keeps_the_view(timeline):
+    pane = timeline("stack_base", vs="stack_slow")
+    pane.view.fit(1000, 9000)
+    shown = pane.view.shown_range
+    pane.state.show_side("a")
+    assert pane.view.shown_range == pytest.approx(shown)
+
+
+STEPS = [*dumps.operator(0, "add.out", 210, 290), dumps.Event("Method::step", 0, 200, 300)]
+SPARSE_DUMPS = {
+    "method-level events only": [dumps.load(0, 100), dumps.run(200, 300), dumps.run(400, 550)],
+    "holds no run": [dumps.load(0, 100)],
+    "no events inside": [dumps.run(0, 100, dumps.delegate(0, 10, 90))],
+    "stepped one by one": [("Default", dumps.load(0, 100)[1] + STEPS)],
+    "clock never moved": [dumps.run(7, 7, dumps.operator(0, "add.out", 7, 7))] * 3,
+}
+
+
+@pytest.mark.parametrize("reason", SPARSE_DUMPS)
+def test_a_dump_with_little_in_it_says_why(timeline, tmp_path, reason):
+    pane = timeline(open_profile([dumps.write_dump(tmp_path / "run.etdp", *SPARSE_DUMPS[reason])]))
+    (lane,) = pane.view.lanes
+    assert drawn(lane, Track.METHOD)
+    assert any(reason in row.note for row in lane.tracks.rows)
+    wander(pane, 40)
+
+
+@pytest.mark.parametrize(("case", "vs"), [("two_methods", "two_methods"), ("llm_8da4w", None)])
+def test_random_use_raises_nothing_and_stays_near_the_dump(timeline, case, vs):
+    pane = timeline(case, vs=vs)
+    wander(pane, 120)
+    assert 0 < width_ticks(pane) < 3 * (pane.view.lanes[0].tracks.end - pane.view.lanes[0].tracks.start)
+
+
+def wander(pane, steps):
+    """pytest-qt fails the test on any exception in a handler."""
+    dice = random.Random(0)
+    keys = [Key(ord(key)) for key in "WASDF0,.[]"] + [Key.Key_Up, Key.Key_Down, Key.Key_Left, Key.Key_Escape]
+    for _ in range(steps):
+        widget = dice.choice([pane.view.viewport(), pane.view.viewport(), pane.header.strips[0]])
+        first, second = (
+            QPoint(dice.randrange(widget.width()), dice.randrange(1, widget.height())) for _ in "ab"
+        )
+        match dice.randrange(7):
+            case 0:
+                drag(widget, first, second)
+            case 1:
+                QTest.mouseClick(widget, LEFT, pos=first)
+            case 2:
+                QTest.mouseDClick(widget, LEFT, pos=first)
+            case 3:
+                QTest.mouseMove(widget, first)
+            case 4:
+                pane.resize(dice.randrange(300, 900), dice.randrange(90, 300))
+            case _:
+                QTest.keyClick(widget, dice.choice(keys))
+        QApplication.processEvents()
