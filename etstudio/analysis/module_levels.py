@@ -1,5 +1,6 @@
 """No dump logs modules: a module's span is a stretch of operators and kernels that all belong to it."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -8,9 +9,10 @@ from etstudio.analysis.categories import QUANTIZATION, category_of
 from etstudio.analysis.spans import Spans, Track, stretches
 from etstudio.analysis.timing import numbered
 from etstudio.model.columns import NONE, Ints, ints
-from etstudio.model.graph import Graph, module_prefixes
+from etstudio.model.graph import Graph
 from etstudio.model.profile import Method
 
+_ROOT = 0
 _WRAPPER_SHARE = 0.8
 
 
@@ -20,36 +22,33 @@ class ModuleLevels:
     def __init__(self, method: Method) -> None:
         graph = method.graph
         whole = _whole_partitions(method)
-        own_paths, codes = numbered([*graph.module, *whole.values()])
-        of_node = np.append(codes[: len(graph)], NONE)
+        own_paths, codes = numbered(["", *graph.module, *whole.values()])
+        of_node = np.append(codes[1 : len(graph) + 1], NONE)
         of_node[_strays(graph)] = NONE
         self._of_instruction = of_node[method.instructions.primary]
         self._of_instruction[method.partitions] = NONE
-        self._of_instruction[list(whole)] = codes[len(graph) :]
+        self._of_instruction[list(whole)] = codes[len(graph) + 1 :]
         self._of_kernel = of_node[method.kernels.primary]
-
         work = np.concatenate([self._of_instruction, self._of_kernel])
         work = work[work != NONE]
-        used = set(work.tolist())
-        chains = [nesting(path) if code in used else [] for code, path in enumerate(own_paths)]
-        self.depth = max(map(len, chains), default=0)
-        self.paths, places = numbered(
-            chain[level] if level < len(chain) else None for level in range(self.depth) for chain in chains
-        )
-        self._levels = places.reshape(self.depth, len(chains))
-        self._innermost = self._levels.max(axis=0, initial=NONE)
+
+        self.paths, parent = _tree(own_paths)
+        self._innermost = np.full(len(own_paths), NONE)
+        self._innermost[work[work != _ROOT]] = work[work != _ROOT]
+        self._levels = _ancestors(self._innermost, parent)
+        self.depth = len(self._levels)
         # How many outer levels tell little, since one module, such as `model`, holds nearly all the work.
         largest = (np.bincount(level[work] + 1)[1:].max() for level in self._levels)
         self.wrappers = sum(1 for _ in takewhile(lambda count: count > _WRAPPER_SHARE * len(work), largest))
 
     def spans(self, events: list[Spans], levels: range, block_starts: Ints) -> list[Spans]:
-        """A row for each level, from instructions and kernels. No innermost module is left out."""
+        """A row for each level. The first also shows shallower modules, and the last the innermost ones."""
         start, end, own = self._work(events)
         block_key = block_starts.searchsorted(start, side="right") * (len(self.paths) + 1)
         rows = []
         for level in range(levels.start, min(levels.stop, self.depth)):
             modules = self._levels[level]
-            if level == levels[-1]:
+            if level == levels[-1] != levels[0]:
                 modules = np.where(modules == NONE, NONE, self._innermost)
             if level == levels[0]:
                 modules = np.where(modules == NONE, self._innermost, modules)
@@ -74,21 +73,35 @@ class ModuleLevels:
         return start, end, own[order]
 
 
-def nesting(path: str) -> list[str]:
-    """A module and those around it, outermost first, without containers such as `layers`."""
-    steps = path.split(".")
-    return [
-        prefix
-        for prefix, step, inner in zip(module_prefixes(path), steps, [*steps[1:], ""], strict=False)
-        if step.isdigit() or not inner.isdigit()
-    ]
-
-
 def module_ticks(method: Method, path: str, run: int) -> int | None:
     """The time of a module's nodes in one run; None if none of them was timed."""
     homes = method.homes
     own = np.isin(homes.node, method.graph.modules[path]) & homes.ran[run]
     return int(homes.ticks[run, own].sum()) if own.any() else None
+
+
+def _tree(own_paths: Sequence[str]) -> tuple[list[str], Ints]:
+    """The paths with those around them added, and each one's parent. Containers are passed over."""
+    paths, places, parents = list(own_paths), {path: at for at, path in enumerate(own_paths)}, []
+    for path in paths:  # It grows as parents are met.
+        outer, _, step = path.rpartition(".")
+        if step.isdigit() and not outer.rpartition(".")[2].isdigit():
+            outer = outer.rpartition(".")[0]
+        if outer not in places:
+            places[outer] = len(paths)
+            paths.append(outer)
+        parents.append(places[outer] if outer else NONE)
+    return paths, ints(parents)
+
+
+def _ancestors(modules: Ints, parent: Ints) -> Ints:
+    """Levels by modules, outermost first."""
+    upward = [modules]
+    while (upward[-1] != NONE).any():
+        upward.append(np.where(upward[-1] == NONE, NONE, parent[upward[-1]]))
+    depth = (np.array(upward) != NONE).sum(axis=0)
+    steps_up = np.maximum(depth - 1 - np.arange(len(upward) - 1)[:, None], -1)  # The last step is empty.
+    return np.take_along_axis(np.array(upward), steps_up, axis=0)
 
 
 def _strays(graph: Graph) -> list[int]:

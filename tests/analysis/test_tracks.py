@@ -1,11 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.module_levels import module_ticks, nesting
+from etstudio.analysis.module_levels import module_ticks
 from etstudio.analysis.spans import Track
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.tracks import Standing, Tracks, block_standings, run_blocks
+from etstudio.model.graph import module_prefixes
 from tests.benchmarks.big_dump import write_big_dump
 from tests.support import DUMP, FIXTURES, RECORD, files, profile
 
@@ -22,17 +25,13 @@ def in_first_run(tracks, track):
     return [span for span in everything(tracks, track) if run.start <= span.start <= run.end]
 
 
-@pytest.mark.parametrize(
-    ("path", "levels"),
-    [
-        ("", []),
-        ("model.layers.3.mlp", ["model", "model.layers.3", "model.layers.3.mlp"]),
-        ("features.1.0", ["features.1", "features.1.0"]),
-        ("layers", ["layers"]),
-    ],
-)
-def test_containers_are_no_level(path, levels):
-    assert nesting(path) == levels
+def nesting(path):
+    """["a", "a.b.3", "a.b.3.0"] for "a.b.3.0": the container `a.b` is no level."""
+    return [
+        prefix
+        for prefix in module_prefixes(path)
+        if not re.match(r".*\D \.\d", f"{prefix} {path[len(prefix) :]}")
+    ]
 
 
 @pytest.mark.parametrize("case", CASES)

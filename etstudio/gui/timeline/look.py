@@ -7,7 +7,7 @@ import numpy as np
 
 from etstudio.analysis.selection import Selection, touched_partitions
 from etstudio.analysis.spans import Spans, Track
-from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
+from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, numbered
 from etstudio.analysis.tracks import Standing, Tracks
 from etstudio.model.columns import Flags, Ints
 from etstudio.model.profile import InstructionKind, Method
@@ -66,7 +66,8 @@ class Fills:
         if track == Track.OUTER:
             return self._tints([self._colours.muted], 0.25).repeat(len(profile.outer_events.name))
         if track == Track.MODULES:
-            return self._tints([_module_hue(path) for path in self._tracks.modules[place].paths], 0.36)
+            steps, codes = numbered(path.rpartition(".")[2] for path in self._tracks.modules[place].paths)
+            return self._tints([_module_hue(step) for step in steps], 0.36).take(codes)
         method = profile.methods[place]
         if track == Track.INSTRUCTIONS:
             return self._instructions(method, 0.58)
@@ -120,9 +121,8 @@ class Lights:
         return lights
 
 
-def _module_hue(path: str) -> str:
+def _module_hue(step: str) -> str:
     """Like modules look alike in every layer, and numbered neighbours differ."""
-    step = path.rpartition(".")[2]
     number = (
         int(step) % 2 if step.isdecimal() and len(step) < 9 else zlib.crc32(step.encode(errors="replace"))
     )

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QHelpEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu, QToolTip
 
@@ -273,6 +273,9 @@ def test_hover_marks_inserted_kernels_and_keeps_names_as_text(timeline):
     (lane,) = pane.view.lanes
     inserted = max((s for s in drawn(lane, Track.KERNELS) if kernels.inserted[s.item]), key=lambda s: s.ticks)
     QTest.mouseMove(pane.view.viewport(), middle(lane, inserted))
+    QApplication.sendEvent(pane.view.viewport(), QHelpEvent(QEvent.Type.ToolTip, QPoint(), QPoint()))
+    QTest.qWait(400)  # A hidden tooltip lingers for 300 ms.
+    assert QToolTip.isVisible()
     assert "&lt;b&gt;x" in QToolTip.text()
     assert "Inserted by the backend" in QToolTip.text()
     assert lane.wording.label(inserted)[0] == "+ Transpose"
