@@ -5,19 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.alignment.cells import kernel_explanation, raw_value_text, source_text
+from etstudio.analysis.alignment.cells import kernel_explanation, raw_value_text
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.selection import Selection, selected_homes
 from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, bytes_text, count_text, percent_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, STATUS_TITLES, status_explanation
+from etstudio.analysis.wording import (
+    LINK_EXPLANATIONS,
+    STATUS_TITLES,
+    source_text,
+    status_explanation,
+)
 from etstudio.model.columns import NONE, Flags, Ragged, ints
 from etstudio.model.graph import Graph, ValueKind, module_prefixes
 from etstudio.model.profile import InstructionKind, Link, NodeStatus
 
 _MOST_LISTED = 8
+_LONGEST_NAME = 36
 _LONGEST_VALUE = 300
 
 
@@ -119,7 +125,10 @@ class _Describer:
             self._run_times(np.isin(self._method.homes.node, nodes)),
             Section(
                 "Submodules",
-                [(self._time(inclusive.get(c)), [Reference(c, c)]) for c in ranked[:_MOST_LISTED]],
+                [
+                    (self._time(inclusive.get(c)), [Reference(c.rpartition(".")[2], c)])
+                    for c in ranked[:_MOST_LISTED]
+                ],
             ),
             self._hottest(nodes),
         ]
@@ -150,7 +159,7 @@ class _Describer:
         sections = [
             Section("Partition", facts),
             self._call_times(call),
-            Section("Blob", blob),
+            Section("In the program", blob),
             self._hottest(nodes),
         ]
         return _details(instructions.title[call], instructions.name[call], sections)
@@ -218,6 +227,8 @@ class _Describer:
         links, chosen = self._method.links, ints(nodes)
         statuses = zip(*np.unique(links.status[chosen], return_counts=True), strict=True)
         by_status = ", ".join(f"{count:,} {STATUS_TITLES[NodeStatus(status)]}" for status, count in statuses)
+        if len(nodes) and not len(self._method.runs):
+            by_status = f"{len(nodes):,}"
         partitions = [call for call in np.unique(links.partition[chosen]).tolist() if call != NONE]
         on_cpu = np.count_nonzero((links.partition[chosen] == NONE) & (links.instruction[chosen] != NONE))
         places: list[str | Reference] = [f"CPU, {count_text(int(on_cpu), 'node')}"] if on_cpu else []
@@ -230,8 +241,9 @@ class _Describer:
         sizes = [values.nbytes(value) for value in weights]
         total = bytes_text(None if None in sizes else sum(filter(None, sizes)))
         buffers = int(np.count_nonzero(values.kind[weights] == ValueKind.BUFFER))
-        text = f"{total} in {count_text(len(weights), 'tensor')}" + f", {buffers:,} of them buffers" * bool(
-            buffers
+        text = (
+            f"{total} in {count_text(len(weights), 'tensor')}"
+            + f" ({count_text(buffers, 'buffer')})" * bool(buffers)
         )
         return [("Parameters", [text] if weights else [])]
 
@@ -285,7 +297,10 @@ class _Describer:
         return Section("Time", [typical, *_spread(stats, sample, self._time)])
 
     def _node(self, node: int) -> Reference:
-        return Reference(self._graph.name[node], Item(Kind.NODE, node))
+        name = self._graph.name[node]
+        if len(name) > _LONGEST_NAME and (start := name.find(self._graph.op[node])) > 0:
+            name = f"…{name[start:]}"  # without its namespace
+        return Reference(name, Item(Kind.NODE, node))
 
     def _kernel(self, kernel: int) -> Reference:
         return Reference(self._method.kernels.name[kernel], Item(Kind.KERNEL, kernel))

@@ -54,10 +54,10 @@ def test_a_module_has_the_total_of_the_module_table_and_weights_behind_a_dequant
 def test_a_partition_has_its_blob_with_a_program_and_asks_for_one_without():
     with_program, without = (profile("convnet_coreml", *names).default_method for names in ((), (RECORD,)))
     assert (
-        facts(with_program, select_events(with_program, [0]))["Blob"].keys()
+        facts(with_program, select_events(with_program, [0]))["In the program"].keys()
         == with_program.instructions.details[0].keys()
     )
-    assert "Add the .pte" in facts(without, select_events(without, [0]))["Blob"][""]
+    assert "Add the .pte" in facts(without, select_events(without, [0]))["In the program"][""]
 
 
 def test_a_kernel_on_another_clock_keeps_its_raw_values():

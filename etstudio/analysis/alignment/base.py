@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.alignment.cells import Cell, Look, fold_cell, source_text
-from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.alignment.cells import Cell, Look, explanation_of, fold_cell
+from etstudio.analysis.alignment.lowering import Kind
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
+from etstudio.analysis.wording import source_location, source_text
 from etstudio.model.columns import Flags, Floats
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method
@@ -36,10 +37,6 @@ class Alignment(ABC):
 
     @abstractmethod
     def item_cell(self, row: int, column: int) -> Cell | None: ...
-
-    @abstractmethod
-    def explanation(self, row: int) -> list[str]:
-        """What there is to say about a row, beyond its cells."""
 
     @abstractmethod
     def notes(self) -> list[str]:
@@ -88,7 +85,9 @@ class Alignment(ABC):
 
     def name(self, row: int, column: int) -> str:
         """As the files spell it, where they do."""
-        item: Item | None = self.rows.item(row, column) if self.rows.is_cells[row] else None
+        if self.rows.is_cells[row] and not self.rows.item(row, column):
+            column = 1 - column
+        item = self.rows.item(row, column) if self.rows.is_cells[row] else None
         method = self.method(column)
         names = {
             Kind.NODE: method.graph.name,
@@ -97,16 +96,23 @@ class Alignment(ABC):
         }
         if item and item.kind in names and names[item.kind][item.number]:
             return names[item.kind][item.number]
-        cell = self.cell(row, column)
+        cell = self.cell(row, column) or self.cell(row, 1 - column)
         return cell.title if cell else ""
 
     def description(self, row: int) -> str:
         """For tooltips and screen readers."""
-        cells = [cell.text for column in (LEFT, RIGHT) if (cell := self.cell(row, column))]
-        frame = self.source(row, RIGHT)
-        source = [f"{frame.file}:{frame.line}", frame.text] if frame else []
-        is_caption = self.rows[row].kind == RowKind.CAPTION
-        paragraphs = ([] if is_caption else cells, self.explanation(row), source)
+        paragraphs = []
+        for column in (LEFT, RIGHT):
+            cell, items = self.cell(row, column), self.rows.items([row], column)
+            lines = explanation_of(self.timings[column], items[0]) if items else []
+            is_told = cell and (cell.look == Look.GHOST or (items and not cell.value))
+            if cell and not is_told and self.rows[row].kind != RowKind.CAPTION:
+                lines.insert(0, cell.text)
+            paragraphs.append(
+                [self.titles[column], *lines] if lines and items and self.deltas is not None else lines
+            )
+        if frame := self.source(row, RIGHT):
+            paragraphs.append([frame.text, source_location(frame)])
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
     def row_texts(self, row: int) -> list[str]:
@@ -123,12 +129,11 @@ class Alignment(ABC):
 
     def focus(self, lit: Flags, is_opening: bool) -> int | None:
         """The lit row that matters most, or its heading if that is lit."""
-        is_lit = lit.any(axis=1)
-        rows = np.flatnonzero(is_lit & self.rows.is_cells)
+        rows = np.flatnonzero(lit.any(axis=1) & self.rows.is_cells)
         if not len(rows):
             return None
         row = int(rows[np.abs(self.weights[rows]).argmax()])
-        return self.rows.heading_of(row) if is_lit[self.rows.heading_of(row)] else row
+        return self.rows.heading_of(row) if lit[self.rows.heading_of(row)].any() else row
 
     @cached_property
     def longest(self) -> float:

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Sequence
 from enum import Enum, auto
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.categories import QUANTIZATION, category_of
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, status_explanation
+from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, status_explanation
+from etstudio.analysis.wording import source_text as source_text
 from etstudio.model.columns import NONE
-from etstudio.model.graph import Frame
-from etstudio.model.profile import InstructionKind, Link, Method
+from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus
 
 CPU = "CPU"
+_IDLE = ({NodeStatus.FUSED}, {NodeStatus.FOLDED})
 LINK_SIGNS = {Link.RECORDED: "=", Link.INFERRED: "≈", Link.NONE: "?"}
 
 
@@ -41,15 +41,13 @@ class Cell(NamedTuple):
         return "  ".join(filter(None, self[:4]))
 
 
-def source_text(frame: Frame) -> str:
-    return f"{PureWindowsPath(frame.file).name}:{frame.line}"
-
-
 def fold_cell(method: Method, nodes: Sequence[int]) -> Cell:
     ops = list(dict.fromkeys(method.graph.op[node] for node in nodes))
     if all(category_of(op) == QUANTIZATION for op in ops):
         return Cell(count_text(len(nodes), "quantize node"), look=Look.QUIET)
-    return Cell(f"{count_text(len(nodes), 'node')}: {', '.join(ops)}", look=Look.QUIET)
+    statuses = {NodeStatus(int(method.links.status[node])) for node in nodes}
+    count = f"{len(nodes):,} {statuses.pop().text}" if statuses in _IDLE else count_text(len(nodes), "node")
+    return Cell(f"{count}: {', '.join(ops)}", look=Look.QUIET)
 
 
 def backend_of(method: Method, item: Item) -> str:
@@ -87,7 +85,7 @@ def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat)
         return cell._replace(title="Framework", detail="outside every call", look=Look.QUIET)
     if item.kind == Kind.REST:
         if method.kernels.of(at):
-            return cell._replace(title="Rest of the call", detail="outside its kernels", look=Look.QUIET)
+            return cell._replace(title="Rest of the call", detail="delegate overhead", look=Look.QUIET)
         return cell._replace(title="Whole call", detail="" if math.isnan(ticks) else "no times inside")
     instructions = method.instructions
     if instructions.kind[at] == InstructionKind.OTHER:
@@ -123,8 +121,10 @@ def explanation_of(timing: Timing, item: Item) -> list[str]:
     method, at = timing.method, item.number
     if item.kind == Kind.NODE:
         graph = method.graph
-        where = f" in {graph.module[at]}" if graph.module[at] else ""
-        return [f"{graph.name[at]}{where}  {graph.output_text(at)}", status_explanation(method, at)]
+        lines = [f"{graph.name[at]}  {graph.output_text(at)}", graph.module[at] and f"in {graph.module[at]}"]
+        if method.links.status[at] != NodeStatus.TIMED:
+            lines.append(status_explanation(method, at))
+        return list(filter(None, lines))
     if item.kind == Kind.FRAMEWORK:
         return ["The part of a run that lies outside every operator and delegate call."]
     if item.kind == Kind.REST:
@@ -145,7 +145,7 @@ def kernel_explanation(method: Method, kernel: int) -> list[str]:
     kernels = method.kernels
     lines = [LINK_EXPLANATIONS[Link(int(kernels.link[kernel]))]]
     if kernels.inserted[kernel]:
-        lines = ["Inserted by the backend: no node asked for it."]
+        lines = [INSERTED_EXPLANATION]
     if kernels.is_share[kernel]:
         lines.append("Logged on the backend's own clock: its time is a share of its call, not a measurement.")
     return lines

@@ -11,8 +11,6 @@ from etstudio.analysis.alignment.cells import (
     Cell,
     Look,
     backend_of,
-    explanation_of,
-    source_text,
     work_cell,
 )
 from etstudio.analysis.alignment.compared_layout import ComparedLayout
@@ -21,12 +19,11 @@ from etstudio.analysis.alignment.pairing import SIDES
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, select_items, work_ticks
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.headline import culprit_text
 from etstudio.analysis.comparison.rows import RowKind as ChangeKind
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
-from etstudio.analysis.wording import STATUS_TITLES
+from etstudio.analysis.wording import STATUS_TITLES, source_text
 from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.profile import Method, NodeStatus
 
@@ -131,23 +128,10 @@ class ComparedAlignment(Alignment):
             return Cell(" · ".join(self._causes[row - 1]))
         method, node = self.node(row, RIGHT) or (self.method(RIGHT), NONE)
         frame = method.graph.source[node]
-        return Cell(
-            frame.text if frame else "", "", method.graph.module[node], source_text(frame) if frame else ""
-        )
-
-    def explanation(self, row: int) -> list[str]:
-        lines = [
-            f"{_TITLES[column]}: {' – '.join(explanation_of(self.timings[column], item))}"
-            for column in _COLUMNS
-            for item in self.rows.items([row], column)
-        ]
-        return lines + self._causes.get(row, [])
+        return Cell(frame.text if frame else "", "", method.graph.module[node], source_text(frame))
 
     def notes(self) -> list[str]:
-        if not self._comparison.runs:
-            return ["Add an ETDump to each side to compare times."]
-        culprit = culprit_text(self._comparison, self.time_format)
-        return [f"{culprit[0].upper()}{culprit[1:]}."] if culprit else []
+        return [] if self._comparison.runs else ["Add an ETDump to each side to compare times."]
 
     def focus(self, lit: Flags, is_opening: bool) -> int | None:
         """A change in overhead selects whole partitions, but lies in the rests of their calls."""

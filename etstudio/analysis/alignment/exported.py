@@ -13,7 +13,6 @@ from etstudio.analysis.alignment.cells import (
     Cell,
     Look,
     backend_of,
-    explanation_of,
     link_of,
     work_cell,
 )
@@ -112,10 +111,6 @@ class ExportedAlignment(Alignment):
     def link(self, row: int) -> Link | None:
         item = self.rows[row].right
         return (item and link_of(self.method(RIGHT), item)) or Link.NONE
-
-    def explanation(self, row: int) -> list[str]:
-        items = (item for column in (LEFT, RIGHT) for item in self.rows.items([row], column))
-        return [line for item in items for line in explanation_of(self.timings[RIGHT], item)]
 
     def notes(self) -> list[str]:
         method, notes = self.method(RIGHT), []

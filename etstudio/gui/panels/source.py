@@ -16,10 +16,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.selection import select_nodes
 from etstudio.analysis.source import SourceLines, user_first_stack
 from etstudio.analysis.source_files import SourceFile, find_source, record_folders
+from etstudio.analysis.wording import source_location, source_text
 from etstudio.gui import settings
 from etstudio.gui.panels.source_text import SourceText
 from etstudio.gui.state import ViewState
@@ -120,7 +120,7 @@ class SourcePanel(StateView):
             item.setFont(1, self.text.font())
             item.setSizeHint(1, QSize(0, height_px))
             for column in (0, 1):
-                item.setToolTip(column, plain_tooltip(f"{frame.file}:{frame.line} in {frame.function}"))
+                item.setToolTip(column, plain_tooltip(f"{source_location(frame)} in {frame.function}"))
                 if frame != self._frames[0]:
                     item.setForeground(column, QColor(self.state.colours.muted))
         self.stack.resizeColumnToContents(0)

@@ -7,11 +7,12 @@ from PySide6.QtGui import QFont, QFontDatabase, QFontMetrics
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
-from etstudio.model.columns import NONE, Ints, offsets_of
+from etstudio.model.columns import NONE, Ints, ints, offsets_of
 
 MARGIN_PX = 6
 OVERVIEW_PX = 9
 _NARROW_GUTTER_PX = 28
+_GAP_PX = 5
 
 
 class Face:
@@ -85,13 +86,17 @@ class RowGeometry:
         }
         self.heading_px = self._height_of_kind[RowKind.HEADING]
         self.open_folds: set[int] = set()
-        ribbons = self._rows.ribbons
-        self._ribbon_starts = np.array([min(ribbon.left.start, ribbon.right.start) for ribbon in ribbons])
+        self._ribbon_starts = ints([ribbon.left.start for ribbon in self._rows.ribbons])
+        # A gap sets off a kernel's fused nodes from those of the next one.
+        kinds, starts = self._rows.kind, self._ribbon_starts
+        is_crowded = (kinds[starts - 1] == RowKind.BRIEF) | (kinds[starts] == RowKind.BRIEF)
+        self._gaps = np.zeros(len(kinds), np.int64)
+        self._gaps[starts[is_crowded & self._rows.is_cells[starts - 1]]] = _GAP_PX
         self.refresh()
 
     def refresh(self) -> None:
         """After a change to `open_folds`."""
-        heights = np.array([self._height_of_kind[kind] for kind in RowKind])[self._rows.kind]
+        heights = np.array([self._height_of_kind[kind] for kind in RowKind])[self._rows.kind] + self._gaps
         self.heights: Ints = np.where(np.isin(self._rows.fold, [NONE, *self.open_folds]), heights, 0)
         self.tops = offsets_of(self.heights)
         self.shown = np.flatnonzero(self.heights)
@@ -103,7 +108,7 @@ class RowGeometry:
         return int(self.tops[-1])
 
     def span(self, rows: range) -> tuple[int, int]:
-        return int(self.tops[rows.start]), int(self.tops[rows.stop])
+        return int(self.tops[rows.start] + self._gaps[rows.start]), int(self.tops[rows.stop])
 
     def row_at(self, y: float) -> int | None:
         return self.rows_between(y, y + 1)[0] if 0 <= y < self.total_px else None

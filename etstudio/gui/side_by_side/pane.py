@@ -1,5 +1,6 @@
 """The side-by-side panel: what was exported against what ran, or profile A against B."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.exported import ExportedAlignment
 from etstudio.analysis.alignment.rows import RowKind, Rows
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.wording import source_location
 from etstudio.gui import settings
 from etstudio.gui.side_by_side.view import AlignedView
 from etstudio.gui.state import ViewState, opposite
@@ -101,8 +103,7 @@ class SideBySidePane(StateView):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if place:
-            frame = alignment.source(*place)
-            location = f"{frame.file}:{frame.line}" if frame else ""
+            location = source_location(alignment.source(*place))
             for title, text in (("Copy name", alignment.name(*place)), ("Copy source location", location)):
                 menu.addAction(title, partial(_copy, text)).setEnabled(bool(text))
         menu.addAction(self._copy)
@@ -114,23 +115,24 @@ class SideBySidePane(StateView):
         menu.popup(point)
 
     def _draw(self) -> None:
-        alignment = self.alignment
-        has_rows = alignment is not None and len(alignment.rows) > 0
-        notes = alignment.notes() if alignment else ["Open a profile to see what was exported and what ran."]
-        if alignment and self.state.comparison and not self._is_paired:
-            reason = "is of another model" if self.state.method_comparison else "lacks this method"
-            notes.insert(
-                0, f"This is {self.state.side.upper()} alone: {opposite(self.state.side).upper()} {reason}."
-            )
-        self.note.setText(
-            " ".join(notes) or ("" if has_rows else "This method has no nodes or instructions.")
-        )
+        drawn = self.alignment if self.alignment and len(self.alignment.rows) else None
+        self.note.setText(" ".join(self._notes()))
         self.note.setVisible(bool(self.note.text()))
-        self.note.setAlignment(Qt.AlignmentFlag.AlignLeft if has_rows else Qt.AlignmentFlag.AlignCenter)
-        self.view.setVisible(has_rows)
-        self.view.show_alignment(
-            alignment if has_rows else None, self.state.colours, self._source_lines.isChecked()
-        )
+        self.note.setAlignment(Qt.AlignmentFlag.AlignLeft if drawn else Qt.AlignmentFlag.AlignCenter)
+        self.view.setVisible(drawn is not None)
+        self.view.show_alignment(drawn, self.state.colours, self._source_lines.isChecked())
+
+    def _notes(self) -> Iterator[str]:
+        state = self.state
+        if self.alignment is None:
+            yield "Open a profile to see what was exported and what ran."
+            return
+        if state.comparison and not self._is_paired:
+            reason = "is of another model" if state.method_comparison else "lacks this method"
+            yield f"This is {state.side.upper()} alone: {opposite(state.side).upper()} {reason}."
+        if not len(self.alignment.rows):
+            yield "This method has no nodes or instructions."
+        yield from self.alignment.notes()
 
     def _select(self, rows: list[int], column: int) -> None:
         if self.alignment:
@@ -146,10 +148,9 @@ class SideBySidePane(StateView):
 
     def _copy_rows(self) -> None:
         if scene := self.view.scene:
-            rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or (
-                [scene.cursor[0]] if scene.cursor else []
-            )
-            _copy("\n".join("\t".join(map(spreadsheet_text, scene.alignment.row_texts(row))) for row in rows))
+            rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or list(scene.cursor or ())[:1]
+            lines = (map(spreadsheet_text, scene.alignment.row_texts(row)) for row in rows)
+            _copy("\n".join(map("\t".join, lines)))
 
 
 def _copy(text: str) -> None:

@@ -125,7 +125,7 @@ class AlignedView(QAbstractScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
         if self.scene and self._target:
-            self._centre(self.scene, self._target)
+            self._centre(self.scene, self._target, always=True)
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         self.viewport().update()
@@ -222,7 +222,7 @@ class AlignedView(QAbstractScrollArea):
         scene.cursor = row, 1 - column if is_gap else column
         self.setAccessibleDescription(scene.alignment.description(row))
 
-    def _centre(self, scene: Scene, rows: range) -> None:
+    def _centre(self, scene: Scene, rows: range, always: bool = False) -> None:
         """All these rows if they fit, and else the cursor. What is in sight already stays where it is."""
         geometry, room = scene.geometry, self._page_px - scene.geometry.heading_px
         top, bottom = geometry.span(scene.alignment.rows.with_context(rows))
@@ -233,10 +233,9 @@ class AlignedView(QAbstractScrollArea):
                 self.verticalScrollBar().setValue(top)
                 return
         covered = 0 if scene.alignment.rows[rows.start].kind == RowKind.HEADING else geometry.heading_px
-        if top < self._scroll_px + covered or bottom > self._scroll_px + self._page_px:
-            self.verticalScrollBar().setValue(
-                top - geometry.heading_px - max(room - (bottom - top), 0) * 2 // 5
-            )
+        if always or top < self._scroll_px + covered or bottom > self._scroll_px + self._page_px:
+            above = geometry.heading_px + max(room - (bottom - top), 0) * 2 // 5
+            self.verticalScrollBar().setValue(top - above if bottom > room else 0)
 
     def _keep_in_sight(self, scene: Scene, row: int) -> None:
         top, bottom = scene.geometry.span(scene.alignment.rows.with_context(range(row, row + 1)))

@@ -49,7 +49,10 @@ def test_each_side_is_there_once_and_adds_up(cases, names):
             assert rows.has(column, Kind.NODE).sum() == len(timing.method.graph)
     for kept in (rows.is_cells, rows.headings):
         assert np.nansum(alignment.deltas[kept]) == pytest.approx(pair.delta if pair.runs else 0)
-    assert all(alignment.description(row) for row in range(min(len(rows), 40)))
+    assert all(
+        alignment.description(row) or alignment.rows[row].kind == RowKind.CAPTION
+        for row in range(min(len(rows), 40))
+    )
 
 
 @pytest.mark.parametrize("cases", PAIRS[:4])
@@ -69,7 +72,6 @@ def test_the_first_screen_names_the_slow_layer_and_its_cause():
     assert alignment.line(row - 1).detail == "layers.5"
     assert changes(alignment) == [alignment.line(row + 1).title] == ["weight 3×3 → 11×11"]
     assert alignment.weights[row] == 1
-    assert "layers.5" in alignment.notes()[0] and "11×11" in alignment.notes()[0]
 
 
 def test_what_moved_is_marked_both_ways_under_the_partitions_of_the_side_that_has_them():

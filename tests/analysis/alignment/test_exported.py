@@ -60,7 +60,9 @@ def test_every_node_and_every_tick_has_a_row(case, names):
         work = alignment.rows.items(every, RIGHT)
         assert len(work) == len(set(work))
         check_adds_up(alignment)
-        assert all(alignment.description(row) for row in every[:60])
+        assert all(
+            alignment.description(row) or alignment.rows[row].kind == RowKind.CAPTION for row in every[:60]
+        )
 
 
 def test_a_small_model_reads_like_its_lowering():

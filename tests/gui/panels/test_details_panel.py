@@ -19,7 +19,7 @@ def follow(panel, text):
 def test_names_lead_to_nodes_partitions_and_modules(state_of, show_view):
     panel = show_view(DetailsPanel(state_of("convnet_xnnpack")), 480, 900)
     state, method = panel.state, panel.state.method
-    follow(panel, "aten_native_group_norm")
+    follow(panel, "native_group_norm")
     assert [method.graph.op[node] for node in state.selection.nodes] == ["native_group_norm"]
     follow(panel, "aten_relu_default")
     assert state.selection == select_named(method, "aten_relu_default")
@@ -31,6 +31,15 @@ def test_names_lead_to_nodes_partitions_and_modules(state_of, show_view):
     assert panel.page.toPlainText().startswith("stem\nConv2d")
     state.select(Selection())
     assert panel.page.toPlainText().startswith("Select a node")
+
+
+def test_links_are_reached_by_keyboard(state_of, show_view):
+    panel = show_view(DetailsPanel(state_of("convnet_xnnpack")))
+    panel.activateWindow()
+    panel.setFocus()
+    for key in (Qt.Key.Key_Tab, Qt.Key.Key_Return):
+        QTest.keyClick(panel.page, key)
+    assert panel.state.selection.module == "body"
 
 
 def test_a_name_from_a_file_stays_text(state_of, show_view):

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
@@ -59,6 +59,13 @@ def test_a_click_or_enter_selects_the_nodes_of_a_line(panel_of):
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Return):
         QTest.keyClick(panel.text, key)
     assert {graph.source[node].line for node in panel.state.selection.nodes} == {18}
+
+
+def test_a_click_on_a_time_in_the_margin_selects_its_nodes(panel_of):
+    panel = panel_of("convnet_xnnpack")
+    above = panel.text.cursorRect().top() - 5
+    QTest.mouseClick(panel.text.childAt(8, above), CLICK, pos=QPoint(8, above))
+    assert {panel.state.method.graph.source[node].line for node in panel.state.selection.nodes} == {18}
 
 
 def test_a_click_on_a_calling_line_stays_on_that_line(panel_of):

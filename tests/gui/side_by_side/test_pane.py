@@ -172,7 +172,7 @@ def test_a_name_from_a_file_stays_text(pane_of):
     tooltip = QTextDocument()
     tooltip.setHtml(QToolTip.text())
     QToolTip.hideText()
-    assert tooltip.toPlainText().startswith("=1+1  <b>x")
+    assert "in <b>x" in tooltip.toPlainText()
     click(pane, CONVOLUTION, LEFT)
     choose_from_menu(pane, CONVOLUTION, LEFT, "Copy selected rows")
     assert QGuiApplication.clipboard().text().startswith("'=1+1")
@@ -182,7 +182,7 @@ def test_a_comparison_opens_on_its_largest_change_and_a_click_selects_both_sides
     pane = pane_of("stack_base", vs="stack_slow", height=300)
     row = pane.view.scene.cursor[0]
     assert all(in_sight(pane, near) for near in (row - 1, row, row + 1))
-    assert "layers.5" in pane.note.text() and "3×3 → 11×11" in pane.note.text()
+    assert pane.alignment.line(row - 1).detail == "layers.5"
     click(pane, row + 2, LEFT)
     for side, timing in pane.state.timings.items():
         assert pane.state.selections[side] == select_named(timing.method, "aten_relu_default_5")
