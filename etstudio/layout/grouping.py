@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.graph_filters import opaque_partition_ticks
+from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
 from etstudio.model.profile import Method
@@ -38,9 +40,14 @@ class Key(NamedTuple):
 Nesting = tuple[Key, ...]
 
 
-def natural_grouping(method: Method) -> Grouping:
-    """By module, unless the graph names none, as one from a .pte does not."""
-    return Grouping.PARTITION if method.partitions and not any(method.graph.module) else Grouping.MODULE
+def natural_grouping(timing: Timing) -> Grouping:
+    """By module, unless there are none, as in a .pte, or the hottest thing is an opaque partition."""
+    method = timing.method
+    hottest_node, hottest_opaque = (
+        np.nanmax(ticks, initial=0) for ticks in (timing.typical_nodes, opaque_partition_ticks(timing))
+    )
+    has_only_partitions = (method.links.partition != NONE).any() and not any(method.graph.module)
+    return Grouping.PARTITION if has_only_partitions or hottest_opaque > hottest_node else Grouping.MODULE
 
 
 def nestings(method: Method, grouping: Grouping) -> list[Nesting]:

@@ -102,12 +102,13 @@ def _place(sketch: Sketch, sizes: list[Size], align: Aligner) -> Placement:
     tops, bottoms = _row_bands(rows, sizes, centres)
 
     boxes, links = array("d"), array("d")
+    has_inputs = {target for _, target in sketch.edges}
     for box, (width, height) in enumerate(sizes):
-        top = tops[row[box]]
+        top = tops[row[box]] if box in has_inputs else bottoms[row[box]] - height
         boxes.extend((centres[box] - width / 2, top, centres[box] + width / 2, top + height))
     for upper, lower in rows.steps:
         at, is_to_box = rows.row[upper], lower < len(sizes)
-        start_y = tops[at] + (sizes[upper][1] if upper < len(sizes) else 0)
+        start_y = boxes[4 * upper + 3] if upper < len(sizes) else tops[at]
         # Edges from the side come in off centre, so that their arrowheads stay apart.
         room = max(rows.width_px[lower] / 2 - BOX_GAP_PX, 0)
         end_x = centres[lower] + min(max((centres[upper] - centres[lower]) / 4, -room), room)

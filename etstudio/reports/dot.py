@@ -18,7 +18,7 @@ from etstudio.reports.graph_colouring import ByTime
 def graph_dot(timing: Timing, time_format: TimeFormat) -> str:
     method, graph = timing.method, timing.method.graph
     check_has_graph(method)
-    outline, colouring = Outline(method, natural_grouping(method)), ByTime(timing, time_format)
+    outline, colouring = Outline(method, natural_grouping(timing)), ByTime(timing, time_format)
     heat = colouring.node_heat / (np.nanmax(colouring.node_heat, initial=0) or 1)
 
     def label(child: Child, holder: Group) -> str:
@@ -35,7 +35,11 @@ def graph_dot(timing: Timing, time_format: TimeFormat) -> str:
                 add_children(dot, child, f"{cluster}_{at}")
             else:
                 with dot.subgraph(name=f"{cluster}_{at}") as inner:
-                    inner.attr(label=label(child, group))
+                    inner.attr(
+                        label=_label(
+                            f"{caption(outline, child, group).title}  {colouring.figure(child)}".strip()
+                        )
+                    )
                     add_children(inner, child, inner.name)
 
     dot = graphviz.Digraph(comment="Times are means over the typical runs.")

@@ -10,7 +10,7 @@ from etstudio.analysis.graph_filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import TimeFormat, percent_text
 from etstudio.layout.captions import ABSORBED, own_nodes, status_text
-from etstudio.layout.grouping import GroupKind
+from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Child, Group, nodes_of
 from etstudio.layout.scene import BoxKind, Scene
 from etstudio.model.columns import NONE, Floats, Ints, ints
@@ -94,16 +94,18 @@ class BySum(Colouring):
 
     def _fractions(self, scene: Scene, sign: str = "") -> tuple[Floats, str]:
         """Each box's share of its peak, and the peaks in words."""
-        heat = self.node_heat
-        of_box = _by_box(scene, heat, np.fmax)
+        of_box = self._hottest_by_box(scene)
         closed = np.flatnonzero(scene.kind == BoxKind.CLOSED)
         of_box[closed] = [self._group_heat(scene.group(box), of_box[box]) for box in closed.tolist()]
-        node_peak = _peak(heat)
+        node_peak = _peak(self.node_heat)
         group_peak = max(_peak(of_box[closed]), node_peak)
         words = sign + self._text(node_peak).lstrip("+")
         if group_peak > node_peak:
             words += f" a node, {sign}{self._text(group_peak).lstrip('+')} a group"
         return of_box / (np.where(scene.kind == BoxKind.CLOSED, group_peak, node_peak) + 1e-300), words
+
+    def _hottest_by_box(self, scene: Scene) -> Floats:
+        return _by_box(scene, self.node_heat, np.fmax)
 
     def _group_heat(self, group: Group, hottest_inside: float) -> float:
         return max(self.value(group), hottest_inside) if self.has_value(group) else hottest_inside
@@ -139,6 +141,17 @@ class ByTime(BySum):
         return (
             f"{'≥ ' if is_partial else ''}{self._text(value)} · {percent_text(value, self._timing.typical)}"
         )
+
+    def _hottest_by_box(self, scene: Scene) -> Floats:
+        """Where a partition has a frame of its own, that takes the heat in place of its nodes."""
+        if scene.outline.grouping != Grouping.PARTITION:
+            return super()._hottest_by_box(scene)
+        of_box = _by_box(scene, self._values, np.fmax)
+        for group, box in scene.box_of_group.items():
+            is_frame = scene.kind[box] == BoxKind.OPEN
+            if not is_frame or (_is_partition(group) and np.isnan(self._values[group.nodes]).all()):
+                of_box[box] = np.fmax.reduce(self.node_heat[group.nodes], initial=np.nan)
+        return of_box
 
 
 class ByChange(BySum):

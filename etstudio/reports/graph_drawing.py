@@ -94,12 +94,13 @@ class Drawing:
         return self._words_of(box).caption
 
     def frames(self, surface: Surface, boxes: Ints) -> None:
-        colours = self.colours
+        colours, (palette, shade, _) = self.colours, self.shading
         for box, rect in self._rects(boxes):
             key = self.scene.group(box).key
             if key.kind == GroupKind.PARTITION:
                 colour = backend_colour(self._method.instructions.backend_title[key.owner])
-                surface.box(rect, RADIUS_PX + 2, blend(colours.canvas, colour, 0.13), colour)
+                fill = palette[shade[box]] if shade[box] else blend(colours.canvas, colour, 0.13)
+                surface.box(rect, RADIUS_PX + 2, fill, colour)
             else:
                 fill = blend(
                     colours.canvas, colours.muted, 0.025 if len(self.scene.holders(box)) % 2 else 0.07

@@ -26,7 +26,7 @@ _NARROWEST_PX = 520
 def graph_svg(timing: Timing, time_format: TimeFormat, overview: bool = False) -> str:
     """Every node; or as an `overview`, closed modules with a way open to the hottest node."""
     check_has_graph(timing.method)
-    outline = Outline(timing.method, natural_grouping(timing.method))
+    outline = Outline(timing.method, natural_grouping(timing))
     scene = laid_out(outline, _overview(outline, timing) if overview else Opening(is_all=True))
     drawing = Drawing(scene, ByTime(timing, time_format), LIGHT)
     width, height = scene.rects[0, 2:].tolist()
@@ -91,7 +91,7 @@ class _SvgSurface:
         self, text: str, font: Font, colour: str, span: Point, baseline: float, align: float = 0
     ) -> float:
         room = int((span[1] - span[0]) / font.letter_px)
-        if not text or room < 3:
+        if not text or room < min(len(text), 5):
             return 0
         shown = text if len(text) <= room else text[: room - 1] + "…"
         self._add(

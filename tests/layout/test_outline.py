@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etstudio.analysis.graph_filters import noise
+from etstudio.analysis.timing import Timing
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.flow import Flow
 from etstudio.layout.grouping import Grouping, GroupKind, natural_grouping
@@ -95,8 +96,8 @@ def test_branches_lie_in_a_group_with_their_cond():
 
 
 def test_a_program_alone_is_grouped_by_partition():
-    assert natural_grouping(method_of("convnet_xnnpack", PROGRAM)) == Grouping.PARTITION
-    assert natural_grouping(method_of("convnet_xnnpack")) == Grouping.MODULE
+    assert natural_grouping(Timing(method_of("convnet_xnnpack", PROGRAM))) == Grouping.PARTITION
+    assert natural_grouping(Timing(method_of("convnet_xnnpack"))) == Grouping.MODULE
 
 
 def test_a_large_graph_opens_collapsed_but_past_its_wrappers():

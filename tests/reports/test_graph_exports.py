@@ -58,7 +58,8 @@ def test_names_stay_text(texts_of):
     ops = [*NAMES, "a\0b", *method.graph.op[len(NAMES) + 1 :]]
     modules = [""] * (len(ops) - 2) + ['m"}<i>'] * 2
     texts = texts_of(replace(method, graph=replace(method.graph, op=ops, name=ops, module=modules)))
-    assert {*NAMES, "a\ufffdb", 'm"}<i>'} <= set(texts)
+    assert {*NAMES, "a\ufffdb"} <= set(texts)
+    assert any(text.startswith('m"}<i>') for text in texts)
 
 
 def test_an_overview_is_small_and_shows_the_hottest_node(apart):

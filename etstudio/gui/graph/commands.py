@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.wording import source_location
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.canvas import ZOOM_STEP
 from etstudio.gui.graph.explorer import GraphExplorer
@@ -98,7 +99,7 @@ def _texts(scene: Scene, box: int) -> dict[str, str]:
         "name": graph.name[item],
         "module path": graph.module[item],
         "shape": graph.output_text(item),
-        "source location": f"{source.file}:{source.line}" if source else "",
+        "source location": source_location(source) if source else "",
     }
     return {title: text for title, text in texts.items() if text}
 

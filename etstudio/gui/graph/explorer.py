@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from etstudio.analysis.selection import Selection, touched_partitions
+from etstudio.analysis.selection import Selection, select_events, touched_partitions
 from etstudio.gui.graph import marking
 from etstudio.gui.graph.camera import LEGIBLE_ZOOM
 from etstudio.gui.graph.canvas import GraphCanvas
@@ -38,13 +38,13 @@ class GraphExplorer(QWidget):
         self.layouter = Layouter(runner, self)
         self.scene: Scene | None = None
         self.look: Look | None = None
-        self.selection = Selection()
+        self.selection = self._pointed_at = Selection()
         self.cursor_box = NONE  # where keys start from
         self._levels: Levels | None = None
         self._shown: Flags | None = None
         self._opening = Opening()
         self._leads: list[int] = []
-        self._found = self._near = ints()
+        self._found = ints()
         self._is_tracing = False
         self._has_changed = False  # whether the last layout gave a new scene
         self._once_laid_out: Callable[[], None] = self._look_at_selection
@@ -68,8 +68,9 @@ class GraphExplorer(QWidget):
     def clear(self) -> None:
         self.layouter.reset()
         self.scene = self.look = self._levels = None
-        self.selection, self._leads, self.cursor_box = Selection(), [], NONE
-        self._found = self._near = ints()
+        self.selection = self._pointed_at = Selection()
+        self._leads, self.cursor_box = [], NONE
+        self._found = ints()
         self.canvas.show_graph(None, None)
         self.minimap.clear()
 
@@ -99,12 +100,9 @@ class GraphExplorer(QWidget):
         if self._levels is None or self.look is None:
             return
         self.selection = selection
-        method = self.look.method
-        # A kernel that no node asked for can only be placed as somewhere in its partition.
-        self._near = method.instructions.nodes.gather(
-            () if selection.nodes else touched_partitions(method, selection)
-        )
-        nodes = ints(selection.nodes) if selection.nodes else self._near
+        if not selection.nodes:  # A kernel that no node asked for is somewhere in its partition.
+            selection = select_events(self.look.method, touched_partitions(self.look.method, selection))
+        self._pointed_at, nodes = selection, ints(selection.nodes)
         ticks = self.look.timing.typical_nodes if self.look.timing else None
         self._leads = leading_nodes(nodes if self._shown is None else nodes[self._shown[nodes]], ticks)
         self._mark()
@@ -185,8 +183,9 @@ class GraphExplorer(QWidget):
         scene, drawing, selection = self.scene, self.canvas.drawing, self.selection
         if scene is None or drawing is None or self.look is None:
             return
-        selected, holding = marking.selected_boxes(scene, selection)
-        holding |= scene.boxes_with(self._near)
+        selected, holding = marking.selected_boxes(scene, self._pointed_at)
+        if not selection.nodes:
+            selected, holding = np.zeros_like(selected), selected | holding
         if self.cursor_box == NONE or not selected[self.cursor_box]:
             self.cursor_box = self._lead_box(selected | holding)
         is_one_module = selection.module and self.cursor_box != NONE and selected[self.cursor_box]

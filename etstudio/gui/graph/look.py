@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.units import TimeFormat, count_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, status_explanation
+from etstudio.analysis.wording import LINK_EXPLANATIONS, source_location, status_explanation
 from etstudio.gui.graph.targets import Part, Target
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.grouping import GroupKind, Key
@@ -105,7 +105,7 @@ class Look:
             lines += [self._time_line(node), LINK_EXPLANATIONS[Link(int(method.links.link[node]))]]
         elif self.timing:
             lines.append(status_explanation(method, node))
-        return [*lines, f"{source.file}:{source.line}" if source else ""]
+        return [*lines, source_location(source) if source else ""]
 
     def _partition_lines(self, partition: int) -> list[str]:
         instructions = self.method.instructions

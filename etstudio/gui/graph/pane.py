@@ -149,13 +149,13 @@ class GraphPane(StateView):
         method = timing.method
         self._offer_colours(timing)
         has_groups = {
-            Grouping.MODULE: any(method.graph.module) or not method.partitions,
+            Grouping.MODULE: any(method.graph.module) or natural_grouping(timing) == Grouping.MODULE,
             Grouping.PARTITION: bool((method.links.partition != NONE).any()),
             Grouping.FLAT: True,
         }
         groupings = [grouping.value for grouping, is_offered in has_groups.items() if is_offered]
         wish = self._wishes.get("group", "")
-        self.bar.group.offer(groupings, wish if wish in groupings else natural_grouping(method).value)
+        self.bar.group.offer(groupings, wish if wish in groupings else natural_grouping(timing).value)
         self.bar.beside.offer(
             {"": "Nothing"} | {member: graph_title(member) for member in method.other_graphs}, ""
         )

@@ -100,7 +100,7 @@ def qt_font(font: Font) -> QFont:
 def fitted(text: str, font: Font, room_px: int) -> tuple[str, float]:
     metrics = QFontMetricsF(qt_font(font))
     shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room_px)
-    return (shown, metrics.horizontalAdvance(shown)) if shown == text or len(shown) > 2 else ("", 0.0)
+    return (shown, metrics.horizontalAdvance(shown)) if shown == text or len(shown) > 4 else ("", 0.0)
 
 
 @cache

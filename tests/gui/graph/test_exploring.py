@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.selection import Selection, select_nodes
+from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph import layouter
 from etstudio.gui.graph.pane import GraphPane
 from etstudio.gui.graph.targets import Part, Target
@@ -46,11 +46,13 @@ def test_nodes_with_no_time_say_why(use):
 
 def test_a_partition_with_no_times_inside_takes_heat_as_a_whole(use):
     user = use(open_profile([FIXTURES / "stack_ethos_u" / RECORD, FIXTURES / "forms/synthetic_ethos_u.log"]))
-    user.pick(user.bar.group.choices, "flat")
-    box = user.explorer.cursor_box
-    assert user.figure(box) == "in partition"
-    user.select(Selection())
-    assert user.fill(box) == LIGHT.heat[-1]
+    frame, node = user.explorer.cursor_box, user.node_box(user.graph.op.index("relu"))
+    (partition,) = user.state.method.partitions
+    whole = user.state.time_format.text(user.state.timing.typical_instructions[partition])
+    assert user.figure(frame).startswith(whole)
+    assert user.figure(node) == "in partition"
+    palette, shade, _ = user.canvas.drawing.shading
+    assert (palette[shade[frame]], palette[shade[node]]) == (LIGHT.heat[-1], LIGHT.canvas)
 
 
 def test_only_colourings_with_data_are_offered(use):
