@@ -9,7 +9,6 @@ from etstudio.model.columns import NONE, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Link, Method, NodeLinks, NodeStatus
-from etstudio.readers.etrecord import read_graph_member, read_node_origins
 
 _ATEN = "exported_program"
 _TITLES = {_ATEN: "ATen graph", "edge_dialect_exported_program": "Edge graph before transforms"}
@@ -40,6 +39,8 @@ def graph_title(member: str) -> str:
 
 
 def read_other_graph(record: InputFile, member: str, lowered_member: str) -> OtherGraph:
+    from etstudio.readers.etrecord import read_graph_member, read_node_origins  # The window needs no reader.
+
     lowered: dict[str, list[int]] = {}
     for node, origins in enumerate(read_node_origins(record, lowered_member)):
         for origin in origins:

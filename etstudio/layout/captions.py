@@ -69,7 +69,7 @@ def box_size(outline: Outline, item: Item, holder: Group) -> Size:
     first = len(words.title) * TITLE_LETTER_PX + len(words.note) * SMALL_LETTER_PX + _TIME_PX
     second = len(words.detail) * SMALL_LETTER_PX
     if isinstance(item, Group):
-        return _clamped(max(first + 76, second + 96)), GROUP_HEIGHT_PX
+        return _clamped(max(first + 76, second + 124)), GROUP_HEIGHT_PX
     if words.tag:  # As wide as the longest id, so that equal layers have equal boxes.
         digits = len(str(len(outline.method.instructions))) if words.tag[-1].isdigit() else 0
         second += (len(words.tag.rstrip("0123456789")) + digits) * (SMALL_LETTER_PX + 0.6)

@@ -9,6 +9,7 @@ from etstudio.analysis.selection import Selection
 from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group, Outline
 from etstudio.model.columns import Floats, Ints
+from etstudio.model.profile import NodeStatus
 
 _ALL_OPEN_NODES = 40
 _ALL_OPEN_FLAT_NODES = 2000
@@ -39,7 +40,8 @@ class Opening:
         groups, own = set(), replace(self, revealed=frozenset())
         for node in nodes:
             for group in outline.holders(node):
-                groups.add(group)
+                if not (is_selected(group, selection) and _is_opaque(outline, group)):
+                    groups.add(group)
                 if is_selected(group, selection):
                     break
         return replace(self, revealed=frozenset(g for g in groups if g not in own and g is not outline.root))
@@ -49,9 +51,10 @@ def first_opening(outline: Outline) -> Opening:
     """A small graph whole; else enough of a large one that there is something to see."""
     limit = _ALL_OPEN_FLAT_NODES if outline.grouping == Grouping.FLAT else _ALL_OPEN_NODES
     if len(outline.root.nodes) <= limit:
-        return Opening(is_all=True)
+        return Opening(True, frozenset(g for g in outline.subgroups(outline.root) if _is_opaque(outline, g)))
     opened: set[Group] = set()
-    boxes, closed = len(outline.children(outline.root)), outline.subgroups(outline.root)
+    boxes = len(outline.children(outline.root))
+    closed = [group for group in outline.subgroups(outline.root) if not _is_opaque(outline, group)]
     while closed and boxes < _FEWEST_BOXES:
         largest = max(closed, key=lambda group: len(group.nodes))
         opened.add(largest)
@@ -81,3 +84,11 @@ def is_selected(group: Group, selection: Selection) -> bool:
         return owner in selection.instructions
     is_module = kind == GroupKind.MODULE and bool(selection.module)
     return is_module and f"{name}.".startswith(f"{selection.module}.")
+
+
+def _is_opaque(outline: Outline, group: Group) -> bool:
+    """A partition that is timed only as a whole says more closed than open."""
+    if group.key.kind != GroupKind.PARTITION:
+        return False
+    statuses = set(outline.method.links.status[group.nodes].tolist())
+    return NodeStatus.IN_PARTITION in statuses and NodeStatus.TIMED not in statuses

@@ -220,7 +220,9 @@ def by_dtype(method: Method, figures: Colouring) -> ByKind:
     dtype = method.graph.values.dtype
     kinds = [dtype[outputs[0]] if outputs else "" for outputs in method.graph.outputs.tolist()]
     ranked = sorted(set(kinds) - {""}, key=lambda kind: (kind != "f32", kind != "i8", kind))
-    return ByKind(kinds, lambda kind: SERIES[ranked.index(kind) % len(SERIES)], figures)
+    taken = set(map(backend_colour, method.instructions.backend_title))  # They tint the same boxes.
+    free = [colour for colour in SERIES if colour not in taken]
+    return ByKind(kinds, lambda kind: free[ranked.index(kind) % len(free)], figures)
 
 
 def agreed_by_box(scene: Scene, codes: Floats) -> Ints:

@@ -99,8 +99,10 @@ class Drawing:
             key = self.scene.group(box).key
             if key.kind == GroupKind.PARTITION:
                 colour = backend_colour(self._method.instructions.backend_title[key.owner])
-                fill = palette[shade[box]] if shade[box] else blend(colours.canvas, colour, 0.13)
-                surface.box(rect, RADIUS_PX + 2, fill, colour)
+                surface.box(rect, RADIUS_PX + 2, blend(colours.canvas, colour, 0.13), colour)
+                if shade[box]:
+                    heading = (rect[0] + 3, rect[1] + 3, rect[2] - 3, rect[1] + HEADER_PX - 1)
+                    surface.box(heading, RADIUS_PX, palette[shade[box]])
             else:
                 fill = blend(
                     colours.canvas, colours.muted, 0.025 if len(self.scene.holders(box)) % 2 else 0.07

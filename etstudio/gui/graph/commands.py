@@ -94,12 +94,11 @@ def _texts(scene: Scene, box: int) -> dict[str, str]:
         return {"name": ", ".join(graph.values.name[value] for value in item.values)}
     if isinstance(item, Group):
         return {"name": item.key.name if item.key.kind == GroupKind.MODULE else scene.caption(box).title}
-    source = graph.source[item]
     texts = {
         "name": graph.name[item],
         "module path": graph.module[item],
         "shape": graph.output_text(item),
-        "source location": source_location(source) if source else "",
+        "source location": source_location(graph.source[item]),
     }
     return {title: text for title, text in texts.items() if text}
 

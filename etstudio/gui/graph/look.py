@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.units import TimeFormat, count_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, source_location, status_explanation
+from etstudio.analysis.wording import LINK_EXPLANATIONS, source_text, status_explanation
 from etstudio.gui.graph.targets import Part, Target
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.grouping import GroupKind, Key
@@ -97,7 +97,7 @@ class Look:
 
     def _node_lines(self, node: int) -> list[str]:
         method, graph = self.method, self.method.graph
-        source, partition = graph.source[node], int(method.links.partition[node])
+        partition = int(method.links.partition[node])
         lines = [graph.name[node], graph.target[node], graph.module[node]]
         lines += [f"→ {graph.values.text(value)}" for value in graph.outputs[node][:_MOST_LISTED]]
         lines.append("" if partition == NONE else f"In {method.instructions.title[partition]}")
@@ -105,7 +105,7 @@ class Look:
             lines += [self._time_line(node), LINK_EXPLANATIONS[Link(int(method.links.link[node]))]]
         elif self.timing:
             lines.append(status_explanation(method, node))
-        return [*lines, source_location(source) if source else ""]
+        return [*lines, source_text(graph.source[node])]
 
     def _partition_lines(self, partition: int) -> list[str]:
         instructions = self.method.instructions

@@ -46,6 +46,9 @@ def test_nodes_with_no_time_say_why(use):
 
 def test_a_partition_with_no_times_inside_takes_heat_as_a_whole(use):
     user = use(open_profile([FIXTURES / "stack_ethos_u" / RECORD, FIXTURES / "forms/synthetic_ethos_u.log"]))
+    assert user.scene.kind[user.explorer.cursor_box] == BoxKind.CLOSED
+    assert user.fill(user.explorer.cursor_box) == LIGHT.heat[-1]
+    user.press(Qt.Key.Key_Return)
     frame, node = user.explorer.cursor_box, user.node_box(user.graph.op.index("relu"))
     (partition,) = user.state.method.partitions
     whole = user.state.time_format.text(user.state.timing.typical_instructions[partition])
