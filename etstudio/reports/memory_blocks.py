@@ -9,6 +9,7 @@ from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import STORE_TITLES, Weights
 from etstudio.analysis.units import bytes_text, percent_text
+from etstudio.analysis.wording import short_module
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.columns import Column
@@ -95,6 +96,14 @@ def instruction_text(method: Method, instruction: int) -> str:
     return f"instruction {instruction}" + (f" ({titles[instruction]})" if instruction < len(titles) else "")
 
 
+def allocation_label(memory: MemoryPlan, allocation: int) -> str:
+    """Short, for a box in the picture."""
+    owner = memory.owner(allocation)
+    if owner.node < 0 or memory.allocations.writer[allocation] < 0:
+        return owner.name
+    return f"{short_module(owner.module)} {memory.method.graph.op[owner.node]}".strip()
+
+
 def allocation_text(memory: MemoryPlan, allocation: int) -> str:
     """For a tooltip."""
     a, owner = memory.allocations, memory.owner(allocation)
@@ -118,17 +127,13 @@ def stores_text(weights: Weights) -> str:
 def allocation_columns(memory: MemoryPlan, chosen: Ints) -> list[Column]:
     a, rows = memory.allocations, chosen.tolist()
     owners = [memory.owner(row) for row in rows]
-    lifetimes = [f"{first}–{last}" for first, last in zip(a.first[chosen], a.last[chosen], strict=True)]
+    roles = ["" if (role := memory.role(row)) == Role.ACTIVATION else f" ({role.text})" for row in rows]
     return [
-        Column("Tensor", [owner.name for owner in owners]),
+        Column("Tensor", [owner.name + role for owner, role in zip(owners, roles, strict=True)]),
         Column("Size", a.nbytes[chosen], bytes_text, bar=True),
         Column("Shape", [memory.form(row).text for row in rows]),
         Column("Source", [source_text(source) if source else "" for source in map(memory.source, rows)]),
         Column("Module", [owner.module for owner in owners]),
-        Column("Role", [memory.role(row).text for row in rows]),
-        Column(
-            "Alive", lifetimes, explanation="From the instruction that makes it to the last that needs it."
-        ),
     ]
 
 

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.accuracy.divergence import Outcome, judge, unchecked_nodes
 from etstudio.analysis.accuracy.metrics import CLEAN_DB, DIVERGED_DB, Metrics, measure, sqnr_text
-from etstudio.analysis.accuracy.pairing import pair_tensors
+from etstudio.analysis.accuracy.pairing import has_records, pair_tensors
 from etstudio.analysis.accuracy.quantization import RealValues
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name
+from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, module_of
 from etstudio.analysis.tensors.study import Progress, RunTensors, report, run_tensors
 from etstudio.errors import InputError
 from etstudio.model.columns import Floats
@@ -22,7 +23,11 @@ from etstudio.readers.manifest import read_manifest
 
 Side = Literal["a", "b"]
 
-_CLEAR_DROP_DB = 6.0  # The error doubles.
+_OPENINGS = {
+    Outcome.CLOSE: f"No layer falls below {DIVERGED_DB:g} dB. The largest loss is in",
+    Outcome.DRIFTS: f"The error builds up over many layers. The first below {DIVERGED_DB:g} dB is",
+    Outcome.DIVERGES: "The first layer that diverges is",
+}
 _SAME_INPUT_DB = 30.0  # An input may have been cast or quantized.
 _UNRELATED_DB = 6.0
 
@@ -41,8 +46,9 @@ class Accuracy:
     a: RunTensors
     b: RunTensors
     pairs: list[Pair]  # in B's order
-    culprit: int | None  # the pair where the most accuracy is lost; None if all are clean
-    diverges: bool  # whether some pair falls below DIVERGED_DB
+    outcome: Outcome
+    culprit: int | None  # the pair to look at; None if all are clean
+    suspects: list[str]  # B's modules between that pair and the pairs before it
     notices: list[Notice]
 
     def tensor(self, pair: int, side: Side) -> LoggedTensor:
@@ -64,11 +70,17 @@ class Accuracy:
             if all(pair.metrics.sqnr_db == math.inf for pair in self.pairs):
                 return "Every matching tensor is identical."
             return f"No layer diverges: all stay above {CLEAN_DB:g} dB."
-        tensor = self.tensor(self.culprit, "b")
-        named = f"{located_name(b_method, tensor)}, at {sqnr_text(self.pairs[self.culprit].metrics.sqnr_db)}"
-        if self.diverges:
-            return f"The first layer that diverges is {named}."
-        return f"No layer falls below {DIVERGED_DB:g} dB. The largest loss is in {named}."
+        name = located_name(b_method, self.tensor(self.culprit, "b"))
+        sentence = (
+            f"{_OPENINGS[self.outcome]} {name}, at {sqnr_text(self.pairs[self.culprit].metrics.sqnr_db)}."
+        )
+        if self.suspects and self.suspects != [module_of(b_method, self.tensor(self.culprit, "b"))]:
+            first, last, count = self.suspects[0], self.suspects[-1], len(self.suspects)
+            listed = (
+                " or ".join(self.suspects) if count <= 3 else f"the {count} layers from {first} to {last}"
+            )
+            sentence += f" Look in {listed}."
+        return sentence
 
 
 def compare_tensors(
@@ -93,15 +105,16 @@ def compare_tensors(
     tensors = [logged_b.tensors[pair.b] for pair in pairs]
     judged = [at for at, tensor in enumerate(tensors) if _is_used(methods[1], tensor)]
     sqnr_db = np.array([pairs[at].metrics.sqnr_db for at in judged])
-    culprit = largest_loss(sqnr_db)
+    outcome, place = judge(sqnr_db)
+    graph, compared = methods[1].graph, {tensor.value for tensor in tensors}
+    nodes = [] if place is None else unchecked_nodes(graph, tensors[judged[place]].value, compared)
+    suspects = list(dict.fromkeys(filter(None, (graph.module[node] for node in nodes))))
     warning = _input_warning(a, b, methods[1], [(tensors[at], pairs[at].metrics) for at in judged], run)
+    notices = [Notice("different-inputs", warning)] if warning else []
+    if not has_records(comparison) and methods[0].instructions.name != methods[1].instructions.name:
+        notices.append(Notice("few-pairs", "Few tensors can be matched without both records. Add them."))
     return Accuracy(
-        logged_a,
-        logged_b,
-        pairs,
-        None if culprit is None else judged[culprit],
-        bool((sqnr_db < DIVERGED_DB).any()),
-        [Notice("different-inputs", warning)] if warning else [],
+        logged_a, logged_b, pairs, outcome, None if place is None else judged[place], suspects, notices
     )
 
 
@@ -110,20 +123,6 @@ def node_sqnr(a: Profile, b: Profile, comparison: MethodComparison, side: Side) 
     method = (comparison.a if side == "a" else comparison.b).method
     accuracy = compare_tensors(a, b, comparison)
     return accuracy.node_sqnr(method, side) if accuracy else np.full(len(method.graph), np.nan)
-
-
-def largest_loss(sqnr_db: Floats) -> int | None:
-    """The first place below DIVERGED_DB if it falls there clearly, and else the steepest fall before it.
-
-    Errors carry on to later layers, so a fall is measured from the worst that came before.
-    """
-    worst = np.fmin.accumulate(np.append(CLEAN_DB, np.maximum(sqnr_db, -CLEAN_DB)))
-    falls = -np.diff(worst)
-    if len(diverged := np.flatnonzero(worst[1:] < DIVERGED_DB)):
-        if falls[diverged[0]] >= _CLEAR_DROP_DB:
-            return int(diverged[0])
-        falls = falls[: diverged[0] + 1]
-    return int(falls.argmax()) if falls.any() else None
 
 
 def _is_used(method: Method, tensor: LoggedTensor) -> bool:

@@ -14,8 +14,9 @@ def accuracy_document(a: Profile, b: Profile, comparison: MethodComparison) -> d
         return None
     return {
         "warnings": [notice._asdict() for notice in accuracy.notices],
-        "diverges": accuracy.diverges,
+        "outcome": accuracy.outcome.value,
         "culprit": accuracy.culprit,
+        "suspects": accuracy.suspects,
         "pairs": [
             {
                 "a": tensor_fields(comparison.a.method, accuracy.tensor(index, "a")),

@@ -1,14 +1,17 @@
 """Which of A's tensors each of B's should equal."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.memory.dataflow import is_conversion
 from etstudio.analysis.tensors.logged import LoggedTensor, Place
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
+from etstudio.model.inputs import FileKind
+from etstudio.model.profile import Method
 
 # Their output is their input's numbers, in the same order.
 _RENAMES = (
@@ -20,61 +23,73 @@ _RENAMES = (
 def pair_tensors(
     comparison: MethodComparison, a: list[LoggedTensor], b: list[LoggedTensor]
 ) -> list[tuple[int, int]]:
-    """Indices into `a` and `b`, in B's order.
+    """Indices into `a` and `b`, in B's order. A tensor with no sure partner is left out.
 
     Two tensors match if they come from partner nodes, perhaps through views, casts and quantizing.
     """
-    partner_of_b = {j: i for i, j in comparison.node_pairs if NONE not in (i, j)}
-    instruction_of_b = (
-        {j: i for i, j in comparison.instruction_pairs if NONE not in (i, j)} if not partner_of_b else {}
-    )
-    side_a = _Side(
-        comparison.a.method.graph,
-        {i: i for i in partner_of_b.values()},
-        {i: i for i in instruction_of_b.values()},
-    )
-    side_b = _Side(comparison.b.method.graph, partner_of_b, instruction_of_b)
-    groups = defaultdict(list)
-    for i, tensor in enumerate(a):
-        groups[side_a.key(tensor)].append(i)
-    pairs, inputs = [], set()
-    for j, tensor in enumerate(b):
-        key = side_b.key(tensor)
-        fitting = [i for i in groups.get(key, ()) if _same_elements(a[i], tensor)]
-        if key is None or not fitting or key in inputs:
-            continue
-        if tensor.place == Place.INPUT:
-            inputs.add(key)  # Several partitions may log it.
-        twins = [i for i in fitting if side_a.node(a[i]) == side_b.node(tensor) != NONE]
-        pairs.append(((twins or fitting)[-1], j))
+    method_a, method_b = comparison.a.method, comparison.b.method
+    if has_records(comparison):
+        partners = {j: i for i, j in comparison.node_pairs if NONE not in (i, j)}
+        keys_a: Iterable[_Key] = map(_Nodes(method_a.graph, {i: i for i in partners.values()}).key, a)
+        keys_b: Iterable[_Key] = map(_Nodes(method_b.graph, partners).key, b)
+    else:
+        is_same = method_a.instructions.name == method_b.instructions.name
+        keys_a, keys_b = _operator_keys(method_a, a, is_same), _operator_keys(method_b, b, is_same)
+    groups: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
+    for i, key in enumerate(keys_a):
+        groups[_border(a[i]) or key.numbers].append((i, key.node))
+    pairs = []
+    for j, key in enumerate(keys_b):
+        group = _border(b[j]) or key.numbers
+        fitting = [(i, node) for i, node in groups.get(group, ()) if _same_elements(a[i], b[j])]
+        if group is not None and fitting:
+            twins = [(i, node) for i, node in fitting if node == key.node != NONE]
+            pairs.append(((twins or fitting)[-1][0], j))
+            if b[j].place == Place.INPUT:
+                del groups[group]  # Several partitions may log it.
     return pairs
 
 
-class _Side:
-    """Speaks of one side's tensors in A's nodes and instructions."""
+def has_records(comparison: MethodComparison) -> bool:
+    return all(timing.method.graph_source == FileKind.RECORD for timing in (comparison.a, comparison.b))
 
-    def __init__(self, graph: Graph, nodes: Mapping[int, int], instructions: Mapping[int, int]) -> None:
-        self._graph, self._nodes, self._instructions = graph, nodes, instructions
 
-    def node(self, tensor: LoggedTensor) -> int:
-        producer = int(self._graph.values.producer[tensor.value]) if tensor.value >= 0 else NONE
-        return self._nodes.get(producer, NONE)
+class _Key(NamedTuple):
+    numbers: Hashable = None  # equal for tensors that should be equal; None for one with no partner
+    node: int = NONE  # that made it, as A's node
 
-    def key(self, tensor: LoggedTensor) -> Hashable:
-        """Equal for tensors that should be equal; None for one that has no partner."""
-        if tensor.place in (Place.INPUT, Place.RESULT):
-            return tensor.place, tensor.slot
-        if tensor.place == Place.OUTPUT and tensor.instruction in self._instructions:
-            return "instruction", self._instructions[tensor.instruction], tensor.slot, tensor.turn
-        if tensor.value < 0 or any(map(self._is_folded_norm, self._graph.consumers[tensor.value])):
-            return None
-        value = self._origin(tensor.value)
-        node = int(self._graph.values.producer[value])
-        if node not in self._nodes:
-            node, value = int(self._graph.values.producer[tensor.value]), tensor.value
-        if node not in self._nodes:
-            return None
-        return "node", self._nodes[node], self._graph.outputs[node].index(value), tensor.turn
+
+def _border(tensor: LoggedTensor) -> Hashable:
+    return (tensor.place, tensor.slot) if tensor.place in (Place.INPUT, Place.RESULT) else None
+
+
+def _operator_keys(method: Method, tensors: list[LoggedTensor], is_same_program: bool) -> list[_Key]:
+    """With no record: by instruction if both sides have the same ones, else by an operator that ran once."""
+    ops = [method.instructions.op[t.instruction] if t.instruction >= 0 else "" for t in tensors]
+    uses = Counter(op for op, tensor in zip(ops, tensors, strict=True) if tensor.slot == 0)
+    keys = []
+    for op, tensor in zip(ops, tensors, strict=True):
+        maker = tensor.instruction if is_same_program else op if op and uses[op] == 1 else None
+        is_known = maker is not None and tensor.place == Place.OUTPUT
+        keys.append(_Key(("made by", maker, tensor.slot, tensor.turn)) if is_known else _Key())
+    return keys
+
+
+class _Nodes:
+    """Speaks of one side's tensors in A's nodes."""
+
+    def __init__(self, graph: Graph, nodes: Mapping[int, int]) -> None:
+        self._graph, self._nodes = graph, nodes
+
+    def key(self, tensor: LoggedTensor) -> _Key:
+        graph = self._graph
+        if tensor.value < 0 or any(map(self._is_folded_norm, graph.consumers[tensor.value])):
+            return _Key()
+        maker = self._nodes.get(int(graph.values.producer[tensor.value]), NONE)
+        for value in (self._origin(tensor.value), tensor.value):
+            if (node := int(graph.values.producer[value])) in self._nodes:
+                return _Key(("node", self._nodes[node], graph.outputs[node].index(value), tensor.turn), maker)
+        return _Key()
 
     def _origin(self, value: int) -> int:
         graph = self._graph

@@ -77,6 +77,9 @@ class Dataflow:
         read = np.where(uses.is_result, NONE, allocations.of_value[uses.value])
         return Ragged.grouped(read, uses.instruction, len(allocations))
 
+    def allocation_of(self, value: int) -> int:
+        return int(self.planned[0].of_value[value]) if self.planned and value >= 0 else NONE
+
     def output_count(self, partition: int) -> int:
         recorded = int(self.method.instructions.output_count[partition])
         return (
@@ -131,8 +134,7 @@ class Dataflow:
         return set(self.method.graph.results.tolist())
 
     def _planned_readers(self, value: int) -> set[int]:
-        assert self.planned is not None
-        allocation = int(self.planned[0].of_value[value])
+        allocation = self.allocation_of(value)
         return set(self.readers[allocation]) if allocation >= 0 else set()
 
     def _readers(self, value: int, writer: int) -> set[int]:

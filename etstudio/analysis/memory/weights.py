@@ -101,15 +101,10 @@ class Weights:
             source, node = self._claim(instruction, math.prod(form.shape))
             if node < 0 <= instruction:
                 node = int(self._method.instructions.primary[instruction])
-            module = graph.module[node] if node >= 0 else ""
-            yield Weight(
-                name or graph.values.qualified_name.get(source) or form.text,
-                nbytes[value],
-                Store.EXTERNAL if is_external[value] else Store.PROGRAM,
-                module or name.rpartition(".")[0],
-                node,
-                instruction,
-            )
+            name = name or graph.values.qualified_name.get(source, "")
+            module = name.rpartition(".")[0] or (graph.module[node] if node >= 0 else "")
+            store = Store.EXTERNAL if is_external[value] else Store.PROGRAM
+            yield Weight(name or form.text, nbytes[value], store, module, node, instruction)
 
     def _of_partition(self, partition: int, delegate: Delegate) -> Iterator[Weight]:
         graph, in_blob = self._method.graph, 0

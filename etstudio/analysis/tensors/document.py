@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from etstudio.analysis.tensors.logged import LoggedTensor
+from etstudio.analysis.tensors.logged import LoggedTensor, module_of
 from etstudio.analysis.tensors.study import run_tensors, study_tensors
 from etstudio.analysis.tensors.values import Summary
 from etstudio.model.profile import Method, Profile
@@ -30,7 +30,7 @@ def tensor_fields(method: Method, tensor: LoggedTensor) -> dict[str, Any]:
         "place": tensor.place.text,
         "instruction": tensor.instruction if tensor.instruction >= 0 else None,
         "node": method.graph.name[tensor.node] if has_node else None,
-        "module": method.graph.module[tensor.node] if has_node else None,
+        "module": module_of(method, tensor) if has_node else None,
         "dtype": tensor.form.dtype,
         "shape": list(tensor.form.shape),
     }

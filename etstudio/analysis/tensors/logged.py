@@ -9,7 +9,7 @@ import numpy as np
 
 from etstudio.analysis.memory.dataflow import Dataflow, Form, computing_node
 from etstudio.analysis.selection import Selection, select_events, select_nodes
-from etstudio.analysis.tensors.buffers import BufferSearch, find_buffer, logs_tensors, tensor_log_of
+from etstudio.analysis.tensors.buffers import BufferSearch, find_buffer, tensor_log_of
 from etstudio.model.columns import NONE
 from etstudio.model.dtypes import SCALAR_TYPES
 from etstudio.model.graph import ValueKind
@@ -50,10 +50,11 @@ class TensorSource:
 
     def __init__(self, profile: Profile, method: Method) -> None:
         self.profile, self.method = profile, method
-        self._logs = [tensor_log_of(dump) for dump in profile.dumps] if logs_tensors(profile) else []
+        self._logs = [tensor_log_of(dump) for dump in profile.dumps]
         logged = {(dump, at) for dump, log in enumerate(self._logs) for at in np.unique(log.block).tolist()}
         blocks = profile.blocks
-        own = (blocks.method == profile.methods.index(method)) & (blocks.kind != BlockKind.LOAD)
+        place = [each.name for each in profile.methods].index(method.name)
+        own = (blocks.method == place) & (blocks.kind != BlockKind.LOAD)
         columns = (column[own].tolist() for column in (blocks.run, blocks.dump, blocks.position))
         self.runs = [
             LoggedRun(f"run {run}" if run >= 0 else "incomplete run", dump, position)
@@ -84,10 +85,16 @@ def select_tensors(method: Method, tensors: Sequence[LoggedTensor]) -> Selection
     return select_events(method, instructions) if instructions else Selection()
 
 
+def module_of(method: Method, tensor: LoggedTensor) -> str:
+    """A quantized copy belongs to the layer that computed the numbers."""
+    node = computing_node(method.graph, tensor.value) if tensor.value >= 0 else tensor.node
+    return method.graph.module[node] if node >= 0 else ""
+
+
 def where_text(method: Method, tensor: LoggedTensor) -> str:
     """Its module, and the partition that it leaves."""
-    parts = [method.graph.module[tensor.node]] if tensor.node >= 0 else []
-    if tensor.instruction in method.partitions:
+    parts = [module_of(method, tensor)]
+    if tensor.instruction >= 0 and method.instructions.kind[tensor.instruction] == InstructionKind.DELEGATE:
         verb = {Place.OUTPUT: "leaves", Place.INNER: "inside"}.get(tensor.place, "enters")
         parts.append(f"{verb} {method.instructions.title[tensor.instruction]}")
     return ", ".join(filter(None, parts))
@@ -110,6 +117,7 @@ class _Placer:
     def __init__(self, method: Method) -> None:
         self._method, self._graph, self._flow = method, method.graph, Dataflow(method)
         self._inputs: list[int] = np.flatnonzero(self._graph.values.kind == ValueKind.INPUT).tolist()
+        self._made: dict[int, LoggedTensor] = {}  # by allocation
 
     def place(self, tensors: list[LoggedTensor], log: TensorLog, rows: list[int]) -> list[LoggedTensor]:
         instruction = tensors[0].instruction
@@ -122,7 +130,11 @@ class _Placer:
         arguments = 0
         if self._method.instructions.kind[instruction] == InstructionKind.DELEGATE:
             arguments = int((log.from_end[rows] >= self._flow.output_count(instruction)).sum())
-        return [*self._arguments(tensors[:arguments]), *self._outputs(tensors[arguments:])]
+        outputs = list(self._outputs(tensors[arguments:]))
+        for planned, output in zip(self._flow.results[instruction], outputs, strict=False):
+            if (allocation := self._flow.allocation_of(planned)) >= 0:
+                self._made[allocation] = output
+        return [*self._arguments(tensors[:arguments]), *outputs]
 
     def _outputs(self, tensors: list[LoggedTensor]) -> Iterator[LoggedTensor]:
         if not tensors:
@@ -142,27 +154,29 @@ class _Placer:
 
     def _arguments(self, tensors: list[LoggedTensor]) -> Iterator[LoggedTensor]:
         for slot, tensor in enumerate(tensors):
-            index = self._input_index(tensor, slot)
-            if index is None:
-                yield tensor._replace(place=Place.ARGUMENT, slot=slot, name=f"argument {slot}")
-            else:
+            planned = self._planned_argument(tensor, slot)
+            if (index := self._input_index(tensor, planned)) is not None:
                 yield tensor._replace(place=Place.INPUT, slot=index, name=f"input {index}")
+            elif made := self._made.get(self._flow.allocation_of(planned)):
+                yield tensor._replace(place=Place.ARGUMENT, slot=slot, node=made.node, name=made.name)
+            else:
+                yield tensor._replace(place=Place.ARGUMENT, slot=slot, name=f"argument {slot}")
 
-    def _input_index(self, tensor: LoggedTensor, slot: int) -> int | None:
-        if plan := self._method.plan:
-            arguments = [
-                value for value in plan.arguments[tensor.instruction] if plan.values.is_tensor[value]
-            ]
-            inputs = plan.inputs.tolist()
-            return (
-                inputs.index(arguments[slot]) if slot < len(arguments) and arguments[slot] in inputs else None
-            )
-        # The graph tells only if nothing else that enters the partition has this form.
-        nodes = self._method.instructions.nodes[tensor.instruction]
-        entering = set(self._graph.inputs.gather(nodes).tolist()) - set(
-            self._graph.outputs.gather(nodes).tolist()
+    def _planned_argument(self, tensor: LoggedTensor, slot: int) -> int:
+        plan = self._method.plan
+        arguments = (
+            [v for v in plan.arguments[tensor.instruction] if plan.values.is_tensor[v]] if plan else []
         )
-        fitting = [value for value in entering if tensor.form.fits(self._graph, value)]
+        return arguments[slot] if slot < len(arguments) else NONE
+
+    def _input_index(self, tensor: LoggedTensor, planned: int) -> int | None:
+        if plan := self._method.plan:
+            inputs: list[int] = plan.inputs.tolist()
+            return inputs.index(planned) if planned in inputs else None
+        # The graph tells only if nothing else that enters the partition has this form.
+        graph, nodes = self._graph, self._method.instructions.nodes[tensor.instruction]
+        entering = set(graph.inputs.gather(nodes).tolist()) - set(graph.outputs.gather(nodes).tolist())
+        fitting = [value for value in entering if tensor.form.fits(graph, value)]
         return self._inputs.index(fitting[0]) if len(fitting) == 1 and fitting[0] in self._inputs else None
 
     def _results(self, tensors: list[LoggedTensor]) -> Iterator[LoggedTensor]:

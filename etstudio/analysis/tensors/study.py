@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etstudio.analysis.tensors.buffers import BufferSearch, opened_buffer
+from etstudio.analysis.tensors.buffers import BufferSearch, logs_tensors, opened_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, TensorSource
 from etstudio.analysis.tensors.values import Array, Summary, has_nan, read_values, summarise
 from etstudio.model.profile import Method, Profile
-from etstudio.readers.flatbuffer import Buffer
 
 Progress = Callable[[str, float], object]
 
@@ -30,7 +29,6 @@ class RunTensors:
         if self.search.buffer is None:
             yield lambda _: None
             return
-        data: Buffer
         with opened_buffer(self.search.buffer) as data:
             yield lambda tensor: read_values(tensor, data)
 
@@ -43,8 +41,7 @@ class Study(NamedTuple):
 
 def run_tensors(profile: Profile, method: Method, run: int = 0) -> RunTensors:
     """`run` counts the runs that log tensors, and stops at the last."""
-    source = TensorSource(profile, method)
-    if not source.runs:
+    if not logs_tensors(profile) or not (source := TensorSource(profile, method)).runs:
         return RunTensors()
     run = min(run, len(source.runs) - 1)
     chosen = source.runs[run]

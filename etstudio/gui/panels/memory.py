@@ -161,7 +161,8 @@ class MemoryPanel(StateView):
         assert self.memory is not None
         selection = self.state.selection
         is_selected = self.memory.selected(selection)
-        self.view.light(is_selected)
+        if self.arena:
+            self.view.light(is_selected)
         for table in (self.alive_table, self.state_table):
             if table is not origin:
                 table.light_rows(np.flatnonzero(is_selected[table.allocations]), scroll=origin is not self)
@@ -189,7 +190,8 @@ class MemoryPanel(StateView):
         return "Add the program (.pte) to see its memory plan, mutable state and weights."
 
     def _lay_out(self) -> None:
-        self.tabs.setAccessibleName("Memory tables")
+        self.tabs.setAccessibleName("Memory")
+        self.tabs.tabBar().setAccessibleName("Memory tables")
         self.arena_choice.setAccessibleName("Arena")
         self.peak_button.setText("Go to peak")
         figures = QGridLayout()

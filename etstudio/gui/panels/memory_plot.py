@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QTransform, QWheelEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QTransform, QWheelEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from etstudio.analysis.memory import MemoryPlan
@@ -14,7 +14,7 @@ from etstudio.analysis.units import bytes_text
 from etstudio.gui.plots import Plot
 from etstudio.model.columns import NONE, Flags, Floats, Ints
 from etstudio.reports.colours import SERIES, Colours, mix
-from etstudio.reports.memory_blocks import allocation_text, instruction_text
+from etstudio.reports.memory_blocks import allocation_label, allocation_text, instruction_text
 
 Key = Qt.Key
 
@@ -25,7 +25,6 @@ _ROLE_COLOURS = {
     Role.STATE: SERIES[1],
     Role.RESERVED: SERIES[7],
 }
-_AXIS_PX = 64
 _LABELLED_PX = 36
 _REACH_PX = 3  # how far from a thin tensor a click may land
 _ZOOM_STEP = 1.4
@@ -88,7 +87,7 @@ class _Boxes(pg.GraphicsObject):
         has_room = is_seen & (pixels[:, 2] >= _LABELLED_PX) & (pixels[:, 3] >= metrics.height() - 2)
         for at in np.flatnonzero(has_room).tolist():
             box = QRectF(*pixels[at]).adjusted(4, 0, -3, 0)
-            name = self._memory.owner(int(self.rows[at])).name
+            name = allocation_label(self._memory, int(self.rows[at]))
             painter.setPen(QColor(self._colours.canvas if self.lit[at] else self._colours.text))
             text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(box.width()))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
@@ -115,10 +114,8 @@ class _MovingPlot(Plot):
         is_upright = self._moves_up and event.modifiers() & Qt.KeyboardModifier.ControlModifier
         box.scaleBy(center=centre, **{"y" if is_upright else "x": scale})
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self.scene().prepareForPaint()
-        self.axis("left").setWidth(_AXIS_PX)  # The two plots share their instructions, pixel for pixel.
-        super().paintEvent(event)
+    def follow_range(self, _box: object, x_range: tuple[float, float]) -> None:
+        self.setXRange(*x_range, padding=0)
 
     def _on_click(self, click: MouseClickEvent) -> None:
         box = self.getViewBox()
@@ -139,7 +136,9 @@ class ArenaView(QWidget):
         self._cursors = pg.InfiniteLine(), pg.InfiniteLine()
         self.alive_plot.setFixedHeight(54)
         self.alive_plot.hideAxis("bottom")
-        self.alive_plot.setXLink(self.arena_plot)
+        self.alive_plot.sigXRangeChanged.connect(self.arena_plot.follow_range)
+        self.arena_plot.sigXRangeChanged.connect(self.alive_plot.follow_range)
+        self.arena_plot.axis("left").geometryChanged.connect(self._align_plots)
         self.alive_plot.describe, self.arena_plot.describe = (
             self._describe_instruction,
             self._describe_allocation,
@@ -167,7 +166,7 @@ class ArenaView(QWidget):
             plot.addItem(
                 pg.InfiniteLine(arena.nbytes, 0, pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine))
             )
-            cursor.setPen(colours.text)
+            cursor.setPen(pg.mkPen(colours.muted, style=Qt.PenStyle.DotLine))
             cursor.setZValue(1)
             plot.addItem(cursor)
         self.arena_plot.addItem(self.boxes)
@@ -239,6 +238,9 @@ class ArenaView(QWidget):
         nearest = int(away_px.argmin())
         return int(self.boxes.rows[nearest]) if away_px[nearest] <= _REACH_PX else NONE
 
+    def _align_plots(self) -> None:
+        self.alive_plot.axis("left").setWidth(self.arena_plot.axis("left").width())
+
     def _show_alive(self, arena: Arena, colours: Colours) -> None:
         plot, edges = self.alive_plot, np.arange(len(arena.alive) + 1) - 0.5
         plot.plot(np.repeat(edges, 2)[1:-1], np.repeat(arena.alive, 2), pen=colours.muted).setDownsampling(
@@ -256,6 +258,7 @@ class ArenaView(QWidget):
         )
         plot.axis("left").setTicks([[(arena.nbytes * 0.4, "alive")]])
         plot.axis("left").setGrid(False)
+        self._align_plots()
         plot.setLimits(yMax=arena.nbytes * 1.15)
         plot.setYRange(0, arena.nbytes * 1.15, padding=0)
 

@@ -32,7 +32,7 @@ class AllocationTable(Table):
         rows: list[int] = chosen.tolist()
         name, *others = allocation_columns(memory, chosen)
         self.copies = lambda row: (
-            {"name": name.text(row)}
+            {"name": memory.owner(rows[row]).name}
             | node_copies(memory.method, memory.owner(rows[row]).node, memory.source(rows[row]))
         )
         self.show_columns(

@@ -207,7 +207,10 @@ class TensorsPanel(StateView):
         if metrics:
             diverged = {at for at, own in self.metrics.items() if own.sqnr_db < DIVERGED_DB}
             metrics[0] = replace(metrics[0], colour=lambda row: colours.slower if row in diverged else None)
-        self.table.show_columns([name, *metrics, shape, *ranges, *counts], colours, tooltip=self._describe)
+        columns = [name, *metrics, shape, *ranges, *counts]
+        self.table.show_columns(
+            columns, colours, stretch=len(metrics) + 1 if metrics else 0, tooltip=self._describe
+        )
 
     def _count_colour(self, column: Column, row: int) -> str:
         return self.state.colours.slower if column.values[row] else self.state.colours.muted

@@ -43,8 +43,8 @@ class OrderPlot(Plot):
     ) -> None:
         largest = np.array([max(-s.min, s.max) if s else math.nan for s in summaries])
         is_broken = np.array([bool(s and s.nans) for s in summaries], bool)
-        with np.errstate(divide="ignore"):
-            powers = np.where(is_broken & np.isnan(largest), math.inf, np.log10(largest))
+        powers = np.log10(np.where(largest > 0, largest, math.nan))
+        powers[is_broken & np.isnan(powers)] = math.inf
         finite = powers[np.isfinite(powers)]
         low, high = math.floor(finite.min(initial=0)), math.ceil(finite.max(initial=1))
         self._show(powers, low, high, is_broken, first_nan, colours)

@@ -1,0 +1,75 @@
+import math
+import os
+import shutil
+
+import pytest
+from PySide6.QtCore import QPointF, Qt
+
+from etstudio.analysis.loading import open_profile
+from etstudio.analysis.selection import select_named
+from etstudio.gui.panels.tensors import TensorsPanel
+from tests.gui.conftest import WAIT_MS
+from tests.support import DUMP, RECORD
+from tests.tensor_support import BUFFER, FP32, INT8, copy_of, numbers, overwrite
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def panel_of(state_of, show_view):
+    return lambda *arguments, **options: show_view(TensorsPanel(state_of(*arguments, **options)), 620, 440)
+
+
+def selected_ops(state, side):
+    return [state.timings[side].method.graph.op[node] for node in state.selections[side].nodes]
+
+
+def test_without_tensors_it_says_how_to_get_them(panel_of):
+    assert "etstudio capture --tensors" in panel_of("convnet_portable").message.text()
+
+
+def test_the_first_nan_is_named_and_selected_and_the_histogram_follows(panel_of, qtbot, tmp_path):
+    overwrite(copy_of(FP32, tmp_path), FP32, "add", [math.nan])
+    panel = panel_of(open_profile([tmp_path]))
+    assert panel.headline.text() == "The first NaN is in aten_add_tensor."
+    qtbot.mouseClick(panel.show_button, LEFT)
+    assert (selected_ops(panel.state, "a"), panel.histogram.summary.nans) == (["add"], 1)
+    panel.state.select(select_named(panel.state.method, "body"))
+    assert [panel.tensors[row].name for row in panel.table.lit_rows()] == ["aten_convolution_default_1"]
+    assert panel.histogram.summary.max == numbers(FP32, "body").max()
+
+
+def test_a_point_of_the_comparison_selects_on_both_sides(panel_of, qtbot):
+    panel = panel_of(FP32, vs=INT8)
+    assert "No layer falls below 20 dB" in panel.headline.text()
+    plot, row = panel.order_plot, len(panel.tensors) - 2
+    at = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(row, panel.metrics[row].sqnr_db)))
+    qtbot.mouseClick(plot.viewport(), LEFT, pos=at)
+    assert (selected_ops(panel.state, "a"), selected_ops(panel.state, "b")) == (["addmm"], ["linear"])
+    of_b = list(panel.metrics.values())
+    panel.state.show_side("a")
+    qtbot.waitUntil(panel.is_drawn, timeout=WAIT_MS)
+    assert (len(panel.tensors), list(panel.metrics.values())) == (12, of_b)
+
+
+def test_it_asks_which_buffer(panel_of, qtbot, tmp_path):
+    copy_of(FP32, tmp_path)
+    shutil.copyfile(tmp_path / BUFFER, tmp_path / "debug_1.bin")
+    (tmp_path / BUFFER).rename(tmp_path / "debug_2.bin")
+    panel = panel_of(open_profile([tmp_path / RECORD, tmp_path / DUMP]))
+    assert ("several debug buffers" in panel.warning.text(), len(panel.tensors)) == (True, 12)
+    panel.buffer_menu.actions()[1].trigger()
+    qtbot.waitUntil(panel.is_drawn, timeout=WAIT_MS)
+    assert (panel.warning.isVisible(), panel.state.profile.paths[-1].name) == (False, "debug_2.bin")
+    assert panel.headline.text().startswith("No NaN in the 12 tensors")
+
+
+def test_files_that_change_after_opening_give_a_message(panel_of, qtbot, tmp_path):
+    loaded = open_profile([copy_of(FP32, tmp_path)])
+    os.truncate(tmp_path / BUFFER, 10)
+    panel = panel_of(loaded)
+    assert "too short" in panel.warning.text()
+    (tmp_path / DUMP).unlink()
+    panel.state.show_profiles(loaded)
+    qtbot.waitUntil(panel.is_drawn, timeout=WAIT_MS)
+    assert f"{DUMP}: cannot be read" in panel.message.text()
