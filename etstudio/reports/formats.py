@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
@@ -37,6 +38,7 @@ def format_of(output: Path | None) -> str:
     return next((name for name, format in REPORT_FORMATS.items() if format.suffix == suffix), "text")
 
 
+@no_collection()
 def render_report(
     profile: Profile,
     choice: RunChoice,

@@ -11,7 +11,7 @@ from etstudio.analysis.latency import latency_summary, phase_figures, spread_fig
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text, percent_text
+from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, count_text, percent_text
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
@@ -54,7 +54,7 @@ def profile_page(
     return Page(f"Profile of {shown}", blocks)
 
 
-def unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
+def _unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
     rate = f" at {time_format.clock_hz / 1e6:g} MHz" if time_format.clock_hz else ""
     unit = UNIT_TITLES[time_format.unit] + rate
     return f"Ticks are assumed to be {unit}; --unit changes that." if is_assumed else f"Ticks are {unit}."
@@ -63,7 +63,7 @@ def unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
 def _opening(profile: Profile, time_format: TimeFormat) -> Iterator[Block]:
     if profile.dumps:
         is_assumed = profile.unit_assumed and time_format.unit == profile.unit
-        yield Paragraph(unit_sentence(time_format, is_assumed), "muted")
+        yield Paragraph(_unit_sentence(time_format, is_assumed), "muted")
     if not profile.dumps:
         yield Paragraph("Add a dump (.etdp) to see times.", "muted")
     elif not profile.files_of(FileKind.RECORD):
@@ -99,16 +99,17 @@ def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
         "partition": len(method.partitions),
     }
     sizes = ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
+    sizes += "." if sizes else ""
     if not timing.execute:
-        yield Paragraph(f"No runs. {sizes}." if sizes else "No runs.")
+        yield Paragraph(f"No runs. {sizes}".strip())
         return
-    yield Paragraph(f"{time(timing.execute.median)} median of {count_text(len(timing.runs), 'run')}", "lead")
-    typical = f"the mean of the middle {len(timing.typical_runs)}" if len(timing.runs) > 3 else "the mean"
+    runs, typical = len(timing.runs), len(timing.typical_runs)
     yield Paragraph(
-        f"Times below are those of a typical run, {time(timing.typical)}: {typical}. {sizes}".strip()
-        + ("." if sizes else ""),
-        "muted",
+        f"{time(timing.execute.median)} {f'median of {runs:,} runs' if runs > 1 else 'in 1 run'}", "lead"
     )
+    mean = f"the mean of the middle {typical:,}" if typical < runs else "the mean of all"
+    basis = f"Times below are those of a typical run, {time(timing.typical)}: {mean}." if runs > 1 else ""
+    yield Paragraph(f"{basis} {sizes}".strip(), "muted")
     yield Split(
         [
             Piece(title, _cost(ticks, timing, time_format), ticks / timing.typical, backend_colour(title))
@@ -122,13 +123,15 @@ def _cost(ticks: float, timing: Timing, time_format: TimeFormat) -> str:
 
 
 def _latency(profile: Profile, timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
-    if summary := latency_summary(profile, timing):
-        yield Heading("Latency")
-        yield Figures(phase_figures(summary, time_format))
-        yield Figures(spread_figures(summary.spread, time_format))
-    if pairs := list(_group_figures(timing, time_format)):
-        yield Figures(pairs)
+    summary = latency_summary(profile, timing)
+    if summary is None:
+        return
+    yield Heading("Latency")
+    yield Figures([(title, text) for title, text in phase_figures(summary, time_format) if text != UNKNOWN])
+    if groups := list(_group_figures(timing, time_format)):
+        yield Figures(groups)
     if len(timing.runs) > 1:
+        yield Figures(spread_figures(summary.spread, time_format))
         yield from _latency_charts(timing, time_format)
 
 

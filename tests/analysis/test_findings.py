@@ -20,6 +20,7 @@ EVIDENCE = [
     ("layout-transposes", ("convnet_xnnpack", DUMP), ("llama_xnnpack", DUMP)),
     ("border-quantization", ("stack_per_channel",), ("stack_base",)),
     ("border-quantization", ("stack_per_channel", DUMP), ("llm_8da4w",)),
+    ("float-islands", ("mobilenet_int8",), ("stack_per_channel",)),
     ("slow-first-run", ("llama_xnnpack",), ("llm_8da4w",)),
     ("slow-first-run", ("llama_xnnpack", DUMP), ("llm_8da4w", DUMP)),
     ("slow-first-run", ("branching",), ("dynamic_cache",)),

@@ -103,6 +103,10 @@ def test_a_range_around_one_run_is_that_run():
     start, ticks = int(method.runs.start[7]), int(method.runs.ticks[7])
     of_run = hot_spots(Timing(method, RunChoice(span=(7, 8))), "operators")
     in_range = hot_spots(Timing(method), "operators", (start, start + ticks))
+    whole, part = (
+        hot_spots(Timing(method), "hot_spots", span) for span in (None, (start, start + ticks // 3))
+    )
+    assert set(part.labels) < set(whole.labels)
     assert times(in_range) == {name: ticks for name, ticks in times(of_run).items() if ticks}
 
 

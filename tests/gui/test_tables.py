@@ -90,6 +90,9 @@ def test_lit_rows_are_no_choice_and_outlast_sorting_and_filtering(qtbot, make_ta
     assert (table.lit_rows(), chosen) == ([2, 0], [])
     click_row(qtbot, table, 2)
     assert (table.lit_rows(), chosen) == ([2], [[2]])
+    table.light_rows([3])
+    click_row(qtbot, table, 3)
+    assert chosen == [[2], [3]]
 
 
 def test_copied_rows_are_no_formulas(qtbot, make_table):

@@ -131,7 +131,7 @@ def test_an_unknown_name_is_answered_with_the_known_ones(name, method, way_out):
 def test_a_clock_rate_turns_cycles_into_time():
     opened = profile("forms", "synthetic_ethos_u.log")
     cycles = Timing(opened.default_method).execute.median
-    assert f"{TIME(cycles * 10)} median" in render_report(
+    assert f"{TIME(cycles * 10)} in 1 run" in render_report(
         opened, RunChoice(), "text", TimeFormat("cycles", 1e8)
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import delegation, memory, runs
+from etstudio.analysis.findings import delegation, memory, quantization, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
@@ -16,7 +16,8 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     delegation.no_delegate,
     delegation.tiny_partitions,
     delegation.layout_transposes,
-    delegation.border_quantization,
+    quantization.border_quantization,
+    quantization.float_islands,
     runs.slow_first_run,
     runs.noisy_device,
     runs.tracing_overhead,

@@ -2,20 +2,16 @@
 
 from functools import cache
 
-import numpy as np
-
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.categories import ATTENTION, EMBEDDING, OTHER, QUANTIZATION, SIZES, category_of
-from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.hot_spots.table import select_culprits
-from etstudio.analysis.partitions import border_values
 from etstudio.analysis.units import count_text, percent_text
+from etstudio.analysis.wording import source_text
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import InstructionKind, Method
 
-_LEAST_SHARE = 0.01  # of a run; less is not worth a reader's time
 _LEAST_UNDELEGATED_SHARE = 0.25
 _MANY_PARTITIONS = 5
 _LEAST_TINY_SHARE = 0.05
@@ -32,7 +28,7 @@ _LAYOUT_OPERATORS = ("_to_dim_order_copy", "_clone_dim_order")
 def cpu_fallback(case: Case) -> Finding | None:
     homes = _stock_operators(case) if case.method.partitions else []
     ticks = case.ticks_of(homes)
-    if case.share(ticks) < _LEAST_SHARE:
+    if case.share(ticks) < LEAST_SHARE:
         return None
     return Finding(
         "cpu-fallback",
@@ -92,34 +88,13 @@ def layout_transposes(case: Case) -> Finding | None:
         or (home.op in _LAYOUT_OPERATORS and _changes_layout(case.method, home))
     ]
     ticks = case.ticks_of(homes)
-    if case.share(ticks) < _LEAST_SHARE:
+    if case.share(ticks) < LEAST_SHARE:
         return None
     return Finding(
         "layout-transposes",
         "Layout transposes",
         f"Changing the layout of tensors, in {count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
         "Export with channels-last inputs, and keep convolutions together in one partition.",
-        ticks,
-        select_culprits(case.method, homes),
-    )
-
-
-def border_quantization(case: Case) -> Finding | None:
-    homes = [at for at, home in case.homes.items() if category_of(home.op) == QUANTIZATION]
-    if not case.method.partitions or case.share(case.ticks_of(homes)) < _LEAST_SHARE:
-        return None
-    at_border = _border_nodes(case.method)
-    homes = [at for at in homes if _is_at_border(case.method, case.homes[at], at_border)]
-    ticks = case.ticks_of(homes)
-    if case.share(ticks) < _LEAST_SHARE:
-        return None
-    return Finding(
-        "border-quantization",
-        "Quantization at partition borders",
-        f"Quantizing and dequantizing where data enters or leaves a partition, in "
-        f"{count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
-        "Delegate the float operators between partitions, or give the method quantized inputs and outputs "
-        "with QuantizeInputs and QuantizeOutputs.",
         ticks,
         select_culprits(case.method, homes),
     )
@@ -180,20 +155,3 @@ def _changes_layout(method: Method, home: Home) -> bool:
     """The same operators also cast and clone, which leaves the order of dimensions as it is."""
     order = method.graph.attributes(home.node).get("dim_order") if home.node >= 0 else None
     return isinstance(order, list) and order != list(range(len(order)))
-
-
-def _border_nodes(method: Method) -> set[int]:
-    """The nodes, on either side, that make or read a value which crosses a partition's border."""
-    values = np.concatenate([crossing.items for crossing in border_values(method)])
-    return {*method.graph.values.producer[values].tolist(), *method.graph.consumers.gather(values).tolist()}
-
-
-def _is_at_border(method: Method, home: Home, border_nodes: set[int]) -> bool:
-    """With no node, by its place: first or last in its partition, or a CPU operator beside one."""
-    if home.node >= 0:
-        return home.node in border_nodes
-    if home.kernel >= 0:
-        kernels = method.kernels.of(home.instruction)
-        return home.kernel in (kernels[0], kernels[-1])
-    beside = method.instructions.kind[max(home.instruction - 1, 0) : home.instruction + 2]
-    return InstructionKind.DELEGATE in beside.tolist()

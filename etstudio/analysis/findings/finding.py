@@ -13,6 +13,8 @@ from etstudio.analysis.units import TimeFormat, percent_text
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
 
+LEAST_SHARE = 0.01  # of a run; less is not worth a reader's time
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.noise import is_noisy
@@ -24,7 +24,6 @@ _LEAST_GROWTH = 1.2
 _MOST_JUMP = 0.8  # of the rise, between two quarters of the runs: one jump is no growth
 _LEAST_OF_LARGEST_RISE = 0.1
 _MOST_DRIFT = 1.15  # of the rest, while those grow
-_LEAST_GROWN_SHARE = 0.01
 
 
 class Growth(NamedTuple):
@@ -152,7 +151,7 @@ def _growth(case: Case) -> Growth | None:
     )  # Among thousands, some rise by chance.
     grown = ticks[:, rises].sum(axis=1)
     (first, *_, last), (rest_first, *_, rest_last) = _quarters(grown), _quarters(latencies - grown)
-    if case.share(last - first) < _LEAST_GROWN_SHARE or rest_last > _MOST_DRIFT * rest_first:
+    if case.share(last - first) < LEAST_SHARE or rest_last > _MOST_DRIFT * rest_first:
         return None
     return Growth(homes[rises], float(first), float(last))
 

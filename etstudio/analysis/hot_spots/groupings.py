@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.categories import category_of
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.analysis.units import count_text
+from etstudio.analysis.wording import source_text
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Method
 
@@ -31,13 +31,15 @@ def _by_node(method: Method, home: Home) -> Label:
     title = method.instructions.title[home.instruction] if home.instruction >= 0 else ""
     is_share = home.kernel >= 0 and method.kernels.is_share[home.kernel]
     backend = f"{home.backend}, share of its call" if is_share else home.backend
+    number = f" #{home.number}" if home.number else ""
     match home.kind:
         case Kind.NODE:
             module = method.graph.module[home.node]
-            detail = f"{home.op} · {backend}" if module else f"top level · {backend}"
-            return Label(module or home.op, detail, home.node)
+            if not module:
+                return Label(home.op + number, f"top level · {backend}", home.node)
+            return Label(module, f"{home.op}{number} · {backend}", home.node)
         case Kind.INSERTED:
-            return Label(method.kernels.title[home.kernel], f"inserted · {backend}", home)
+            return Label(method.kernels.title[home.kernel] + number, f"inserted · {backend}", home)
         case Kind.UNLINKED if home.kernel >= 0:
             return Label(method.kernels.name[home.kernel], f"{title}, share" if is_share else title, home)
         case Kind.UNLINKED:

@@ -28,6 +28,7 @@ class Home(NamedTuple):
     instruction: int
     kernel: int
     node: int
+    number: int = 0  # from 1 among equal operators of its module, or equal inserted kernels; else 0
 
 
 _described: WeakKeyDictionary[Method, list[Home]] = WeakKeyDictionary()
@@ -41,10 +42,11 @@ def described_homes(method: Method) -> list[Home]:
         )  # no counters
         with_kernels = set(kernels.instruction[is_timed].tolist())
         columns = (homes.part, homes.instruction, homes.kernel, homes.node)
-        _described[method] = [
+        described = [
             _describe(method, part, instruction, kernel, node, instruction in with_kernels)
             for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
         ]
+        _described[method] = _with_numbers(method, described)
     return _described[method]
 
 
@@ -62,3 +64,16 @@ def _describe(method: Method, part: int, instruction: int, kernel: int, node: in
     else:
         kind, op = Kind.UNLINKED, instructions.op[instruction] or UNNAMED
     return Home(kind, op, instructions.backend_title[instruction], instruction, kernel, node)
+
+
+def _with_numbers(method: Method, homes: list[Home]) -> list[Home]:
+    alike: dict[tuple[str | None, str], dict[int, int]] = {}
+    places = []
+    for home in homes:
+        module, owner = (method.graph.module[home.node], home.node) if home.node >= 0 else (None, home.kernel)
+        owners = alike.setdefault((module, home.op), {}) if home.kind in (Kind.NODE, Kind.INSERTED) else {}
+        places.append((owners, owners.setdefault(owner, len(owners) + 1)))
+    return [
+        Home(*home[:-1], number) if len(owners) > 1 else home
+        for home, (owners, number) in zip(homes, places, strict=True)
+    ]

@@ -1,26 +1,24 @@
 """The rows of one grouping, hottest first."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.hot_spots.groupings import GROUPINGS, Label
 from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
 from etstudio.analysis.hot_spots.ranges import ticks_in_range
 from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS
+from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, source_text
 from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method
 
 _EXPLANATIONS = {
-    Kind.INSERTED: "The backend added this work; no node asked for it.",
+    Kind.INSERTED: INSERTED_EXPLANATION,
     Kind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
     Kind.PARTITION: "The backend logs no times inside its calls.",
     Kind.DELEGATE_OTHER: "The part of a delegate call outside its kernels: set-up, copies and profiling.",
@@ -62,8 +60,7 @@ class HotSpots:
 
     @cached_property
     def details(self) -> list[str]:
-        details = [label.detail or self._contents(row) for row, label in enumerate(self.labels)]
-        return _told_apart(self.names, details, self.hottest) if self.grouping == "hot_spots" else details
+        return [label.detail or self._contents(row) for row, label in enumerate(self.labels)]
 
     def node(self, row: int) -> int:
         """The node that the row stands for, if it does."""
@@ -147,14 +144,3 @@ def _noun(home: Home) -> str:
     if not home.op:
         return "partition"
     return "node" if home.node >= 0 else "kernel" if home.kernel >= 0 else "operator"
-
-
-def _told_apart(names: list[str], details: list[str], homes: list[Home]) -> list[str]:
-    """Details in which the equal operators of a module are numbered, in the graph's order: "mul #2"."""
-    texts = list(zip(names, details, strict=True))
-    totals, seen = Counter(texts), Counter[tuple[str, str]]()
-    for row in sorted(range(len(texts)), key=lambda row: (homes[row].node, homes[row].kernel)):
-        if totals[texts[row]] > 1:
-            seen[texts[row]] += 1
-            details[row] = details[row].replace(" · ", f" #{seen[texts[row]]} · ", 1)
-    return details

@@ -1,5 +1,6 @@
 """Texts that several panels share."""
 
+from etstudio.analysis.wording import source_location
 from etstudio.gui.state import ViewState
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Method
@@ -20,4 +21,4 @@ def why_no_times(state: ViewState) -> str:
 def node_copies(method: Method, node: int, source: Frame | None) -> dict[str, str]:
     """What a context menu offers to copy."""
     copies = {"name": method.graph.name[node], "module path": method.graph.module[node]} if node >= 0 else {}
-    return copies | {"source location": f"{source.file}:{source.line}" if source else ""}
+    return copies | {"source location": source_location(source)}

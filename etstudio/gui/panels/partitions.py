@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.partitions import Partition, partition_table
 from etstudio.analysis.selection import select_events, select_nodes, touched_partitions
 from etstudio.analysis.units import bytes_text, count_text
+from etstudio.analysis.wording import source_text
 from etstudio.gui.panels.messages import NO_PROFILE
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView

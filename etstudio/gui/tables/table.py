@@ -55,7 +55,9 @@ class Table(QWidget):
         self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
         self._painter = CellPainter(self.model, self)
         self._message = plain_label(role="muted", wrap=True)
-        self._empty_text, self._stretch, self._is_quiet = "", 0, False
+        self._empty_text, self._stretch = "", 0
+        self._is_quiet = False  # while the selection is set from code
+        self._is_chosen = False  # the lit rows are the user's own choice
         self._header = self._set_up_view(name)
         self._lay_out(name, has_filter)
 
@@ -84,6 +86,7 @@ class Table(QWidget):
 
         Qt's own selection holds only that first row, since it is slow with thousands of scattered ones.
         """
+        self._is_chosen = False
         self.model.lit[:] = False
         self.model.lit[rows if isinstance(rows, np.ndarray) else ints(list(rows))] = True
         lit = self.lit_rows()
@@ -239,11 +242,11 @@ class Table(QWidget):
             rows = sorted(self._selected_rows())
             self.light_rows(rows, scroll=False)
             self.rows_chosen.emit(rows)
+            self._is_chosen = True
 
     def _on_press(self) -> None:
-        """A click on the first of several lit rows changes nothing in Qt's selection, yet it is a choice."""
-        is_left = QGuiApplication.mouseButtons() != Qt.MouseButton.RightButton
-        if is_left and set(self.lit_rows()) != self._selected_rows():
+        """A click on a row that `light_rows` lit changes nothing in Qt's selection, yet it is a choice."""
+        if not self._is_chosen and QGuiApplication.mouseButtons() != Qt.MouseButton.RightButton:
             self._on_user_selection()
 
     def _on_activation(self, index: QModelIndex) -> None:
