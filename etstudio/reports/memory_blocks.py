@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from etstudio.analysis.alignment.cells import source_text
 from etstudio.analysis.memory import MemoryPlan, compare_memory, memory_plan
 from etstudio.analysis.memory.change import HOLDING_TITLES, Growth, Holding, MemoryChange
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import STORE_TITLES, Weights
 from etstudio.analysis.units import bytes_text, percent_text
-from etstudio.analysis.wording import short_module
+from etstudio.analysis.wording import short_module, source_text
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.columns import Column
@@ -132,7 +131,7 @@ def allocation_columns(memory: MemoryPlan, chosen: Ints) -> list[Column]:
         Column("Tensor", [owner.name + role for owner, role in zip(owners, roles, strict=True)]),
         Column("Size", a.nbytes[chosen], bytes_text, bar=True),
         Column("Shape", [memory.form(row).text for row in rows]),
-        Column("Source", [source_text(source) if source else "" for source in map(memory.source, rows)]),
+        Column("Source", [source_text(memory.source(row)) for row in rows]),
         Column("Module", [owner.module for owner in owners]),
     ]
 

@@ -60,12 +60,13 @@ class _Boxes(pg.GraphicsObject):
             self.corners * ([to_pixels.m11(), to_pixels.m22()] * 2) + [to_pixels.dx(), to_pixels.dy()] * 2
         )
         low, high = (view.left() - 2, view.top() - 2), (view.right() + 2, view.bottom() + 2)
-        is_seen = np.asarray(((pixels[:, 2:] > low) & (pixels[:, :2] < high)).all(axis=1))
+        left, top, right, bottom = pixels.T
+        is_seen = (right > low[0]) & (bottom > low[1]) & (left < high[0]) & (top < high[1])
         pixels = np.clip(pixels, low * 2, high * 2)
         pixels[:, 2:] = np.maximum(pixels[:, 2:] - pixels[:, :2] - 1, 1)
         painter.setTransform(QTransform())
         painter.setPen(Qt.PenStyle.NoPen)
-        is_roomy = (pixels[:, 2:] > 4).all(axis=1)
+        is_roomy = (pixels[:, 2] > 4) & (pixels[:, 3] > 4)
         for role, colour in _ROLE_COLOURS.items():
             chosen = is_seen & (self._roles == role)
             painter.setBrush(QColor(mix(colours.canvas, colour, 0.8)))
@@ -104,6 +105,8 @@ class _MovingPlot(Plot):
         self.setMouseEnabled(x=True, y=moves_up)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scene().sigMouseClicked.connect(self._on_click)
+        # Left until the paint, a new range would ask for a second one.
+        self.sigRangeChanged.connect(self.getViewBox().prepareForPaint)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         box, turn = self.getViewBox(), event.angleDelta()
