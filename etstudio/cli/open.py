@@ -1,6 +1,7 @@
 """etstudio open: the window, or a picture of it."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -39,6 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     platforms = _platforms(arguments)
     if platforms == _NO_SCREEN and not arguments.screenshot:
         return _print_instead(source, arguments, "There is no display")
+    gc.disable()  # Start-up makes many objects that all stay. The window turns it on again.
     merges = arguments.desktop and not arguments.screenshot
     if not merges:
         _start_workers(source, arguments)

@@ -1,5 +1,6 @@
 """Starts Qt, and runs the window or takes its picture."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -111,6 +112,8 @@ def _prepared_window(request: Request | None, is_interactive: bool) -> "MainWind
     if request:
         window.opener.open(request)
     window.workspace.prepare()
+    gc.freeze()  # Else each full collection would walk Qt's and pyqtgraph's modules, and stall the window.
+    gc.enable()
     return window
 
 

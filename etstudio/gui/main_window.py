@@ -92,7 +92,7 @@ class MainWindow(QMainWindow):
 
     def is_drawn(self) -> bool:
         views = self.workspace.visible_views().values()
-        return not self.opener.is_busy and all(view.is_drawn() for view in views)
+        return not self.opener.is_busy and all(view.isVisible() and view.is_drawn() for view in views)
 
     def open_from_desktop(self, paths: list[Path]) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -200,10 +200,7 @@ class MainWindow(QMainWindow):
         if not count:
             self.welcome.show_recent(recent.recent_files() if self._is_interactive else [])
         child(self, QWidget, "header").setVisible(count > 0)
-        was_empty = self.workspace.isHidden()
         child(self, QStackedWidget, "pages").setCurrentWidget(self.workspace if count else self.welcome)
-        if count and was_empty:
-            self.workspace.focus_centre()
 
     def _name_selection(self, _origin: object = None) -> None:
         title = selection_title(self.state.method, self.state.selection) if self.state.method else ""

@@ -60,4 +60,6 @@ def load_source(
         from etstudio.analysis.comparison.borrowing import borrowing_from
 
         profile = borrowing_from(own, lent)
+    graph = profile.default_method.graph
+    _ = graph.is_constant, graph.modules  # They are cached, so they come along and the window need not wait.
     return Loaded(source, profile, own.files, bool(kernel_logs(own.files)))

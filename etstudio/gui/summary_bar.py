@@ -1,6 +1,6 @@
 """The answer at a glance: the median latency and its split, or A against B with the verdict."""
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
@@ -84,9 +84,6 @@ class SplitBars(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setAccessibleName("Split of a typical run")
 
-    def sizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height() + max(len(self._splits), 1) * (_BAR_PX + 3) + 4)
-
     def show_timings(self, timings: list[Timing]) -> None:
         self._splits = [timing.split for timing in timings]
         text = self._state.time_format.text
@@ -101,7 +98,7 @@ class SplitBars(QWidget):
         description = "\n".join(f"{title}: {about}" for title, about in self.legend.items())
         self.setAccessibleDescription(description)
         self.setToolTip(plain_tooltip(description and f"{description}\n{_TYPICAL}"))
-        self.updateGeometry()
+        self.setFixedHeight(self.fontMetrics().height() + max(len(timings), 1) * (_BAR_PX + 3) + 5)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -35,6 +35,7 @@ def apply_theme(app: QApplication, colours: Colours) -> None:
         disabled=_disabled(colours),
         handle=mix(colours.border, colours.muted, 0.25),
         caution=mix(colours.canvas, colours.heat[2], 0.25),
+        checked=LIGHT.accent,  # The white tick needs a dark ground in both themes.
         alarm=mix(colours.canvas, colours.slower, 0.22),
         images=data_path("ui", "images").as_posix(),
     )
@@ -46,7 +47,7 @@ def apply_theme(app: QApplication, colours: Colours) -> None:
 
 
 def _disabled(colours: Colours) -> str:
-    return mix(colours.muted, colours.window, 0.45)
+    return mix(colours.muted, colours.window, 0.3)
 
 
 def _palette(colours: Colours) -> QPalette:

@@ -32,7 +32,6 @@ class WaysIn(QObject):
         super().__init__(window)
         self._opener, self._banners, self._window = opener, banners, window
         self._capture: CaptureDialog | None = None
-        self._compares_capture = False
         self._before_change: Loaded | None = None
         self._watcher = Watcher(self)
         self._watch = child(window, QAction, "watch")
@@ -45,8 +44,8 @@ class WaysIn(QObject):
             open_demo=lambda: self.open_source(demo_source()),
             compare=lambda: self.choose_files("b"),
             compare_folder=lambda: self._choose_folder("b"),
-            capture=self._show_capture,
-            capture_again=self._capture_again,
+            capture=lambda: self._capture_dialog().show(),
+            capture_again=lambda: self._capture_dialog().repeat(),
             reload=opener.reload,
             close_profile=opener.close_profiles,
             swap=lambda: opener.rearrange(opener.sides["b"], opener.sides["a"]),
@@ -92,23 +91,11 @@ class WaysIn(QObject):
 
             self._capture = CaptureDialog(self._window)
             self._capture.captured.connect(self._on_captured)
+        self._capture.raise_()
         return self._capture
 
-    def _show_capture(self) -> None:
-        self._compares_capture = False
-        self._capture_dialog().show()
-        self._capture_dialog().raise_()
-
-    def _capture_again(self) -> None:
-        self._compares_capture = True
-        self._capture_dialog().repeat()
-
     def _on_captured(self, a: list[Path], b: list[Path]) -> None:
-        latest = self._latest_side()
-        if self._compares_capture and latest and not b:
-            self._opener.open(Request(latest, Source(tuple(a))))
-        else:
-            self._opener.open(Request(Source(tuple(a)), Source(tuple(b)) if b else None))
+        self._opener.open(Request(Source(tuple(a)), Source(tuple(b)) if b else None))
 
     def _latest_side(self) -> Loaded | None:
         return next((each for each in reversed(self._opener.sides.values()) if not each.is_outdated), None)

@@ -1,9 +1,11 @@
 """The docks and their tabs. A view's module is imported when its tab is first shown."""
 
 import importlib
+import time
 from typing import NamedTuple
 
-from PySide6.QtCore import QByteArray, Qt, Signal
+import shiboken6
+from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
@@ -37,6 +39,7 @@ TABS = {
 }
 _AREAS = ("left", "centre", "right", "bottom")  # in the order that the keyboard visits them
 _LAYOUT_VERSION = 1
+_TURN_S = 0.03
 
 
 class _Page(QWidget):
@@ -44,6 +47,7 @@ class _Page(QWidget):
         super().__init__()
         self._tab, self._state = tab, state
         self.view: StateView | None = None
+        self.is_held = False  # its view is hidden, and so does no work yet
 
     def build(self) -> StateView:
         if self.view is None:
@@ -52,8 +56,13 @@ class _Page(QWidget):
             layout = QVBoxLayout(self)
             layout.setContentsMargins(0, 0, 0, 0)
             layout.addWidget(self.view)
-            self.view.show()
+            self.view.setHidden(self.is_held)
         return self.view
+
+    def hold(self, is_held: bool) -> None:
+        self.is_held = is_held
+        if self.view:
+            self.view.setHidden(is_held)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -78,6 +87,10 @@ class Workspace(QMainWindow):
         self._needs_sizes = True
         self._follow_comparing()
         self.offer_tab("Microkernels", False)
+        self._focus_before_hold: QWidget | None = None
+        self._next_release = QTimer(self, singleShot=True, interval=1)
+        self._next_release.timeout.connect(self._release_views)
+        state.profiles_changed.connect(self._hold_views)
         state.profiles_changed.connect(self._follow_comparing)
 
     def prepare(self) -> None:
@@ -85,12 +98,28 @@ class Workspace(QMainWindow):
         for tabs in self._areas.values():
             self._current_page(tabs).build()
 
+    def _release_views(self) -> None:
+        """The views take in a new profile. With a large one they take turns, so the window stays alive."""
+        self.setUpdatesEnabled(True)
+        turn_ends_s = time.monotonic() + _TURN_S
+        for page in self._pages.values():
+            if page.is_held and page.isVisible() and time.monotonic() > turn_ends_s:
+                self._next_release.start()
+                return
+            page.hold(False)
+        focus, self._focus_before_hold = self._focus_before_hold, None
+        if focus and shiboken6.isValid(focus) and focus.isVisible():
+            focus.setFocus()
+        elif self.isVisible():
+            self._focus(self._areas["centre"])
+
     def raise_tab(self, name: str) -> StateView:
         tabs = self._areas[TABS[name].area]
         for dock in self.docks:
             if dock.isAncestorOf(tabs):
                 dock.show()
         tabs.setCurrentWidget(self._pages[name])
+        self._pages[name].hold(False)
         return self._pages[name].build()
 
     def focus_tab(self, name: str) -> None:
@@ -110,9 +139,6 @@ class Workspace(QMainWindow):
 
     def visible_views(self) -> dict[str, StateView]:
         return {name: page.build() for name, page in self._pages.items() if page.isVisible()}
-
-    def focus_centre(self) -> None:
-        self._focus(self._areas["centre"])
 
     def step_tab(self, step: int) -> None:
         tabs = self._focused_area()
@@ -154,6 +180,13 @@ class Workspace(QMainWindow):
             widths = [max(round(self.width() * 0.22), 340), round(self.width() * 0.32)]
             self.resizeDocks([left, right], widths, Qt.Orientation.Horizontal)
             self.resizeDocks([bottom], [max(round(self.height() * 0.27), 205)], Qt.Orientation.Vertical)
+
+    def _hold_views(self) -> None:
+        self.setUpdatesEnabled(False)  # Else a small profile would flash an empty window.
+        self._focus_before_hold = self._focus_before_hold or self.window().focusWidget()
+        for page in self._pages.values():
+            page.hold(True)
+        self._next_release.start()
 
     def _follow_comparing(self) -> None:
         is_comparing = self._state.comparison is not None

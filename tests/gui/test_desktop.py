@@ -37,7 +37,10 @@ def test_later_launches_hand_their_files_to_the_first_and_exit(address, tmp_path
 
 
 def test_a_launch_that_crashed_leaves_the_way_free(address):
-    script = "import os, sys, etstudio.gui.desktop as d; (first := d.Launches(sys.argv[1])).hand_over([]); os._exit(0)"
+    script = (
+        "import os, sys; from etstudio.gui.desktop import Launches\n"
+        "first = Launches(sys.argv[1]); first.hand_over([]); os._exit(0)"
+    )
     subprocess.run([sys.executable, "-c", script, address], check=True, capture_output=True)
     assert Path(address).exists()
     second, received = Launches(address), []

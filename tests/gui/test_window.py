@@ -193,7 +193,7 @@ def test_damaged_settings_read_as_their_defaults(qtbot, junk):
     keys = ("window/geometry", "window/docks", "window/theme", "files/recent", "files/bookmarks")
     for key in keys:
         settings._store().setValue(f"v1/{key}", junk)
-    with open(os.environ["ETSTUDIO_SETTINGS"], "ab") as file:
+    with Path(os.environ["ETSTUDIO_SETTINGS"]).open("ab") as file:
         file.write(b"\xff\0[=\n")
     window = MainWindow()
     qtbot.addWidget(window)
@@ -210,6 +210,7 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(window):
     for name in window.workspace.offered_tabs():
         view = window.raise_tab(name)
         settle(window)
+        assert window.isActiveWindow(), f"{name} flashed a widget that had no parent yet"
         assert window.minimumSizeHint().width() <= 1366 and window.minimumSizeHint().height() <= 700, name
         for part in view.findChildren(QWidget):
             takes_keys = (
