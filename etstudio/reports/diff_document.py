@@ -3,6 +3,7 @@
 from typing import Any
 
 from etstudio.analysis.accuracy import accuracy_document
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import Comparison, MethodComparison
 from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.explaining import explain
@@ -22,6 +23,7 @@ _GROUP_TABLES = {
 }
 
 
+@no_collection()
 def comparison_document(comparison: Comparison) -> dict[str, Any]:
     methods = [_method(comparison, pair) for pair in comparison.methods]
     warnings = [notice._asdict() for notice in comparison.notices]

@@ -28,11 +28,11 @@ class Work(NamedTuple):
 
     @property
     def is_delegated(self) -> bool:
-        return bool(self.method.instructions.kind[self.instruction] == InstructionKind.DELEGATE)
+        return int(self.method.instructions.kind[self.instruction]) == InstructionKind.DELEGATE
 
 
 def node_work(method: Method, node: int) -> Work:
-    kernels = method.kernels_of_node[node] if method.links.status[node] == NodeStatus.TIMED else []
+    kernels = method.kernels_of_node[node] if int(method.links.status[node]) == NodeStatus.TIMED else []
     kernel = max(kernels, key=lambda kernel: importance(method.kernels.op[kernel]), default=NONE)
     return Work(method, node, kernel, int(method.links.instruction[node]))
 
@@ -48,6 +48,8 @@ def home_work(method: Method, home: int) -> Work:
 
 def differences(a: Work, b: Work, with_shapes: bool = True) -> list[str]:
     """The likeliest cause of a change in time first."""
+    if a.node == b.node == a.kernel == b.kernel == NONE:  # as most rows of two dumps alone
+        return list(_move(a, b))
     has_nodes = with_shapes and NONE not in (a.node, b.node)
     found = [*_move(a, b), *(_shapes(a, b) if has_nodes else ()), *_precision(a, b), *_variant(a, b)]
     return found or list(_settings(a, b) if has_nodes else ())

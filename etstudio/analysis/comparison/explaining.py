@@ -143,7 +143,7 @@ def _main_node(timing: Timing, members: Members | None) -> int:
 
 def _fused_into(timing: Timing, members: Members | None, main: int) -> str | None:
     links = timing.method.links
-    if members is None or members.homes or main == NONE or links.status[main] != NodeStatus.FUSED:
+    if members is None or members.homes or main == NONE or int(links.status[main]) != NodeStatus.FUSED:
         return None
     return timing.method.graph.module[int(links.fused_into[main])]
 
@@ -159,7 +159,7 @@ def _longest(timing: Timing, homes: list[int]) -> int:
 
 def _work(timing: Timing, homes: list[int]) -> int:
     """Operators and kernels."""
-    return int(np.count_nonzero(timing.method.homes.part[homes] != Part.DELEGATE_OTHER))
+    return int(np.count_nonzero(timing.method.homes.part[homes] != Part.DELEGATE_OTHER.value))
 
 
 def _kernels(timing: Timing, homes: list[int]) -> int:

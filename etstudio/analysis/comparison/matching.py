@@ -101,6 +101,8 @@ class Matching:
 
     def pair_homes(self, a: Sequence[int], b: Sequence[int]) -> list[Pair]:
         """Places in the two lists."""
+        if [self.ops[0][home] for home in a] == [self.ops[1][home] for home in b]:
+            return [(at, at) for at in range(len(a))]
         traits_a, traits_b = _home_traits(self.a, self.ops[0], a), _home_traits(self.b, self.ops[1], b)
         return align(traits_a, traits_b, _WEIGHTS)
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
 from etstudio.analysis.comparison.deltas import rises
@@ -64,15 +65,19 @@ class MethodComparison:
 
     @property
     def groupings(self) -> list[Grouping]:
-        """With records, layers say more than instructions, which another lowering renumbers."""
-        return [by for by in Grouping if by != Grouping.INSTRUCTION or not self.matching.by_module]
+        """Whole instructions only where rows are kernels: with records, layers say more."""
+        has_kernels = len(self.a.method.kernels) + len(self.b.method.kernels) > 0
+        return [
+            by
+            for by in Grouping
+            if by != Grouping.INSTRUCTION or (has_kernels and not self.matching.by_module)
+        ]
 
     def changes(self, grouping: Grouping) -> list[Change]:
         if self.runs and grouping not in self._changes:
-            splits = split_by(self.matching, grouping)
-            self._changes[grouping] = timed_changes(
-                self.a, self.b, splits, self._microsecond, self.verdict == Verdict.NOISY
-            )
+            with no_collection():
+                splits, is_noisy = split_by(self.matching, grouping), self.verdict == Verdict.NOISY
+                self._changes[grouping] = timed_changes(self.a, self.b, splits, self._microsecond, is_noisy)
         return self._changes.get(grouping, [])
 
     def shown_changes(self, grouping: Grouping) -> list[Change]:
