@@ -10,7 +10,6 @@ from etstudio.analysis.categories import QUANTIZATION, category_of
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, status_explanation
-from etstudio.analysis.wording import source_text as source_text
 from etstudio.model.columns import NONE
 from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus
 

@@ -1,17 +1,18 @@
 """Python source with line numbers and times in its margin."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import cast
+from typing import NamedTuple, cast
 
-import numpy as np
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token, _TokenType, is_token_subtype
-from PySide6.QtCore import QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QFontDatabase,
+    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -35,6 +36,12 @@ _PADDING_PX = 5
 _NO_BREAKS = str.maketrans(dict.fromkeys("\r\n\u2028\u2029\ufdd0\ufdd1", " "))
 
 
+class MarginTime(NamedTuple):
+    text: str
+    heat: float | None
+    tooltip: str
+
+
 class SourceText(QPlainTextEdit):
     line_chosen = Signal(int)
 
@@ -47,9 +54,8 @@ class SourceText(QPlainTextEdit):
             self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
         self.numbers: list[int] = []  # of each block; -1 for a gap
-        self.margin_texts: dict[int, list[str]] = {}  # by line number: its own time, then perhaps its total
-        self._heat: dict[int, float] = {}
-        self._widths_px: list[int] = []
+        self.margin_times: dict[int, MarginTime] = {}  # by line number
+        self._times_px = self._numbers_px = 0
         self._colours = LIGHT
         self._margin = _Margin(self)
         self._highlighting: Iterator[None] = iter(())
@@ -77,22 +83,17 @@ class SourceText(QPlainTextEdit):
         self._timer.start()
 
     def show_times(self, lines: Mapping[int, SourceLine], time_format: TimeFormat) -> None:
-        timed = {number: line for number, line in lines.items() if not np.isnan(line.total_ticks)}
-        hottest = max((line.own_ticks for line in timed.values() if line.own_ticks > 0), default=1)
-        self._heat = {number: line.own_ticks / hottest for number, line in timed.items()}
-        self.margin_texts = {
-            number: [
-                "" if np.isnan(line.own_ticks) else time_format.text(line.own_ticks),
-                "" if line.total_ticks == line.own_ticks else f"Σ {time_format.text(line.total_ticks)}",
-            ]
-            for number, line in timed.items()
+        hottest = max((line.own_ticks for line in lines.values() if line.own_ticks > 0), default=1)
+        self.margin_times = {
+            number: _margin_time(line, hottest, time_format)
+            for number, line in lines.items()
+            if not math.isnan(line.total_ticks)
         }
-        columns = [*zip(*self.margin_texts.values(), strict=True)] or [(), ()]
         measure = self.fontMetrics().horizontalAdvance
-        widths = (
-            max(map(measure, texts), default=0) for texts in (*columns, [str(max(self.numbers, default=0))])
+        self._times_px = max(
+            (measure(shown.text) + 2 * _PADDING_PX for shown in self.margin_times.values()), default=0
         )
-        self._widths_px = [width and width + 2 * _PADDING_PX for width in widths]
+        self._numbers_px = measure(str(max(self.numbers))) + 2 * _PADDING_PX if self.numbers else 0
         self._fit_margin()
 
     def light(self, current: int | None, others: set[int], scroll: bool) -> None:
@@ -108,24 +109,29 @@ class SourceText(QPlainTextEdit):
                 if scroll and number == current:
                     self.setTextCursor(mark.cursor)
                     self.centerCursor()
+                    self._skip_indent(mark.cursor.block().text())
         self.setExtraSelections(marks)
 
     def paint_margin(self, painter: QPainter) -> None:
-        colours, block = self._colours, self.firstVisibleBlock()
+        colours, block, right = self._colours, self.firstVisibleBlock(), Qt.AlignmentFlag.AlignRight
+        painter.setFont(self.font())
         painter.fillRect(self._margin.rect(), QColor(colours.raised))
         while block.isValid() and self.numbers:
             box = self.blockBoundingGeometry(block).translated(self.contentOffset()).toRect()
             if box.top() > self._margin.height():
                 break
-            number, left = self.numbers[block.blockNumber()], 0
-            texts = [*self.margin_texts.get(number, ("", "")), "" if number == NONE else str(number)]
-            for column, (text, width) in enumerate(zip(texts, self._widths_px, strict=False)):
-                cell = QRect(left, box.top(), width, box.height())
-                if text and column == 0:
-                    painter.fillRect(cell, QColor(heat_colour(colours, self._heat[number])))
-                painter.setPen(QColor(colours.text if column == 0 else colours.muted))
-                painter.drawText(cell.adjusted(0, 0, -_PADDING_PX, 0), Qt.AlignmentFlag.AlignRight, text)
-                left += width
+            number, cell = (
+                self.numbers[block.blockNumber()],
+                QRect(0, box.top(), self._times_px, box.height()),
+            )
+            painter.setPen(QColor(colours.muted))
+            if number != NONE:
+                painter.drawText(cell.adjusted(0, 0, self._numbers_px - _PADDING_PX, 0), right, str(number))
+            if shown := self.margin_times.get(number):
+                if shown.heat is not None:
+                    painter.fillRect(cell, QColor(heat_colour(colours, shown.heat)))
+                    painter.setPen(QColor(colours.text))
+                painter.drawText(cell.adjusted(0, 0, -_PADDING_PX, 0), right, shown.text)
             block = block.next()
 
     def line_of(self, cursor: QTextCursor) -> int:
@@ -146,8 +152,14 @@ class SourceText(QPlainTextEdit):
         super().resizeEvent(event)
         self._fit_margin()
 
+    def _skip_indent(self, line: str) -> None:
+        """As far as it takes to show the whole line."""
+        measure = self.fontMetrics().horizontalAdvance
+        indent_px, excess_px = measure(line) - measure(line.lstrip()), measure(line) - self.viewport().width()
+        self.horizontalScrollBar().setValue(min(indent_px - measure("    "), excess_px + 2 * _PADDING_PX))
+
     def _fit_margin(self) -> None:
-        width = sum(self._widths_px)
+        width = self._times_px + self._numbers_px
         self.setViewportMargins(width, 0, 0, 0)
         self._margin.setGeometry(0, self.viewport().y(), width, self.viewport().height())
         self._margin.update()
@@ -184,9 +196,12 @@ class SourceText(QPlainTextEdit):
 
 
 class _Margin(QWidget):
-    def __init__(self, text: SourceText) -> None:
-        super().__init__(text)
-        self.setToolTip("The time of the nodes that each line made. Σ includes those of all that it calls.")
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            line = self._text.line_of(self._text.cursorForPosition(QPoint(0, event.y())))
+            shown = self._text.margin_times.get(line)
+            self.setToolTip(shown.tooltip if shown else "")
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -202,6 +217,15 @@ class _Margin(QWidget):
     @property
     def _text(self) -> SourceText:
         return cast(SourceText, self.parent())
+
+
+def _margin_time(line: SourceLine, hottest_ticks: float, time_format: TimeFormat) -> MarginTime:
+    """The line's own time, unless most of its time is in what it calls."""
+    own, total = time_format.text(line.own_ticks), time_format.text(line.total_ticks)
+    tooltip = f"The line’s own nodes: {own}\nWith all that it calls: {total}"
+    if 2 * line.own_ticks >= line.total_ticks:
+        return MarginTime(own, line.own_ticks / hottest_ticks, tooltip)
+    return MarginTime(f"Σ {total}", None, tooltip)
 
 
 def _formats(colours: Colours) -> list[tuple[_TokenType, QTextCharFormat]]:

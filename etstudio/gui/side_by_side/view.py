@@ -238,9 +238,11 @@ class AlignedView(QAbstractScrollArea):
             self.verticalScrollBar().setValue(top - above if bottom > room else 0)
 
     def _keep_in_sight(self, scene: Scene, row: int) -> None:
-        top, bottom = scene.geometry.span(scene.alignment.rows.with_context(range(row, row + 1)))
-        covered = 0 if scene.alignment.rows[row].kind == RowKind.HEADING else scene.geometry.heading_px
-        self.verticalScrollBar().setValue(min(max(self._scroll_px, bottom - self._page_px), top - covered))
+        """With a few rows above and below it."""
+        top, bottom = scene.geometry.span(range(row, row + 1))
+        margin = self._page_px // 5
+        lowest, highest = bottom + margin - self._page_px, top - max(margin, scene.geometry.heading_px)
+        self.verticalScrollBar().setValue(min(max(self._scroll_px, lowest), highest))
 
     def _forget_target(self) -> None:
         self._target = None

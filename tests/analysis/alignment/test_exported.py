@@ -182,3 +182,12 @@ def test_any_trace_adds_up(tmp_path_factory, calls):
     alignment = aligned(open_profile([dump]))
     check_adds_up(alignment)
     assert alignment.rows[0].kind == RowKind.HEADING
+
+
+def test_a_counter_shows_its_value_and_adds_nothing(tmp_path):
+    events = dumps.kernel("conv:OpId_1 (cycles)", 0, 3000), dumps.kernel("Peak memory (bytes)", 0, 4096)
+    dump = dumps.write_dump(tmp_path / DUMP, dumps.run(0, 9000, dumps.delegate(0, 1000, 8000, *events)))
+    alignment = aligned(open_profile([dump]))
+    assert alignment.cell(row_of(alignment, "no node known", "Peak memory"), RIGHT).value == "4,096 bytes"
+    assert alignment.cell(row_of(alignment, "no node known", "conv"), RIGHT).aside == "3,000 cycles"
+    check_adds_up(alignment)

@@ -41,7 +41,7 @@ def test_the_file_beside_the_record_is_shown_highlighted_with_times(panel_of):
     panel = panel_of("convnet_xnnpack")
     assert panel.text.toPlainText() == (FIXTURES / "models.py").read_text()
     assert current_line(panel) == HOT_LINE and panel.stack.topLevelItem(0).text(0) == "models.py:19"
-    assert {number: texts[0] for number, texts in panel.text.margin_texts.items()} == {
+    assert {number: shown.text for number, shown in panel.text.margin_times.items()} == {
         18: "41.3 µs", 19: "45 µs", 20: "14.9 µs"
     }  # fmt: skip
     keyword = panel.text.document().findBlockByNumber(19).layout().formats()[0]
@@ -72,7 +72,8 @@ def test_a_click_on_a_calling_line_stays_on_that_line(panel_of):
     panel = panel_of("llama_xnnpack")
     QTest.keyClick(panel.stack, Qt.Key.Key_Down)
     assert "self.self_attn(" in current_line(panel)
-    click_line(panel, panel.text.numbers[panel.text.textCursor().blockNumber()])
+    assert panel.text.margin_times[panel.text.cursor_line].text.startswith("Σ ")
+    click_line(panel, panel.text.cursor_line)
     assert all("self_attn" in panel.state.method.graph.module[node] for node in panel.state.selection.nodes)
     assert len(panel.state.selection.nodes) > 50 and "self.self_attn(" in current_line(panel)
 
@@ -82,7 +83,7 @@ def test_a_missing_file_shows_the_recorded_lines_until_its_folder_is_given(
 ):
     panel = panel_of(far_from_source)
     assert "not found" in panel.status.text() and current_line(panel) == HOT_LINE
-    assert 19 in panel.text.margin_texts and "import torch" not in panel.text.toPlainText()
+    assert 19 in panel.text.margin_times and "import torch" not in panel.text.toPlainText()
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(FIXTURES))
     QTest.mouseClick(panel.locate, CLICK)
     for each in (panel, panel_of(far_from_source)):
