@@ -27,6 +27,8 @@ def time_columns(
 def two_lines(columns: list[Column]) -> list[Column]:
     """For a narrow table: the shares go under the times of `time_columns`, which follow the first column."""
     name, time, share, *rest = columns
+    if not time.bar:
+        return columns
     return [name, replace(time, details=[share.text(row) for row in range(len(share.values))]), *rest]
 
 
@@ -40,15 +42,15 @@ def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
 
 
 def partition_columns(partitions: Sequence[Partition], total: float, time_format: TimeFormat) -> list[Column]:
-    ticks = [each.ticks for each in partitions]
+    """With no runs, there are no columns of times."""
+    ticks, overheads = [each.ticks for each in partitions], [each.overhead_ticks for each in partitions]
+    times = time_columns(ticks, total, time_format, lambda row: partitions[row].backend)
+    times.append(Column("Overhead", overheads, time_format.text, explanation=_OVERHEAD))
     return [
         Column(
             "Partition", [each.title for each in partitions], details=[each.ending for each in partitions]
         ),
-        *time_columns(ticks, total, time_format, lambda row: partitions[row].backend),
-        Column(
-            "Overhead", [each.overhead_ticks for each in partitions], time_format.text, explanation=_OVERHEAD
-        ),
+        *(times if total else ()),
         Column(
             "Nodes",
             [each.node_count for each in partitions],

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWi
 
 from etstudio.analysis.findings import Finding, find
 from etstudio.analysis.units import TimeFormat
+from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import why_no_times
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -78,9 +79,7 @@ class FindingsPanel(StateView):
         self._scroller.setAccessibleName("Findings")
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._scroller)
+        stack(self, self._scroller, main=self._scroller)
 
     def show_method(self) -> None:
         state, page = self.state, QWidget()

@@ -1,8 +1,9 @@
 """Where the time went: of a typical run, or of the selected range."""
 
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
+from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import node_copies, why_no_times
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -33,12 +34,7 @@ class HotSpotsPanel(StateView):
         footer.setContentsMargins(6, 4, 2, 3)
         footer.addWidget(self.scope, 1)
         footer.addWidget(self.leave_range)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.table)
-        layout.addLayout(footer)
-        self.setFocusProxy(self.table)
+        stack(self, self.table, footer, main=self.table)
 
     def show_method(self) -> None:
         self._range = self.state.selection.time_range

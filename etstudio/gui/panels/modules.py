@@ -4,10 +4,11 @@ import math
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTreeView, QWidget
 
 from etstudio.analysis.hot_spots.modules import ModuleTree
 from etstudio.analysis.wording import status_explanation
+from etstudio.gui.layouts import stack
 from etstudio.gui.panels.icicle import Icicle
 from etstudio.gui.panels.messages import NO_PROFILE, node_copies
 from etstudio.gui.state import ViewState
@@ -36,12 +37,7 @@ class ModulesPanel(StateView):
         self.table.copies = self._copies
         zoom_out = QShortcut(QKeySequence("Backspace"), self.table.view, self.icicle.zoom_out)
         zoom_out.setContext(Qt.ShortcutContext.WidgetShortcut)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.icicle)
-        layout.addWidget(self.table, 1)
-        self.setFocusProxy(self.table)
+        stack(self, self.icicle, self.table, main=self.table)
 
     def show_method(self) -> None:
         state, timing = self.state, self.state.timing
@@ -55,6 +51,8 @@ class ModulesPanel(StateView):
             tooltip=self._tooltip,
             parents=tree.parents if tree else None,
         )
+        if self.table.model.rowCount() == 1 and isinstance(self.table.view, QTreeView):
+            self.table.view.expandToDepth(0)
 
     def show_selection(self, origin: object) -> None:
         if self.tree and origin is not self.table:

@@ -1,11 +1,12 @@
 """Each partition's time, borders, and the operator that ended it."""
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from etstudio.analysis.partitions import Partition, partition_table
 from etstudio.analysis.selection import select_events, select_nodes, touched_partitions
 from etstudio.analysis.units import bytes_text, count_text
 from etstudio.analysis.wording import source_text
+from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import NO_PROFILE
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -25,12 +26,7 @@ class PartitionsPanel(StateView):
         self.summary = plain_label(role="muted", wrap=True)
         self.summary.setContentsMargins(6, 4, 6, 4)
         self.summary.setMinimumWidth(1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.table, 1)
-        layout.addWidget(self.summary)
-        self.setFocusProxy(self.table)
+        stack(self, self.table, self.summary, main=self.table)
 
     def show_method(self) -> None:
         state, timing = self.state, self.state.timing

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from etstudio.gui.layouts import stack
 from etstudio.gui.tables.cells import MARK_PX, PADDING_PX, CellPainter
 from etstudio.gui.tables.model import ColumnModel
 from etstudio.gui.text import plain_caption, plain_label
@@ -164,12 +165,7 @@ class Table(QWidget):
         self.tools.setSpacing(6)
         self._message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         QVBoxLayout(self.view.viewport()).addWidget(self._message)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(self.tools)
-        layout.addWidget(self.view)
-        self.setFocusProxy(self.view)
+        stack(self, self.tools, self.view, main=self.view)
 
     def _on_heading(self, column: int) -> None:
         """A first click puts the largest numbers on top, and a second one turns the order round."""

@@ -135,6 +135,11 @@ def test_a_partition_row_selects_the_partition_and_enter_what_ended_it(qtbot, pa
     ]
 
 
+def test_with_no_runs_partitions_show_their_sizes(panel_of):
+    columns = panel_of(PartitionsPanel, "stack_ethos_u").table.model.columns
+    assert {column.title: column.text(0) for column in columns[2:]} == {"In": "4 KiB", "Out": "4 KiB"}
+
+
 def test_a_finding_selects_its_culprits_by_mouse_or_key_and_shows_its_run(qtbot, panel_of):
     panel = panel_of(FindingsPanel, "llama_xnnpack")
     cards = {card.finding.code: card for card in panel.cards}
