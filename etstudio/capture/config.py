@@ -16,19 +16,21 @@ from etstudio.capture.request import Request, affinity_mask
 from etstudio.errors import InputError
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
+Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\0]*\Z")]  # what a path or an argument can hold
 
+_FOLDER_NAME = re.compile(r'[^/\\:*?"<>|\x00-\x1f]+')
 _SME2_OFF = re.compile(r"(sme2[_-])off", re.IGNORECASE)
 
 
 class _Entry(msgspec.Struct):
-    name: Annotated[str, msgspec.Meta(pattern=r'\A[^/\\:*?"<>|\x00-\x1f]+\Z')]  # It names a folder.
-    runner_path: str | None = None
-    quiet_runner: str | None = None
+    name: str
+    runner_path: Word | None = None
+    quiet_runner: Word | None = None
     mode: Literal["timing", "xnntrace"] = "timing"
     runs: Positive = 100
     warmup: Annotated[int, msgspec.Meta(ge=0)] = 10
     threads: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1)] = (1,)
-    extra_args: list[str] = []
+    extra_args: list[Word] = []
     cpu_affinity: str | None = None
 
 
@@ -48,9 +50,9 @@ class _Analysis(msgspec.Struct):
 
 
 class _Config(msgspec.Struct):
-    model: str
+    model: Word
     experiments: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
-    output_root: str | None = None
+    output_root: Word | None = None
     analysis: _Analysis = msgspec.field(default_factory=_Analysis)
 
 
@@ -137,6 +139,10 @@ def _check_names(config: _Config, request: Request, file: Path) -> None:
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"{file}: {repeated[0]} is there twice. Give each experiment its own name.")
     names = [entry.name for entry in config.experiments]
+    if unfit := [name for name in names if not _FOLDER_NAME.fullmatch(name)]:
+        raise InputError(
+            f"{file}: the experiment {unfit[0]!r} cannot name a folder. Use letters, digits and _."
+        )
     if unknown := [name for name in request.only if name not in names]:
         raise InputError(f"{file}: no experiment {unknown[0]} for --only. It has: {', '.join(names)}.")
 

@@ -12,6 +12,7 @@ NO_TRACER_IN_WHEEL = (
 )
 NO_TRACER_IN_RUNNER = f"the runner was built without the event tracer. Build it with {TRACER_OPTIONS}."
 FULL_DEBUG_BUFFER = "Ran out of space to store intermediate outputs"
+UNLOGGABLE_TYPE = "is not yet supported in ETDump"
 
 # The first that matches wins, so causes come before their consequences. {0} is the pattern's group.
 _CAUSES = (
@@ -42,6 +43,11 @@ _CAUSES = (
         r"ETDump \w+ out of memory|Static buffer size provided to ETDumpGen",
         "the runner's ETDump buffer is full. Ask for fewer --runs and --warmup, "
         "or give ETDumpGen a larger buffer.",
+    ),
+    (
+        UNLOGGABLE_TYPE,
+        "this runtime cannot log tensors of one of the model's types, such as f16 or bf16. "
+        "Leave out --tensors, or export in fp32 or int8.",
     ),
     (FULL_DEBUG_BUFFER, "the debug buffer is full. Ask for fewer --runs, or smaller inputs."),
     (

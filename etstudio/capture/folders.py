@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from etstudio.errors import InputError
+from etstudio.readers.files import naming
 from etstudio.readers.manifest import MANIFEST_NAME, is_manifest, read_manifest
 
 
@@ -43,7 +44,7 @@ def scratch_in(root: Path) -> Iterator[Path]:
             yield Path(scratch).absolute()
     except OSError as error:
         raise InputError(
-            f"{error.filename or root}: {error.strerror}. Choose another place with -o."
+            f"{error.filename or root}: {error.strerror}. Check permissions and free space."
         ) from error
     finally:
         for folder in made:
@@ -77,5 +78,6 @@ def _earlier_files(folder: Path) -> list[Path]:
     manifest = folder / MANIFEST_NAME
     if not manifest.is_file() or not is_manifest(data := manifest.read_bytes()):
         return []
-    listed = read_manifest(data).sha256
+    with naming(manifest):
+        listed = read_manifest(data).sha256
     return [*(file for file in folder.iterdir() if file.name in listed and file != manifest), manifest]

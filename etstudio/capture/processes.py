@@ -1,6 +1,7 @@
 """Programs that a capture starts. None outlives it, and all that they print is kept."""
 
 import json
+import math
 import os
 import queue
 import shlex
@@ -20,6 +21,7 @@ from etstudio.capture.monitor import Monitor
 
 _MESSAGE_MARK = "@etstudio "  # as in standalone/trace_program.py
 _POLL_S = 0.2
+_LAST_WORDS_S = 3  # A daemon that it started may hold the pipe open for ever.
 
 
 class Child:
@@ -46,23 +48,7 @@ class Child:
 
     def messages(self, timeout_s: float | None) -> Iterator[dict[str, Any]]:
         """Until the program ends."""
-        deadline = time.monotonic() + (timeout_s or float("inf"))
-        is_read = False
-        while not is_read or self._process.poll() is None:
-            self._monitor.check()
-            if time.monotonic() > deadline:
-                raise RunnerError(
-                    f"{self._name} timed out after {timeout_s:g} s. If it is only slow, raise --timeout.",
-                    self._log,
-                )
-            try:
-                line = self._lines.get(timeout=_POLL_S / 50 if is_read else _POLL_S)
-            except queue.Empty:
-                is_read = is_read or self._process.poll() is not None  # Its own child may hold the pipe open.
-                continue
-            if line is None:
-                is_read = True
-                continue
+        for line in self._output(timeout_s):
             text, mark, message = line.partition(_MESSAGE_MARK)
             if text or not mark:
                 self._keep(text)
@@ -83,10 +69,29 @@ class Child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
-        self._reader.join(_POLL_S * 5)
+        self._reader.join(_LAST_WORDS_S)
         assert self._process.stdin
         with suppress(OSError):
             self._process.stdin.close()
+
+    def _output(self, timeout_s: float | None) -> Iterator[str]:
+        deadline = time.monotonic() + (timeout_s or math.inf)
+        while self._process.poll() is None:
+            self._monitor.check()
+            if time.monotonic() > deadline:
+                message = (
+                    f"{self._name} timed out after {timeout_s:g} s. If it is only slow, raise --timeout."
+                )
+                raise RunnerError(message, self._log)
+            with suppress(queue.Empty, subprocess.TimeoutExpired):
+                if (line := self._lines.get(timeout=_POLL_S)) is None:
+                    self._process.wait(_POLL_S)
+                else:
+                    yield line
+        self._reader.join(_LAST_WORDS_S)
+        while not self._lines.empty():
+            if (line := self._lines.get()) is not None:
+                yield line
 
     def _read(self) -> None:
         assert self._process.stdout

@@ -9,13 +9,20 @@ import numpy as np
 
 from etstudio.capture.environment import find_python, standalone_script, this_machine
 from etstudio.capture.experiment import DEBUG_BUFFER_NAME, DUMP_NAME, Tracer
-from etstudio.capture.failures import FULL_DEBUG_BUFFER, NO_TRACER_IN_WHEEL, RunnerError, diagnosis
+from etstudio.capture.failures import (
+    FULL_DEBUG_BUFFER,
+    NO_TRACER_IN_WHEEL,
+    UNLOGGABLE_TYPE,
+    RunnerError,
+    diagnosis,
+)
 from etstudio.capture.inputs import Tensor
 from etstudio.capture.models import PROGRAM_NAME
 from etstudio.capture.processes import Child
 from etstudio.errors import InputError
 from etstudio.model.columns import ints
 from etstudio.model.program import Opcode, Plan
+from etstudio.readers.files import naming
 from etstudio.readers.manifest import Round
 from etstudio.readers.tensor_log import read_tensor_log, tensor_bytes
 
@@ -59,9 +66,15 @@ class PythonTracer(Tracer):
     def finish(self) -> None:
         self._ask(None)
         self._answer()
+        if any(
+            UNLOGGABLE_TYPE in line for line in self.log
+        ):  # The runtime goes on, and writes a broken dump.
+            raise diagnosis("the Python runtime", 0, self.log)
         self.dumps = {DUMP_NAME: Round(self.warmup, self.runs)}
-        if (buffer := self.stage / DEBUG_BUFFER_NAME).exists():
-            os.truncate(buffer, read_tensor_log((self.stage / DUMP_NAME).read_bytes()).buffer_bytes)
+        dump, buffer = self.stage / DUMP_NAME, self.stage / DEBUG_BUFFER_NAME
+        if dump.exists() and buffer.exists():
+            with naming(dump):
+                os.truncate(buffer, read_tensor_log(dump.read_bytes()).buffer_bytes)
 
     def close(self) -> None:
         if self._child:

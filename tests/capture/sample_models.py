@@ -20,7 +20,7 @@ class Awkward(nn.Module):
 
     def forward(self, image, count, factor, flag, half, rows, single):
         looped = torch.ops.higher_order.map_impl(lambda row: [(row.repeat(64) * 2).sum()], [rows], [])[0]
-        return image + image, (half + half).float(), looped * count + factor, single * 2
+        return image + image, half.float(), looped * count + factor, single * 2
 
 
 def build():

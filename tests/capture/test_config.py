@@ -89,7 +89,8 @@ def test_a_runner_built_for_android_runs_there():
     [
         ([], {}, r"\$.experiments"),
         ([{"runs": 3}], {}, "`name`"),
-        ([{"name": "../up"}], {}, r"experiments\[0\].name"),
+        ([{"name": "../up"}], {}, "'../up' cannot name a folder"),
+        ([timing("x", "a\0b")], {}, "runner_path"),
         ([timing("x", mode="fast")], {}, "'fast'"),
         ([timing("x", runs=0)], {}, r"experiments\[0\].runs"),
         ([timing("x", cpu_affinity="big")], {}, "affinity mask"),

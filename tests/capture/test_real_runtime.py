@@ -96,9 +96,10 @@ def test_keyword_inputs_dynamic_shapes_and_fp16(in_python, capsys):
 
 def test_every_kind_of_input_arrives_and_a_loop_gets_a_larger_debug_buffer(in_python):
     assert in_python(f"{MODELS}:awkward", "--backend", "portable", "--tensors", "-o", "out") == 0
+    assert not Path("out/model.etrecord").exists()  # ExecuTorch cannot record a map.
     image, half, looped, single = logged_tensors("out")
     np.testing.assert_array_equal(image, 2 * np.arange(24).reshape(2, 3, 4).transpose(1, 2, 0).ravel())
-    assert (half.tolist(), looped.tolist(), single.tolist()) == ([3, -6], [2048 * 3 + 0.5] * 40, [4])
+    assert (half.tolist(), looped.tolist(), single.tolist()) == ([1.5, -3], [2048 * 3 + 0.5] * 40, [4])
 
 
 def test_tensors_of_two_precisions_compare(in_python):
@@ -107,6 +108,11 @@ def test_tensors_of_two_precisions_compare(in_python):
     np.testing.assert_allclose(logged_tensors("out/a"), logged_tensors("out/b"), atol=0.03)
     assert manifest_of(Path("out/a"))["inputs_sha256"] == manifest_of(Path("out/b"))["inputs_sha256"]
     assert any("inflate" in notice.message for notice in open_profile([Path("out/a")]).notices)
+
+
+def test_tensors_that_the_runtime_cannot_log(in_python, capsys):
+    assert in_python(FIXTURES / "convnet_fp16/model.pte", "--tensors") == 4
+    assert "export in fp32 or int8" in capsys.readouterr().err
 
 
 def test_a_language_model_generates_while_its_partner_lacks_a_backend(in_python, capsys):
