@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
 from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import node_copies, why_no_times
@@ -50,6 +51,7 @@ class HotSpotsPanel(StateView):
                 self.show_method()
             self._light(scroll=True)
 
+    @no_collection()
     def _fill(self) -> None:
         state, grouping = self.state, self.grouping.currentData()
         spots = self.spots = hot_spots(state.timing, grouping, self._range) if state.timing else None

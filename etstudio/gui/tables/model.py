@@ -120,7 +120,7 @@ class ColumnModel(QAbstractItemModel):
         for word in words:
             passes &= np.array([word in text for text in self._searched_texts()], bool)
         above = self.parents[passes]
-        while len(above := np.unique(above[above >= 0])):
+        while len(above := above[above >= 0]):
             passes[above] = True
             above = self.parents[above]
         return passes
