@@ -1,4 +1,4 @@
-"""Two profiles: A on the left and B on the right."""
+"""Two profiles of one model: A on the left and B on the right."""
 
 from collections.abc import Sequence
 from functools import cached_property

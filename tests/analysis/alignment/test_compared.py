@@ -16,7 +16,8 @@ PAIRS = [
     ("mobilenet_xnnpack", "mobilenet_int8"),
     ("edits/base", "edits/added"),
     ("edits/base", "edits/rewritten"),
-    ("branching", "convnet_xnnpack"),
+    ("edits/base", "edits/removed"),
+    ("convnet_xnnpack", "separate_convnet"),
 ]
 WAYS_IN = [((), ()), ((DUMP,), (DUMP,)), ((PROGRAM, DUMP), ()), ((RECORD,), ()), ((PROGRAM,), (PROGRAM,))]
 
