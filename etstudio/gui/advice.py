@@ -34,14 +34,17 @@ class Advice(QObject):
         self._state, self._opener, self._banners, self._window = state, opener, banners, window
         self._add_files = add_files
         self._notices: list[Notice] = []
-        opener.opened.connect(self._show_all)
+        self._should_look = False
+        opener.opened.connect(self._show_missing)
         opener.settled.connect(self._look_beside)
         state.method_changed.connect(self._show_notices)
         state.runs_changed.connect(self._show_notices)
 
-    def _show_all(self) -> None:
+    def _show_missing(self) -> None:
         self._banners.remove("missing")
-        if missing := self._missing_text():
+        missing = self._missing_text()
+        self._should_look = bool(missing) and self._opener.asks
+        if missing:
             self._banners.show("missing", missing, {"Add Files…": self._add_files})
 
     def _show_notices(self) -> None:
@@ -78,7 +81,8 @@ class Advice(QObject):
         return " ".join(parts)
 
     def _look_beside(self) -> None:
-        if self._missing_text() and "missing" in self._banners.shown:
+        if self._should_look:
+            self._should_look = False
             loaded = self._opener.sides["a"]
             on_result = partial(self._offer, loaded.files)
             # No offer is the right answer to any failure here.

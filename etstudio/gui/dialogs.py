@@ -28,6 +28,7 @@ def new_dialog(parent: QWidget, form: str, message: str | None = None) -> QDialo
     dialog = QDialog(parent.window())
     load_form(dialog, form)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_Moved, False)  # So it is centred, whatever the form's position.
     if message is not None:
         child(dialog, QLabel, "message").setText(message)
     return dialog

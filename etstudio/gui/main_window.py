@@ -170,6 +170,8 @@ class MainWindow(QMainWindow):
         self.opener.asked.connect(lambda: self.banners.remove("error"))
         self.opener.progressed.connect(self._loading.show_step)
         self.opener.settled.connect(self._loading.hide)
+        self.opener.progressed.connect(self.welcome.show_step)
+        self.opener.settled.connect(self.welcome.show_step)
         self.opener.opened.connect(self._on_opened)
         self._loading.cancel_button.clicked.connect(self.opener.cancel)
         self.welcome.recent_chosen.connect(self._ways_in.open_source)

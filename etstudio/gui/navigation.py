@@ -13,7 +13,7 @@ from etstudio.gui.state import ViewState, opposite
 from etstudio.gui.text import plain_caption
 from etstudio.gui.workspace import TABS, Workspace
 
-_TABS_WITH_KEYS = ("Hot spots", "Graph", "Side by side", "Timeline")
+_TABS_WITH_KEYS = ("Graph", "Hot spots", "Side by side", "Timeline")
 
 
 class Navigation(QObject):

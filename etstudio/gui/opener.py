@@ -18,6 +18,7 @@ from etstudio.gui.requests import LOADER, Loaded, Request, Source, load_source
 from etstudio.gui.state import Side, ViewState
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Profile, Unit
+from etstudio.workers import WorkerError
 
 
 class Opener(QObject):
@@ -31,7 +32,7 @@ class Opener(QObject):
 
     def __init__(self, state: ViewState, window: QWidget, asks: bool = True) -> None:
         super().__init__(window)
-        self._state, self._window, self._asks = state, window, asks
+        self._state, self._window, self.asks = state, window, asks
         self._jobs = JobRunner.named(LOADER)
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
@@ -137,7 +138,7 @@ class Opener(QObject):
             "&Replace": self.amended({side: additions.with_other_dumps(old, paths)}),
             "&Add Runs": self.amended({side: additions.with_more(old, paths, pool=True)}),
         }
-        message = f"A dump is already open. What should become of {name}? Add runs only of the same build."
+        message = f"A dump is already open. What about {name}?\nAdd its runs only if it is of the same build."
         answers: dict[str, Callable[[], object]] = {
             title: partial(self._advance, request) for title, request in requests.items()
         }
@@ -175,7 +176,10 @@ class Opener(QObject):
         self._advance(_with_side(request, side, loaded))
 
     def _on_load_failed(self, request: Request, side: Side, source: Source, error: Exception) -> None:
-        if not (self._asks and isinstance(error, ChoiceError) and error.options):
+        if isinstance(error, WorkerError) and not error.details:
+            names = ", ".join(map(str, source.paths))
+            error = InputError(f"{names}: {error} If a file was still being written, open it again.")
+        if not (self.asks and isinstance(error, ChoiceError) and error.options):
             self._fail(error)
             return
 
@@ -201,7 +205,7 @@ class Opener(QObject):
         self.sides = {"a": a, "b": b} if b else {"a": a}
         try:
             state.show_profiles(profiles[0], profiles[1] if b else None, choice, method)
-        except InputError:
+        except Exception:
             self.sides = before
             raise
         if state.time_format.clock_hz != request.clock_hz:

@@ -12,6 +12,6 @@ class Progress(QWidget):
         self.cancel_button = child(self, QPushButton, "cancel")
 
     def show_step(self, text: str, fraction: float) -> None:
-        child(self, QLabel, "step").setText(f"{text.rstrip('…')}…")
+        child(self, QLabel, "step").setText(f"{text}…")
         child(self, QProgressBar, "bar").setValue(round(100 * fraction))
         self.show()

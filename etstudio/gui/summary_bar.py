@@ -80,6 +80,7 @@ class SplitBars(QWidget):
         super().__init__()
         self._state = state
         self._splits: list[list[Share]] = []
+        self._lead = ""
         self.legend: dict[str, str] = {}
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setAccessibleName("Split of a typical run")
@@ -88,6 +89,11 @@ class SplitBars(QWidget):
         self._splits = [timing.split for timing in timings]
         text = self._state.time_format.text
         ticks = [dict(split) for split in self._splits]
+        self._lead = (
+            f"typical run {text(timings[0].typical)}"
+            if len(timings) == 1 and len(timings[0].runs) > 1
+            else ""
+        )
         self.legend = {}
         for title in dict.fromkeys(title for side in ticks for title in side):
             if len(timings) == 1:
@@ -138,6 +144,10 @@ class SplitBars(QWidget):
         metrics, colours = self.fontMetrics(), self._state.colours
         top = self.height() - metrics.height()
         painter.setFont(self.font())
+        if self._lead:
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(round(left), top + metrics.ascent(), self._lead)
+            left += metrics.horizontalAdvance(self._lead) + _GAP_PX
         for title, about in self.legend.items():
             if left + _SWATCH_PX + metrics.horizontalAdvance(f"  {title} {about}") > self.width():
                 break

@@ -32,6 +32,13 @@ class WelcomePage(QWidget):
         super().__init__()
         load_form(self, "welcome.ui")
         show_logo(self)
+        self.show_step()
+
+    def show_step(self, text: str = "", _fraction: float = 0.0) -> None:
+        """While files load, this is all that the page says."""
+        child(self, QLabel, "loading").setText(f"{text}…")
+        child(self, QLabel, "loading").setVisible(bool(text))
+        child(self, QWidget, "column").setHidden(bool(text))
 
     def show_recent(self, recent: Sequence[Recent]) -> None:
         holder = child(self, QWidget, "recent_list")

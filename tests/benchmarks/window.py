@@ -33,7 +33,7 @@ def start_and_quit_once_drawn(*arguments):
     def prepared(*arguments, **options):
         window = prepare(*arguments, **options)
         timer = QTimer(window, interval=5)
-        timer.timeout.connect(lambda: window.is_drawn() and (app.QApplication.processEvents(), window.close()))
+        timer.timeout.connect(lambda: window.is_drawn() and (window.repaint(), window.close()))
         timer.start()
         return window
 
@@ -53,9 +53,7 @@ def wall_s(script, *words):
 def measure_start(paths):
     rounds = [(wall_s(BARE), wall_s(WHOLE, *paths)) for _ in range(ROUNDS)]
     bare_s, whole_s = map(median, zip(*rounds, strict=True))
-    print(
-        f"start until drawn, and exit: {whole_s:.2f} s, {whole_s / bare_s:.2f} times a bare window's {bare_s:.2f} s"
-    )
+    print(f"start to exit: {whole_s:.2f} s, {whole_s / bare_s:.2f} times a bare window's {bare_s:.2f} s")
 
 
 def measure_stall_and_click(paths):

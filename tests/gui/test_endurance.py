@@ -23,8 +23,8 @@ CASES = sorted(path.name for path in FIXTURES.iterdir() if files(path.name))
 ODD_FILES = sorted([*(FIXTURES / "forms").iterdir(), FIXTURES / "stack_base", FIXTURES / "tensors_int8"])
 KEY = Qt.Key
 KEYS = [
-    *"wasdf,.[]+-=0epiohnm/ ", KEY.Key_Up, KEY.Key_Down, KEY.Key_Left, KEY.Key_Right, KEY.Key_Return, KEY.Key_Escape,
-    KEY.Key_Home, KEY.Key_End, KEY.Key_PageDown, KEY.Key_Tab, KEY.Key_Backspace,
+    *"wasdf,.[]+-=0epiohnm/ ", KEY.Key_Up, KEY.Key_Down, KEY.Key_Left, KEY.Key_Right, KEY.Key_Return,
+    KEY.Key_Escape, KEY.Key_Home, KEY.Key_End, KEY.Key_PageDown, KEY.Key_Tab, KEY.Key_Backspace,
 ]  # fmt: skip
 MODIFIERS = [PLAIN] * 4 + [Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier]
 LEFT_ALONE = {"quit", "capture", "capture_again", "capture_button"}
@@ -113,7 +113,10 @@ class Walker:
 
     def use_menu(self):
         menu = self.random.choice(self.window.findChildren(QMenu))
-        if menu.menuAction().isEnabled():
+        owner = menu
+        while isinstance(owner, QMenu):
+            owner = owner.parentWidget()
+        if owner.isVisible() and menu.menuAction().isEnabled():
             menu.aboutToShow.emit()
             entries = [
                 each for each in menu.actions() if each.isEnabled() and each.objectName() not in LEFT_ALONE

@@ -5,10 +5,14 @@ import os
 import shutil
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+from etstudio.gui.jobs import JobRunner
 from etstudio.gui.neighbours import matching_neighbours
 from etstudio.gui.recent import recent_files
+from etstudio.gui.requests import LOADER
 from etstudio.readers.gathering import gather
 from tests.gui.driving import (
     answer,
@@ -124,10 +128,19 @@ def test_a_load_can_be_cancelled(window):
     drop(window, *BASE)
     profile = window.state.profile
     drop(window, *files("llama_xnnpack"), wait=False)
-    click(window.statusBar(), "Cancel")
+    QTest.keyClick(window, Qt.Key.Key_Escape)
     assert not window.opener.is_busy and not button(window.statusBar(), "Cancel")
     drop(window, *SLOW, compare=True)
     assert window.state.profiles["a"] is profile
+
+
+def test_a_loader_that_crashes_names_the_file_and_the_next_load_works(window):
+    drop(window, *BASE, wait=False)
+    JobRunner.named(LOADER)._worker._process.kill()
+    settle(window)
+    assert str(BASE[0]) in banner(window, "error") and "crashed" in banner(window, "error")
+    drop(window, *BASE)
+    assert window.state.profile and banner(window, "error") is None
 
 
 def test_closing_during_a_load_stops_the_loader(window):
