@@ -63,7 +63,7 @@ def memory_figures(memory: MemoryPlan, weights: Weights) -> list[tuple[str, str]
         ("Alive at the peak", bytes_text(memory.peak_bytes)),
         ("Unused at the peak", gap),
         ("Mutable state", bytes_text(memory.state_bytes)),
-        ("Weights, apart", bytes_text(weights.nbytes)),
+        ("Weights", bytes_text(weights.nbytes)),
     ]
 
 
@@ -74,15 +74,15 @@ def change_figures(change: MemoryChange) -> dict[str, Growth]:
         "Alive at the peak": change.peak,
         "Unused at the peak": change.gap,
         "Mutable state": change.state,
-        "Weights, apart": change.weights,
+        "Weights": change.weights,
     }
 
 
 def caveat(memory: MemoryPlan) -> str:
     """What the plan leaves out."""
-    outside = "delegates' own memory, " if memory.method.partitions else ""
+    outside = "delegates' own memory" if memory.method.partitions else "kernels' scratch space"
     bounds = " Dynamic shapes count at their upper bounds." if memory.is_upper_bound else ""
-    return f"The plan is not total memory: {outside}weights and scratch space lie outside it.{bounds}"
+    return f"The plan is not total memory: {outside} and weights lie outside it.{bounds}"
 
 
 def peak_sentence(memory: MemoryPlan, arena: Arena) -> str:
@@ -156,5 +156,5 @@ def delta_text(delta: int) -> str:
 
 def growth_text(growth: Growth) -> str:
     if not growth.delta:
-        return f"{bytes_text(growth.b)}, unchanged"
+        return f"{bytes_text(growth.b)} (unchanged)"
     return f"{bytes_text(growth.a)} → {bytes_text(growth.b)} ({delta_text(growth.delta)})"

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from etstudio.analysis.accuracy.metrics import CLEAN_DB, DIVERGED_DB, Metrics, m
 from etstudio.analysis.accuracy.pairing import has_records, pair_tensors
 from etstudio.analysis.accuracy.quantization import RealValues
 from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.comparison.matching import Side
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, module_of
 from etstudio.analysis.tensors.study import Progress, RunTensors, report, run_tensors
 from etstudio.errors import InputError
@@ -20,8 +21,6 @@ from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method, Notice, Profile
 from etstudio.readers.files import opened
 from etstudio.readers.manifest import read_manifest
-
-Side = Literal["a", "b"]
 
 _OPENINGS = {
     Outcome.CLOSE: f"No layer falls below {DIVERGED_DB:g} dB. The largest loss is in",

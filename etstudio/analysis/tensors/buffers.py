@@ -28,7 +28,7 @@ _MOST_NEIGHBOURS = 2000
 
 
 class BufferSearch(NamedTuple):
-    """Either a buffer or a problem. If several files fit, they are the options."""
+    """A buffer, a problem, or a buffer with a doubt. If several files fit, they are the options."""
 
     buffer: InputFile | None = None  # the dump itself, if that is a console log that holds it
     problem: str = ""
@@ -58,7 +58,7 @@ def find_buffer(profile: Profile, dump: InputFile, log: TensorLog) -> BufferSear
             file for file, fit in fits.items() if not fit.problem and (fit.is_confirmed or not needs_proof)
         ]
         if len(fitting) == 1:
-            return BufferSearch(fitting[0])
+            return BufferSearch(fitting[0], fits[fitting[0]].doubt)
         if fitting:
             names = ", ".join(file.path.name for file in fitting)
             problem = (
@@ -76,7 +76,7 @@ def find_buffer(profile: Profile, dump: InputFile, log: TensorLog) -> BufferSear
 
 
 def buffer_notices(profile: Profile) -> list[Notice]:
-    """For each dump whose tensors cannot be shown, why."""
+    """For each dump whose tensors cannot be shown or trusted, why."""
     problems = []
     for dump in profile.dumps:
         try:
@@ -150,4 +150,6 @@ def _fit(buffer: InputFile, dump: InputFile, log: TensorLog) -> Fit:
     except InputError as error:
         return Fit(str(error))
     name = f"{buffer.path}{f' ({_EMBEDDED_NAME} in it)' if buffer == dump else ''}"
-    return fit._replace(problem=fit.problem and f"{name}: {fit.problem}")
+    return fit._replace(
+        problem=fit.problem and f"{name}: {fit.problem}", doubt=fit.doubt and f"{name}: {fit.doubt}"
+    )

@@ -16,6 +16,7 @@ _ALIGNMENT_BYTES = 64
 class Fit(NamedTuple):
     problem: str = ""  # to follow the buffer's name; "" if it fits
     is_confirmed: bool = False  # a tensor that the dump logs twice is there twice
+    doubt: str = ""  # about a buffer that fits
 
 
 def check_fit(log: TensorLog, data: Buffer, dump_name: str) -> Fit:
@@ -33,6 +34,10 @@ def check_fit(log: TensorLog, data: Buffer, dump_name: str) -> Fit:
         cause = "the method's result differs from its last instruction's output"
     elif _stops_early(log, data, filled):
         cause = "it holds only zeros where the dump's last tensors should be"
+    elif not agree and len(filled) > 1 and not any(any(_head(log, data, row)) for row in filled[-2:]):
+        return Fit(
+            doubt="its last tensors are zeros. The model returns zeros, or this is a shorter run's buffer."
+        )
     else:
         return Fit(is_confirmed=agree)
     return Fit(

@@ -2,7 +2,6 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QGridLayout,
@@ -11,7 +10,6 @@ from PySide6.QtWidgets import (
     QSplitter,
     QTabWidget,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -20,10 +18,10 @@ from etstudio.analysis.memory.change import MemoryChange, memory_change
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import Weights
 from etstudio.analysis.units import bytes_text
+from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.memory_plot import ArenaView
 from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, WeightTree
 from etstudio.gui.state import Side, ViewState
-from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
 from etstudio.reports.memory_blocks import caveat, change_figures, delta_text, growth_text, memory_figures
@@ -40,7 +38,7 @@ SHORTCUTS: tuple[tuple[str, str], ...] = (
 _FIGURES = 5
 
 
-class MemoryPanel(StateView):
+class MemoryPanel(ContentView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.memory: MemoryPlan | None = None
@@ -59,8 +57,6 @@ class MemoryPanel(StateView):
             [_figure_label(role) for role in ("muted", "heading", "muted")] for _ in range(_FIGURES)
         ]
         self.note = plain_label(role="muted", wrap=True)
-        self.message = plain_label(role="muted", wrap=True)
-        self._content = QWidget()
         self._lay_out()
         self.view.instruction_chosen.connect(self._show_instruction)
         self.view.allocation_chosen.connect(self._select_allocation)
@@ -76,9 +72,7 @@ class MemoryPanel(StateView):
         sides = {side: measured for side in self.state.timings if (measured := self._measure(side))}
         self.memory, self._weights = sides.get(self.state.side, (None, None))
         self._change = memory_change(*sides["a"], *sides["b"]) if len(sides) == 2 else None
-        self._content.setVisible(self.memory is not None)
-        self.message.setVisible(self.memory is None)
-        self.message.setText(self._why_empty())
+        self.say("" if self.memory else self._why_empty())
         self.arena_choice.clear()
         if self.memory:
             self.arena_choice.addItems([f"Arena {a.id}: {bytes_text(a.nbytes)}" for a in self.memory.arenas])
@@ -216,19 +210,9 @@ class MemoryPanel(StateView):
         splitter.addWidget(self.tabs)
         splitter.setSizes([5800, 4200])
         self.note.setContentsMargins(10, 3, 10, 4)
-        content = QVBoxLayout(self._content)
-        content.setContentsMargins(0, 0, 0, 0)
-        content.setSpacing(0)
-        content.addLayout(figures)
-        content.addWidget(splitter, 1)
-        content.addWidget(self.note)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._content)
-        layout.addWidget(self.message)
-        self.setBackgroundRole(QPalette.ColorRole.Base)
-        self.setAutoFillBackground(True)
+        self.rows.addLayout(figures)
+        self.rows.addWidget(splitter, 1)
+        self.rows.addWidget(self.note)
         self.setFocusProxy(self.view)
 
 

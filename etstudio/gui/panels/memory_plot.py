@@ -137,7 +137,7 @@ class ArenaView(QWidget):
         self.boxes: _Boxes | None = None
         self._shown: tuple[MemoryPlan, Arena] | None = None
         self._cursors = pg.InfiniteLine(), pg.InfiniteLine()
-        self.alive_plot.setFixedHeight(54)
+        self.alive_plot.setFixedHeight(42)
         self.alive_plot.hideAxis("bottom")
         self.alive_plot.sigXRangeChanged.connect(self.arena_plot.follow_range)
         self.arena_plot.sigXRangeChanged.connect(self.alive_plot.follow_range)

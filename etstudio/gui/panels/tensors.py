@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -16,7 +15,6 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSplitter,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -26,10 +24,10 @@ from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, located_name, select_tensors
 from etstudio.analysis.units import percent_text
 from etstudio.gui.jobs import JobRunner
+from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.messages import node_copies
 from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
 from etstudio.gui.state import ViewState, opposite
-from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Column, Table
 from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
 from etstudio.model.columns import ints
@@ -45,7 +43,7 @@ from etstudio.reports.tensor_blocks import (
 _HOW_TO_LOG = "Capture with “etstudio capture --tensors”, or give the runtime's tracer a debug buffer"
 
 
-class TensorsPanel(StateView):
+class TensorsPanel(ContentView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.examination: Examination | None = None
@@ -63,8 +61,7 @@ class TensorsPanel(StateView):
         self.order_plot, self.histogram = OrderPlot(self._describe), ValueHistogram()
         self.order_title, self.histogram_title = plain_label(role="muted"), plain_label(role="muted")
         self.table = Table("Logged tensors")
-        self.message = plain_label(role="muted", wrap=True)
-        self._content, self._plots = QWidget(), QWidget()
+        self._plots = QWidget()
         self._lay_out()
         self.table.rows_chosen.connect(self._select)
         self.table.copies = self._copies
@@ -108,9 +105,9 @@ class TensorsPanel(StateView):
         state, self.examination = self.state, None
         if not (state.profile and state.method and logs_tensors(state.profile)):
             self._jobs.close()
-            self._say(f"No tensors were logged. {_HOW_TO_LOG}, to see each layer's values and find NaNs.")
+            self.say(f"No tensors were logged. {_HOW_TO_LOG}, to see each layer's values and find NaNs.")
             return
-        self._say("Reading tensors…")
+        self.say("Reading tensors…")
         arguments = state.profiles, state.side, state.method, state.method_comparison, run
         self._jobs.run(
             examine,
@@ -124,24 +121,19 @@ class TensorsPanel(StateView):
         self.message.setText(f"{text}… {percent_text(fraction, 1)}")
 
     def _on_error(self, error: Exception) -> None:
-        self._say(str(error))
+        self.say(str(error))
 
     def _on_result(self, examination: Examination) -> None:
         if not examination.study.logged.tensors:
-            self._say("No run of this method logs tensors. Choose another method.")
+            self.say("No run of this method logs tensors. Choose another method.")
             return
         self.examination, accuracy, side = examination, examination.accuracy, self.state.side
         self.metrics = {pair.on(side): pair.metrics for pair in accuracy.pairs} if accuracy else {}
         self.marked = examination.study.first_nan
         if accuracy:
             self.marked = None if accuracy.culprit is None else accuracy.pairs[accuracy.culprit].on(side)
-        self._say("")
+        self.say("")
         self._draw()
-
-    def _say(self, message: str) -> None:
-        self.message.setText(message)
-        self.message.setVisible(bool(message))
-        self._content.setVisible(not message)
 
     def _draw(self) -> None:
         if not self.examination:
@@ -150,9 +142,7 @@ class TensorsPanel(StateView):
         self._show_heading(self.examination)
         self._show_table(self.examination)
         self._plots.setVisible(study.logged.search.buffer is not None)
-        self.order_title.setText(
-            "SQNR in dB, in run order" if accuracy else "Largest magnitude, in run order"
-        )
+        self.order_title.setText("SQNR, in run order" if accuracy else "Largest magnitude, in run order")
         if accuracy:
             sqnr_db = [
                 self.metrics[at].sqnr_db if at in self.metrics else math.nan
@@ -256,7 +246,8 @@ class TensorsPanel(StateView):
         return node_copies(method, tensor.node, method.graph.source[tensor.node])
 
     def _ask_for_buffer(self) -> None:
-        folder = str(self.state.profile.dumps[0].path.parent) if self.state.profile else ""
+        dumps = self.state.profile.dumps if self.state.profile else []
+        folder = str(dumps[0].path.parent) if dumps else ""
         if path := QFileDialog.getOpenFileName(self, "Choose the debug buffer", folder)[0]:
             self.use_buffer(InputFile(Path(path), FileKind.OTHER, named=True))
 
@@ -284,21 +275,10 @@ class TensorsPanel(StateView):
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(self._plots)
         splitter.addWidget(self.table)
-        splitter.setSizes([3500, 6500])
-        content = QVBoxLayout(self._content)
-        content.setSpacing(0)
-        content.setContentsMargins(0, 0, 0, 0)
-        content.addLayout(heading)
-        content.addWidget(self.warning)
-        content.addWidget(splitter, 1)
-        for label in (self.headline, self.warning, self.message):
+        splitter.setSizes([4300, 5700])
+        self.rows.addLayout(heading)
+        self.rows.addWidget(self.warning)
+        self.rows.addWidget(splitter, 1)
+        for label in (self.headline, self.warning):
             label.setMinimumWidth(1)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.message.setMargin(24)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._content)
-        layout.addWidget(self.message)
-        self.setBackgroundRole(QPalette.ColorRole.Base)
-        self.setAutoFillBackground(True)
         self.setFocusProxy(self.table)

@@ -1,7 +1,7 @@
 """One number for each logged tensor in run order, and one tensor's histogram."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyqtgraph as pg
@@ -35,7 +35,7 @@ class OrderPlot(Plot):
         finite = sqnr_db[np.isfinite(sqnr_db)]
         low, high = min(finite.min(initial=0), 0), finite.max(initial=2 * DIVERGED_DB)
         self._show(sqnr_db, low, high, sqnr_db < DIVERGED_DB, culprit, colours)
-        self.axis("left").show_counts()
+        self._show_marks([(level, f"{level:.0f} dB") for level in (DIVERGED_DB, high // 10 * 10)])
         self.addItem(pg.InfiniteLine(DIVERGED_DB, 0, pg.mkPen(colours.slower, style=Qt.PenStyle.DashLine)))
 
     def show_magnitudes(
@@ -52,8 +52,7 @@ class OrderPlot(Plot):
             (power, number_text(10.0 ** min(power, 308)))
             for power in range(low, high + 1, (high - low) // 4 + 1)
         ]
-        self.axis("left").setTicks([marks])
-        self.axis("left").setWidth(max(self.fontMetrics().horizontalAdvance(text) for _, text in marks) + 10)
+        self._show_marks(marks)
 
     def light(self, tensors: Ints) -> None:
         shown = tensors[~np.isnan(self.heights[tensors])]
@@ -90,6 +89,10 @@ class OrderPlot(Plot):
         self.setRange(
             xRange=(-spare, len(values) - 1 + spare), yRange=(low - 2 * margin, high + 2 * margin), padding=0
         )
+
+    def _show_marks(self, marks: Sequence[tuple[float, str]]) -> None:
+        self.axis("left").setTicks([marks])
+        self.axis("left").setWidth(max(self.fontMetrics().horizontalAdvance(text) for _, text in marks) + 10)
 
     def _nearest(self, x: float, y: float) -> int | None:
         x_size, y_size = self.getViewBox().viewPixelSize()

@@ -99,7 +99,7 @@ def test_each_sign_of_a_foreign_buffer_is_enough(tmp_path):
         read_tensor_log((FIXTURES / FP32 / DUMP).read_bytes()),
         (FIXTURES / FP32 / BUFFER).read_bytes(),
     )
-    assert check_fit(log, data, DUMP) == ("", True)
+    assert check_fit(log, data, DUMP) == ("", True, "")
     assert "padding" in check_fit(log, data[:98320] + b"x" + data[98321:], DUMP).problem
     assert "only zeros" in check_fit(log, data[:80_000].ljust(len(data), b"\0"), DUMP).problem
     assert "only zeros" in check_fit(log, bytes(len(data)), DUMP).problem
@@ -107,12 +107,13 @@ def test_each_sign_of_a_foreign_buffer_is_enough(tmp_path):
     assert "result differs" in search(tmp_path).problem
 
 
-def test_a_model_that_fades_to_zeros_still_fits():
+def test_a_model_that_fades_to_zeros_fits_with_a_doubt():
     log, data = (
         read_tensor_log((FIXTURES / FP32 / DUMP).read_bytes()),
         (FIXTURES / FP32 / BUFFER).read_bytes(),
     )
-    assert check_fit(log, data[:131200].ljust(len(data), b"\0"), DUMP) == ("", False)
+    fit = check_fit(log, data[:131200].ljust(len(data), b"\0"), DUMP)
+    assert (fit.problem, fit.is_confirmed, "last tensors are zeros" in fit.doubt) == ("", False, True)
 
 
 def test_opening_reads_a_few_probes_of_the_buffer():
