@@ -20,7 +20,6 @@ def rises(own: Timing, other: Timing, partners: Ints) -> Floats:
     here, there = own.typical_nodes, np.append(other.typical_nodes, np.nan)[partners]
     hidden_here, hidden_there = (t.method.links.status == NodeStatus.IN_PARTITION for t in (own, other))
     is_unknown = (np.isnan(here) & np.isnan(there)) | hidden_here | np.append(hidden_there, False)[partners]
-    is_unknown |= not (len(own.runs) and len(other.runs))
     return np.where(is_unknown, np.nan, np.nan_to_num(there) - np.nan_to_num(here))
 
 
@@ -30,7 +29,7 @@ def graph_deltas(pair: "MethodComparison", side: Side) -> Floats:
     So a `linear` that replaced `permute_copy` and `mm` shows the change of both, as its layer's row does.
     """
     deltas, ops = pair.node_deltas(side).copy(), (pair.a if side == "a" else pair.b).method.graph.op
-    for row in pair.rows:
+    for row in pair.rows if pair.matching.is_related else ():
         members = row.members_a if side == "a" else row.members_b
         if members and members.module and row.delta and row.verdict != Verdict.UNKNOWN:
             jobs = [node for node in members.nodes if importance(ops[node])]

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from etstudio.analysis.categories import ACTIVATION, NORMALIZATION, category_of
 from etstudio.analysis.comparison.kinds import (
     HomeKind,
     alike_homes,
@@ -128,13 +129,15 @@ def _overlap(a: Counter[Key], b: Counter[Key], may_grow: bool = False) -> bool:
 
 
 def _work_by_kind(method: Method, ops: list[str]) -> Counter[str]:
-    """Empty where the work is hidden. A 1x1 convolution may run as a product, so the two count as one."""
+    """Without what a backend may fuse away; empty where the work is hidden."""
     if is_opaque(method).any():
         return Counter()
     work: Counter[str] = Counter()
     for op, count in Counter(filter(None, ops)).items():
-        work["linear" if kind_of(op) == "convolution" else kind_of(op)] += count * min(importance(op), 1)
-    return +work
+        if importance(op) and category_of(op) not in (NORMALIZATION, ACTIVATION):
+            # A 1x1 convolution may run as a product, so the two count as one.
+            work["linear" if kind_of(op) == "convolution" else kind_of(op)] += count
+    return work
 
 
 def _pair_nodes(graph_a: Graph, a: Sequence[int], graph_b: Graph, b: Sequence[int]) -> list[Pair]:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison.causes import differences, kernel_work, node_work
 from etstudio.analysis.comparison.changes import Change, timed_changes
@@ -99,7 +101,9 @@ class MethodComparison:
 
     def node_deltas(self, side: Side) -> Floats:
         """B's ticks less A's for each node of `side` and its partner; NaN where that is not known."""
-        return self._node_deltas[side]
+        if self.runs and self.matching.is_related:
+            return self._node_deltas[side]
+        return np.full(len((self.a if side == "a" else self.b).method.graph), np.nan)
 
     def causes(self, node_a: int, node_b: int) -> list[str]:
         """What differs between two nodes, in a few words each."""
@@ -167,6 +171,8 @@ class MethodComparison:
 
 def _tail(path: str) -> str:
     """From the name before the first number, or else the last three names."""
+    if path.isdigit():  # of a model that is one Sequential
+        return f"layer {path}"
     found = _FROM_FIRST_NUMBER.search(path)
     return found[0] if found else ".".join(path.split(".")[-3:])
 

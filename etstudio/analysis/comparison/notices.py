@@ -39,8 +39,7 @@ def method_notices(pair: MethodComparison) -> Iterator[Notice]:
         message = "A and B look like different models: most of their work has no partner. Check the files."
         yield Notice("unrelated", message)
     if not pair.speed_up:
-        cause = "A dump holds no clock readings" if pair.runs else runs
-        yield Notice("no-times", f"{cause}, so there are no times to compare. Add a timed dump to each side.")
+        yield Notice("no-times", _no_times(pair))
     elif pair.runs < ENOUGH_RUNS:
         yield Notice("few-runs", f"{runs}: too few to trust. Trace at least {ENOUGH_RUNS}, and better 30.")
     elif pair.verdict == Verdict.NOISY:
@@ -52,6 +51,14 @@ def method_notices(pair: MethodComparison) -> Iterator[Notice]:
             "may be the cause. Trace A and B in turns with etstudio capture --vs."
         )
         yield Notice("uniform-change", message)
+
+
+def _no_times(pair: MethodComparison) -> str:
+    if pair.runs:
+        return "A dump's clock stood still, so there are no times to compare. Trace with a working timer."
+    lacking = [side for side, timing in (("A", pair.a), ("B", pair.b)) if not len(timing.runs)]
+    cause = f"{lacking[0]} has no runs" if len(lacking) == 1 else "Neither side has runs"
+    return f"{cause}, so there are no times to compare. Add a dump to {' and to '.join(lacking)}."
 
 
 def uniform_factor(pair: MethodComparison) -> float | None:

@@ -59,7 +59,7 @@ class VerdictPanel(StateView):
         self._draw_waterfall()
 
     def show_selection(self, origin: object) -> None:
-        self.waterfall.update()
+        self.waterfall.show_selection(origin)
 
     def _draw_waterfall(self) -> None:
         pair = None if absence_text(self.state) else self.state.method_comparison

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, 
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.comparison import MethodComparison
+from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.headline import change_text
 from etstudio.analysis.comparison.plots import Step, waterfall
 from etstudio.analysis.comparison.rows import Grouping
@@ -33,6 +34,7 @@ class WaterfallPlot(QWidget):
         self._state = state
         self._pair: MethodComparison | None = None
         self._grouping = Grouping.LAYER
+        self._chosen: Change | None = None
         self.setAccessibleName("Waterfall from A's latency to B's")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
@@ -43,15 +45,20 @@ class WaterfallPlot(QWidget):
 
     def draw_steps(self, pair: MethodComparison | None, grouping: Grouping) -> None:
         self._pair, self._grouping = pair, grouping
+        self.show_selection(None)
+
+    def show_selection(self, origin: object) -> None:
+        if origin is not self:
+            self._chosen = None
         self.update()
 
     def lit_steps(self) -> list[int]:
-        pair, selections = self._pair, self._state.selections
-        return [
-            at
-            for at, step in enumerate(self.steps)
-            if pair and step.change and pair.touched([step.change], selections["a"], selections["b"])
-        ]
+        """The step that the user chose here, or else those that hold anything selected."""
+        changes = {at: step.change for at, step in enumerate(self.steps) if step.change}
+        if self._chosen or not self._pair:
+            return [at for at, change in changes.items() if change is self._chosen]
+        a, b = self._state.selections["a"], self._state.selections["b"]
+        return [list(changes)[place] for place in self._pair.touched(list(changes.values()), a, b)]
 
     def row_box(self, at: int, rows: int) -> QRectF:
         height_px = min((self.height() - _ROW_SPACING_PX) / rows, 1.8 * self.fontMetrics().height())
@@ -79,8 +86,7 @@ class WaterfallPlot(QWidget):
             return
         steps, at = self.steps, next(iter(self.lit_steps()), 0)
         onward = steps[at + 1 :] if event.key() == Qt.Key.Key_Down else steps[:at][::-1]
-        pair = self._pair
-        self._choose(next((s for s in onward if pair and s.change and any(pair.selections(s.change))), None))
+        self._choose(next((step for step in onward if step.change), None))
 
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
@@ -134,4 +140,5 @@ class WaterfallPlot(QWidget):
 
     def _choose(self, step: Step | None) -> None:
         if self._pair and step and step.change:
+            self._chosen = step.change
             self._state.select_both(*self._pair.selections(step.change), self)

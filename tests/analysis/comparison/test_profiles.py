@@ -1,7 +1,9 @@
 """Methods, warnings, and dumps with made-up times from devices that the fixtures lack."""
 
+import numpy as np
 import pytest
 
+from etstudio.analysis.comparison.deltas import graph_deltas
 from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.headline import headline
 from etstudio.analysis.comparison.rows import Grouping
@@ -113,6 +115,7 @@ def test_methods_match_by_name_or_else_by_their_instructions():
 def test_unrelated_models_pair_nothing(a, b, names):
     assert "unrelated" in codes(comparison_of(profile(a, *names), profile(b, *names)))
     assert all(-1 in nodes for nodes in compared(a, b, *names).node_pairs)
+    assert np.isnan(graph_deltas(compared(a, b, *names), "b")).all()
 
 
 def test_different_units_are_refused():
@@ -124,3 +127,12 @@ def test_no_row_raises_an_alarm_on_a_busy_device():
     comparison = comparison_of(profile("stack_base"), profile("stack_base", RECORD, "noisy.etdp"))
     assert {row.verdict for row in comparison.methods[0].rows} == {"same", "noisy"}
     assert codes(comparison) == ["noisy"]
+
+
+def test_a_dump_stays_related_to_one_whose_norms_and_activations_are_fused(tmp_path, traced):
+    ops = ["convolution.out", "_native_batch_norm_legit_no_training.out", "hardtanh.out"] * 4
+    calls = [dumps.operator(at, op, (at + 1) * US, (at + 2) * US) for at, op in enumerate(ops)]
+    portable = open_profile([dumps.write_dump(tmp_path / "portable", dumps.run(US, 20 * US, *calls))])
+    assert (
+        comparison_of(portable, traced("lowered", products("F32", 1, 1, 1, 1))).methods[0].matching.is_related
+    )

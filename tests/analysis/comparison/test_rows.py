@@ -60,6 +60,7 @@ def test_a_removed_layer_is_named():
     pair = compared("edits/base", "edits/removed")
     gone = [row for row in pair.rows if row.kind == "module" and None in (row.a, row.b)]
     assert [(row.module, row.verdict, row.b) for row in gone] == [("features.1", "only_a", None)]
+    assert gone[0].title == "features.1 of A"
     assert moves(pair) == {f"features.{at}": f"features.{at - 1}" for at in range(2, 8)}
 
 

@@ -88,6 +88,9 @@ def test_the_waterfall_selects_by_mouse_and_keys(qtbot, state_of, show_view):
     assert modules(state, "a") == modules(state, "b") == {steps[first].change.module}
     qtbot.keyClick(waterfall, Qt.Key.Key_Down)
     assert waterfall.lit_steps() == [second]
+    for _ in range(second):
+        qtbot.keyClick(waterfall, Qt.Key.Key_Up)
+    assert [steps[at].title for at in waterfall.lit_steps()] == ["XNNPACK outside kernels"]
 
 
 def test_a_far_outlier_is_set_apart_and_a_click_shows_its_run(qtbot, state_of, show_view):
