@@ -1,5 +1,7 @@
 """Graphviz itself. It holds the GIL and can crash Qt, so the window imports this only in a worker."""
 
+from functools import lru_cache
+
 import pygraphviz
 
 from etstudio.layout.placement import BOX_GAP_PX, Rows
@@ -21,7 +23,12 @@ def align_rows(rows: Rows) -> list[float]:
         # Chains of boxes and long lanes stay straight; an edge bends where it enters or leaves a lane.
         is_alike = (rows.source[upper] == upper) == (rows.source[lower] == lower)
         lines.append(f"{upper} -> {lower} [weight={8 if is_alike else 1}]")
-    graph = pygraphviz.AGraph(string="\n".join([*lines, "}"]))
+    return [x * px_per_point for x in _centres("\n".join([*lines, "}"]), len(rows.row))]
+
+
+@lru_cache(maxsize=64)
+def _centres(source: str, count: int) -> list[float]:
+    """The groups around an opened one often grow only in height, and then ask the same again."""
+    graph = pygraphviz.AGraph(string=source)
     graph.layout("dot")
-    places = [graph.get_node(cell).attr["pos"] for cell in range(len(rows.row))]
-    return [float(place.partition(",")[0]) * px_per_point for place in places]
+    return [float(graph.get_node(cell).attr["pos"].partition(",")[0]) for cell in range(count)]

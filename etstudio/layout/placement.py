@@ -6,6 +6,7 @@ that the layout worker starts quickly.
 """
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +19,7 @@ LANE = -1  # the target of a link that ends in a lane
 _LANE_PX = 2
 _ROW_GAP_PX = 20
 _MOST_EXTRA_GAP_PX = 44
+_MANY_LANES = 100
 _MOST_LANES = 700  # Beyond this, the longest edges are drawn only for a selected box.
 
 Size = tuple[float, float]
@@ -64,7 +66,7 @@ def place_with_graphviz(
 
 def place_simply(sketches: Sequence[Sketch], known: Mapping[Sketch, Size]) -> list[Placement]:
     """Centred rows, for when Graphviz fails."""
-    return _place_all(sketches, known, _unaligned, no_progress)
+    return _place_all(sketches, known, _centred, no_progress)
 
 
 def no_progress(_text: str, _fraction: float) -> None:
@@ -92,8 +94,7 @@ def _place(sketch: Sketch, sizes: list[Size], align: Aligner) -> Placement:
     row = _rows_of_boxes(len(sizes), sketch.edges)
     drawn, undrawn = _within_lane_budget(row, sketch.edges)
     rows = _with_lanes(row, [width for width, _ in sizes], drawn)
-    is_chain = len(set(rows.row)) == len(rows.row)
-    centres = _spread(rows, _unaligned(rows) if is_chain else align(rows))
+    centres = _spread(rows, _centred(rows) if _is_stack(rows, len(sizes)) else align(rows))
 
     left = min((x - width / 2 for x, width in zip(centres, rows.width_px, strict=True)), default=0)
     right = max((x + width / 2 for x, width in zip(centres, rows.width_px, strict=True)), default=0)
@@ -160,8 +161,31 @@ def _with_lanes(row: list[int], widths_px: list[float], edges: Sequence[Edge]) -
     return rows
 
 
-def _unaligned(rows: Rows) -> list[float]:
-    return [0.0] * len(rows.row)
+def _is_stack(rows: Rows, box_count: int) -> bool:
+    """A chain, or many layers with lanes down their sides: Graphviz would take long to do no better."""
+    row_count, lane_count = max(rows.row, default=-1) + 1, len(rows.row) - box_count
+    return len(rows.row) == row_count or (lane_count > _MANY_LANES and box_count < 1.2 * row_count)
+
+
+def _centred(rows: Rows) -> list[float]:
+    """Boxes in the middle, and lanes on alternate sides of them, the longest outermost."""
+    rooms = [width + BOX_GAP_PX for width in rows.width_px]
+    lanes = [cell for cell, source in enumerate(rows.source) if source != cell]
+    box_count = len(rooms) - len(lanes)
+    filled = [0.0] * (max(rows.row, default=0) + 1)
+    centres = []
+    for row, room in zip(rows.row[:box_count], rooms, strict=False):
+        centres.append(filled[row] + room / 2)
+        filled[row] += room
+    centres = [x - filled[row] / 2 for x, row in zip(centres, rows.row, strict=False)] + [0.0] * len(lanes)
+    reach = {side: [width / 2 for width in filled] for side in (-1, 1)}
+    longest_first = Counter(rows.source[lane] for lane in lanes).most_common()
+    rank = {source: at for at, (source, _) in enumerate(longest_first)}
+    for lane in sorted(lanes, key=lambda lane: -rank[rows.source[lane]]):
+        side, row = 1 if rank[rows.source[lane]] % 2 == 0 else -1, rows.row[lane]
+        centres[lane] = side * (reach[side][row] + rooms[lane] / 2)
+        reach[side][row] += rooms[lane]
+    return centres
 
 
 def _spread(rows: Rows, wanted: list[float]) -> list[float]:

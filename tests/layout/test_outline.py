@@ -95,6 +95,17 @@ def test_branches_lie_in_a_group_with_their_cond():
     assert {(level.items.index(first), level.items.index(b)) for b in branches} <= set(level.sketch.edges)
 
 
+def test_control_flow_nests():
+    method = method_of("branching")
+    graph = method.graph
+    sin, cos = graph.op.index("sin"), graph.op.index("cos")
+    parent = np.where(np.arange(len(graph)) == cos, sin, graph.parent)
+    outline = Outline(replace(method, graph=replace(graph, parent=parent)), Grouping.MODULE)
+    assert_sound(outline)
+    kinds = [group.key.kind for group in outline.holders(cos)]
+    assert kinds[1:] == [GroupKind.CONTROL_FLOW, GroupKind.BRANCH] * 2
+
+
 def test_a_program_alone_is_grouped_by_partition():
     assert natural_grouping(Timing(method_of("convnet_xnnpack", PROGRAM))) == Grouping.PARTITION
     assert natural_grouping(Timing(method_of("convnet_xnnpack"))) == Grouping.MODULE

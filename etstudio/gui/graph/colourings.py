@@ -33,7 +33,7 @@ class Colourings(QObject):
         """The one to start with comes first."""
         method, pair = timing.method, self._state.method_comparison
         has_data = {
-            "change": pair is not None and len(pair.a.runs) > 0 and len(pair.b.runs) > 0,
+            "change": bool(pair and pair.matching.is_related and len(pair.a.runs) and len(pair.b.runs)),
             "time": len(timing.runs) > 0,
             "backend": bool((method.links.instruction != NONE).any()),
             "dtype": True,

@@ -213,8 +213,9 @@ class GraphExplorer(QWidget):
     def _look_at_selection(self) -> None:
         if self.cursor_box != NONE:
             self._look_at(self._selected_boxes(), self.cursor_box, glides=not self._has_changed)
-        elif self._has_changed:
-            self._look_at(ints([0]), 0, glides=False)
+        elif self.scene and self._has_changed:
+            box = marking.largest_closed_box(self.scene)
+            self._look_at(ints([box]), box, glides=False)
 
     def _look_at(self, boxes: Ints, lead: int, glides: bool) -> None:
         """A glide is left out if the boxes can be read already."""

@@ -64,6 +64,12 @@ def looking_at(scene: Scene, boxes: Ints, lead: int, camera: Camera) -> Camera:
     return camera.framing(rect, LEGIBLE_ZOOM, max(camera.zoom, 1)).filled_by(whole)
 
 
+def largest_closed_box(scene: Scene) -> int:
+    """Where most of the model is, to start from with no selection; the root if all is open."""
+    closed = np.flatnonzero(scene.kind == BoxKind.CLOSED).tolist()
+    return int(max(closed, key=lambda box: len(scene.nodes(box)), default=0))
+
+
 def neighbour(scene: Scene, box: int, dx: int, dy: int) -> int:
     """The nearest node or closed group in a direction; NONE if there is none."""
     left, top, right, bottom = scene.rects.T

@@ -8,7 +8,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.gui.graph.targets import Part, Target
 from etstudio.layout.scene import BoxKind
 from etstudio.reports.colours import LIGHT
-from tests.support import DUMP, PROGRAM
+from tests.support import DUMP, PROGRAM, RECORD
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -22,6 +22,11 @@ def test_the_first_screen_is_legible_and_open_just_to_the_hottest_node(use):
     assert user.canvas.marks.selected.nonzero()[0].tolist() == [box]
     assert user.fill(box) == LIGHT.heat[-1]
     assert [user.is_open(f"layers.{layer}") for layer in range(4)] == [False, True, False, False]
+
+
+def test_a_record_alone_starts_at_the_bulk_of_the_model(use):
+    user = use("llama_xnnpack", RECORD, size=(520, 380))
+    assert user.sees(user.module_box("model.layers"))
 
 
 def test_the_graph_follows_the_selection_and_closes_what_it_had_opened(use):
