@@ -25,7 +25,7 @@ _ROLE_COLOURS = {
     Role.STATE: SERIES[1],
     Role.RESERVED: SERIES[7],
 }
-_LABELLED_PX = 36
+_LABELLED_PX = 44
 _REACH_PX = 3  # how far from a thin tensor a click may land
 _ZOOM_STEP = 1.4
 _FEWEST_INSTRUCTIONS = 4
@@ -90,7 +90,7 @@ class _Boxes(pg.GraphicsObject):
             box = QRectF(*pixels[at]).adjusted(4, 0, -3, 0)
             name = allocation_label(self._memory, int(self.rows[at]))
             painter.setPen(QColor(self._colours.canvas if self.lit[at] else self._colours.text))
-            text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(box.width()))
+            text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(box.width()))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
 
 

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from etstudio.analysis.accuracy.examination import Examination, examine
 from etstudio.analysis.accuracy.metrics import DIVERGED_DB, Metrics, sqnr_text
 from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
-from etstudio.analysis.tensors.logged import LoggedTensor, located_name, select_tensors
+from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
 from etstudio.analysis.units import percent_text
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.panels.content_view import ContentView
@@ -209,9 +209,14 @@ class TensorsPanel(ContentView):
         assert self.examination is not None
         self.table.light_rows(rows, scroll)
         self.order_plot.light(ints(rows))
-        shown = rows[0] if rows else len(self.tensors) - 1 if self.marked is None else self.marked
+        shown = rows[0] if rows else len(self.tensors) - 1
+        if self.marked is not None and (not rows or self.marked in rows):
+            shown = self.marked
+        tensor, method = self.tensors[shown], self.state.method
+        is_output = tensor.node >= 0 and tensor.place == Place.OUTPUT
+        name = method.graph.op[tensor.node] if method and is_output else tensor.name
         self.histogram.show_summary(self.examination.study.summaries[shown], self.state.colours)
-        self.histogram_title.setText(f"Values of {self.tensors[shown].name}")
+        self.histogram_title.setText(f"Values of {name}")
         self.histogram_title.setToolTip(
             plain_tooltip(f"{self._describe(shown)}\nBars grow with the root of the count.")
         )

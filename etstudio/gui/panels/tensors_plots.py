@@ -15,6 +15,7 @@ from etstudio.model.columns import Flags, Floats, Ints
 from etstudio.reports.colours import SERIES, Colours, mix
 
 _MOST_DOTS = 400
+_MOST_RINGS = 12
 _REACH_PX = 40
 
 
@@ -26,7 +27,7 @@ class OrderPlot(Plot):
     def __init__(self, describe_tensor: Callable[[int], str]) -> None:
         super().__init__("Tensors in run order")
         self.heights: Floats = np.zeros(0)
-        self._lit = pg.ScatterPlotItem(size=12, brush=None)
+        self._lit = pg.ScatterPlotItem(brush=None)
         self.describe = lambda x, y: describe_tensor(at) if (at := self._nearest(x, y)) is not None else ""
         self.clicked.connect(self._on_click)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The table reaches every point.
@@ -57,7 +58,7 @@ class OrderPlot(Plot):
     def light(self, tensors: Ints) -> None:
         shown = tensors[~np.isnan(self.heights[tensors])]
         shown = shown[:: len(shown) // _MOST_DOTS + 1]
-        self._lit.setData(shown, self.heights[shown])
+        self._lit.setData(shown, self.heights[shown], size=12 if len(shown) <= _MOST_RINGS else 2)
 
     def _show(
         self, values: Floats, low: float, high: float, is_bad: Flags, marked: int | None, colours: Colours
