@@ -10,6 +10,7 @@ from etstudio.analysis.spans import Span, Spans, Track
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.tracks import Tracks, run_blocks
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat
+from etstudio.analysis.wording import source_location
 from etstudio.model.columns import NONE, Flags, ints
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Profile
 
@@ -18,6 +19,7 @@ from etstudio.model.profile import BlockKind, InstructionKind, Link, Profile
 _EXECUTION, _MODULES, _SHARES = 1, 2, 3
 _THREADS = {_EXECUTION: "Execution", _MODULES: "Modules", _SHARES: "Shares of calls"}
 _NS_PER_US = 1000
+_MOST_NAMED = 32  # Of a partition's nodes, which are written again for each call.
 
 
 def perfetto_trace(
@@ -107,7 +109,11 @@ def _args(tracks: Tracks, span: Span) -> dict[str, Any]:
         instructions = method.instructions
         args: dict[str, Any] = {"instruction": span.item, "name": instructions.name[span.item]}
         if instructions.kind[span.item] == InstructionKind.DELEGATE:
-            return {**args, "node_count": len(nodes) or None}
+            named = ", ".join(graph.name[node] for node in nodes[:_MOST_NAMED])
+            return args | {
+                "node_count": len(nodes) or None,
+                "nodes": named + ", …" * (len(nodes) > _MOST_NAMED),
+            }
         link = instructions.link[span.item]
     else:
         kernels = method.kernels
@@ -122,6 +128,6 @@ def _args(tracks: Tracks, span: Span) -> dict[str, Any]:
     return args | {
         "nodes": ", ".join(graph.name[node] for node in nodes),
         "module": graph.module[nodes[0]] if nodes else None,
-        "source": f"{source.file}:{source.line}" if source else None,
+        "source": source_location(source),
         "link": Link(int(link)).text if nodes else None,
     }

@@ -25,7 +25,7 @@ from etstudio.gui.text import plain_label
 from etstudio.model.columns import Ints, ints
 from etstudio.reports.colours import mix
 
-_MOST_DOTS = 600
+_MOST_DOTS = 300
 _FIGURE_ROWS = 8
 _DEFINITIONS = (
     "Of the chosen runs. Percentiles are interpolated, and the deviation is the sample’s.\n"
@@ -78,11 +78,11 @@ class RunPlot(Plot):
         heights, is_outlier = np.minimum(ticks, top * 1.1), np.isin(runs, self.spread.outliers)
         self._line.setData(runs, heights, antialias=is_sparse)
         for item, shown in (
-            (self._dots, ~is_outlier & is_sparse),
+            (self._dots, ~is_outlier),
             (self._outliers, is_outlier & (ticks <= top)),
             (self._off_scale, ticks > top),
         ):
-            dots = np.flatnonzero(shown)[:: int(shown.sum()) // _MOST_DOTS + 1]
+            dots = shown & (shown.sum() <= _MOST_DOTS)  # More would hide the line.
             item.setData(runs[dots], heights[dots])
         self._median.setValue(self.spread.median)
         self.setYRange(-top * 0.1, top * 1.2, padding=0)

@@ -8,7 +8,6 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.tracks import Standing
 from etstudio.gui.text import plain_label
 from etstudio.gui.timeline.lane import Lane
-from etstudio.gui.timeline.look import method_hue
 from etstudio.gui.timeline.run_strip import HATCHED, HOLLOW, RunStrip, standing_colour
 from etstudio.gui.timeline.wording import STANDING_TITLES
 
@@ -66,9 +65,8 @@ def _legend(lanes: list[Lane]) -> str:
     for lane in lanes:
         standings = lane.wording.standings
         for standing in map(Standing, np.flatnonzero(np.bincount(standings)).tolist()):
-            colour = standing_colour(lane.colours, standing)
-            if standing == Standing.OTHER_METHOD:
-                colour = method_hue(int(lane.tracks.profile.blocks.method[(standings == standing).argmax()]))
+            method = int(lane.tracks.profile.blocks.method[(standings == standing).argmax()])
+            colour = standing_colour(lane.colours, standing, method)
             symbol = "□" if standing in HOLLOW else "▨" if standing in HATCHED else "■"
             swatch = f'<span style="color: {colour}">{symbol}</span>'
             keys[standing] = f"{swatch} {STANDING_TITLES[standing]}"

@@ -1,6 +1,5 @@
 """One profile's tracks. A row is painted as an image one pixel high, so its cost is that of its width."""
 
-import re
 from functools import lru_cache
 
 import numpy as np
@@ -15,13 +14,13 @@ from etstudio.analysis.tracks import Standing, Tracks, run_blocks
 from etstudio.analysis.units import TimeFormat
 from etstudio.gui.state import Side
 from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
-from etstudio.gui.timeline.wording import Wording
+from etstudio.gui.timeline.wording import Wording, short_forms
 from etstudio.model.columns import Ints, spans
 from etstudio.reports.colours import Colours, mix
 
 MARKS_PX = 4  # Above the rows, where the selection is marked.
 _PADDING_PX = 4
-_LEAST_LABELLED_PX = 26
+_LEAST_LABELLED_PX = 22
 _LEAST_LIT_PX = 3
 _REACH_PX = 3  # How far the pointer may miss a thin bar.
 
@@ -60,7 +59,6 @@ class Lane(pg.GraphicsObject):
         self.prepareGeometryChange()
         self.area = QRectF(corner.x(), corner.y(), max(width_px, 1), row_px * len(self.tracks.rows))
         self._row_px, self._font, self._pixel_ratio = row_px, font, pixel_ratio
-        self._label.cache_clear()  # A module's label depends on its row.
         self._redraw()
 
     def show_run(self, run: int | None) -> None:
@@ -236,10 +234,11 @@ def _fitted(title: str, remark: str, room_px: int, font_key: str) -> list[tuple[
     offset_px = metrics.horizontalAdvance(title) + 2 * _PADDING_PX
     if remark and offset_px + metrics.horizontalAdvance(remark) <= room_px:
         return [(0, _static_text(title, font_key)), (offset_px, _static_text(remark, font_key))]
-    # A number at the end is all that tells layers and partitions apart.
-    mode = Qt.TextElideMode.ElideMiddle if re.search(r"[. ]\d+$", title) else Qt.TextElideMode.ElideRight
-    short = metrics.elidedText(title, mode, room_px)
-    return [(0, _static_text(short, font_key))] if short == title or len(short) > 3 else []
+    for form in short_forms(title):
+        if metrics.horizontalAdvance(form) <= room_px:
+            return [(0, _static_text(form, font_key))]
+    short = metrics.elidedText(title, Qt.TextElideMode.ElideRight, room_px)
+    return [(0, _static_text(short, font_key))] if len(short) > 3 else []
 
 
 @lru_cache(maxsize=4096)

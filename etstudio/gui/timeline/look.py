@@ -56,7 +56,7 @@ class Fills:
         if spans.track == Track.KERNELS:
             return self._tracks.profile.methods[spans.method].kernels.inserted[spans.item]
         if spans.track == Track.METHOD:
-            return _IS_LEFT_OUT[self._standings[spans.item]]
+            return _IS_LEFT_OUT.take(self._standings[spans.item])
         return np.zeros(len(spans), bool)
 
     def _table(self, track: Track, place: int) -> Ints:
@@ -67,11 +67,12 @@ class Fills:
             return self._tints([self._colours.muted], 0.25).repeat(len(profile.outer_events.name))
         if track == Track.MODULES:
             steps, codes = numbered(path.rpartition(".")[2] for path in self._tracks.modules[place].paths)
-            return self._tints([_module_hue(step) for step in steps], 0.36).take(codes)
+            return self._tints([_module_hue(step) for step in steps], 0.36)[codes]
         method = profile.methods[place]
         if track == Track.INSTRUCTIONS:
             return self._instructions(method, 0.58)
-        return self._instructions(method, 0.38).take(method.kernels.instruction)
+        fills: Ints = self._instructions(method, 0.38)[method.kernels.instruction]
+        return fills
 
     def _blocks(self) -> Ints:
         profile = self._tracks.profile
@@ -83,7 +84,7 @@ class Fills:
     def _instructions(self, method: Method, weight: float) -> Ints:
         instructions = method.instructions
         operator, other = self._tints([backend_colour(CPU_OPERATORS), backend_colour(OVERHEAD)], weight)
-        fills = np.where(instructions.kind == InstructionKind.OPERATOR, operator, other)
+        fills: Ints = np.where(instructions.kind == InstructionKind.OPERATOR, operator, other)
         hues = [backend_colour(instructions.backend_title[partition]) for partition in method.partitions]
         fills[method.partitions] = self._tints(hues, weight)
         return fills

@@ -21,11 +21,12 @@ _TOP_PX, _FOOT_PX = 4, 6
 _HEADROOM = 2.5  # Bars end at this many medians, so that one slow run does not flatten the rest.
 
 
-def standing_colour(colours: Colours, standing: Standing) -> str:
+def standing_colour(colours: Colours, standing: Standing, method: int) -> str:
     return {
         Standing.TYPICAL: mix(colours.canvas, colours.accent, 0.5),
         Standing.COUNTED: mix(colours.canvas, colours.muted, 0.35),
         Standing.WARM_UP: colours.warning,
+        Standing.OTHER_METHOD: method_hue(method),
         Standing.FAILED: colours.slower,
     }.get(standing, mix(colours.canvas, colours.muted, 0.7))
 
@@ -38,7 +39,6 @@ class RunStrip(QWidget):
         super().__init__(parent)
         self.lane: Lane | None = None
         self._bars: QPixmap | None = None
-        self._drawn = ints()
         self._full_ticks = 1.0
         self._pressed_x: float | None = None
         self._dragged: tuple[int, int] | None = None
@@ -46,10 +46,11 @@ class RunStrip(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMinimumSize(40, 2 * self.fontMetrics().height() + 6)
         self.setAccessibleName("Runs")
+        self._arrange()
 
     def show_lane(self, lane: Lane | None) -> None:
-        self.lane, self._bars, self._pressed_x, self._dragged = lane, None, None, None
-        self._drawn = ints()
+        self.lane, self._pressed_x, self._dragged = lane, None, None
+        self._arrange()
         if lane:
             profile = lane.tracks.profile
             runs = [method.runs.ticks for method in profile.methods if len(method.runs)] or [
@@ -64,20 +65,23 @@ class RunStrip(QWidget):
         return QRectF(first * self._slot_px, 0, max((last + 1 - first) * self._slot_px, 2), self.height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._bars = None
+        self._arrange()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (lane := self.lane):
             return
         self._bars = self._bars or self._paint_bars(lane)
-        accent, foot = QColor(lane.colours.accent), self.height() - _FOOT_PX
+        accent = QColor(lane.colours.accent)
         with QPainter(self) as painter:
             if self._dragged:
                 painter.fillRect(self.slot_rect(*self._dragged), QColor(lane.colours.accent_wash))
             painter.drawPixmap(0, 0, self._bars)
-            edges = (lane.area.left() + lane.area.width() * inset for inset in (0.02, 0.98))
+            # Inset, since a fitted run has a sliver of its neighbours beside it.
+            edges = (lane.area.left() + lane.area.width() * inset for inset in (0.013, 0.987))
             in_view = self.slot_rect(*(lane.tracks.block_at(lane.tick_at(x)).item for x in edges))
-            painter.fillRect(QRectF(in_view.left(), foot + 2, max(in_view.width() - 1, 2), 2), accent)
+            painter.fillRect(
+                QRectF(in_view.left(), self._base_px + 2, max(in_view.width() - 1, 2), 2), accent
+            )
             if lane.run:
                 height_px = int(self._heights_px(lane, np.array([lane.run.item]))[0])
                 painter.fillRect(self._bar_rect(lane.run.item, height_px, least_px=2), accent)
@@ -119,14 +123,12 @@ class RunStrip(QWidget):
         else:
             event.ignore()
 
-    @property
-    def _count(self) -> int:
-        return len(self.lane.tracks.profile.blocks) if self.lane else 0
-
-    @property
-    def _slot_px(self) -> float:
+    def _arrange(self) -> None:
+        self._count = len(self.lane.tracks.profile.blocks) if self.lane else 0
         slot_px = min(self.width() / max(self._count, 1), _WIDEST_SLOT_PX)
-        return slot_px // 1 if slot_px >= 6 else slot_px
+        self._slot_px = slot_px // 1 if slot_px >= 6 else slot_px
+        self._base_px = self.height() - _FOOT_PX
+        self._bars, self._drawn = None, ints()
 
     def _is_on_bars(self, point: QPointF) -> bool:
         return 0 <= point.x() < self._count * self._slot_px
@@ -147,53 +149,51 @@ class RunStrip(QWidget):
         return drawn
 
     def _heights_px(self, lane: Lane, blocks: Ints) -> Ints:
-        full_px = self.height() - _TOP_PX - _FOOT_PX
+        full_px = self._base_px - _TOP_PX
         heights = lane.tracks.profile.blocks.ticks[blocks] / self._full_ticks * full_px
         return np.clip(heights.round(), 2, full_px + 1).astype(np.int64)
 
     def _bar_rect(self, block: int, height_px: int, least_px: int = 1) -> QRectF:
         left, right = int(block * self._slot_px), int((block + 1) * self._slot_px)
         gap_px = 2 if self._slot_px >= 12 else 1 if self._slot_px >= 3 else 0
-        return QRectF(
-            left, self.height() - _FOOT_PX - height_px, max(right - left - gap_px, least_px), height_px
-        )
+        return QRectF(left, self._base_px - height_px, max(right - left - gap_px, least_px), height_px)
 
     def _paint_bars(self, lane: Lane) -> QPixmap:
         pixmap = QPixmap(self.size() * self.devicePixelRatioF())
         pixmap.setDevicePixelRatio(self.devicePixelRatioF())
         pixmap.fill(Qt.GlobalColor.transparent)
         blocks = self._drawn = self._drawn_blocks(lane)
-        inks = {standing: QColor(standing_colour(lane.colours, standing)) for standing in Standing}
+        bars = np.column_stack([blocks, self._heights_px(lane, blocks)])
+        looks = np.column_stack([lane.wording.standings[blocks], lane.tracks.profile.blocks.method[blocks]])
         with QPainter(pixmap) as painter:
-            for block, height_px in zip(
-                blocks.tolist(), self._heights_px(lane, blocks).tolist(), strict=True
-            ):
-                self._paint_bar(painter, lane, block, self._bar_rect(block, height_px), inks)
+            painter.setFont(self.font())
+            for standing, method in set(map(tuple, looks.tolist())):
+                alike = bars[(looks == (standing, method)).all(axis=1)].tolist()
+                _paint_alike(
+                    painter, [self._bar_rect(*bar) for bar in alike], lane.colours, Standing(standing), method
+                )
             room = QRectF(self.rect()).adjusted(self._count * self._slot_px + 12, 0, 0, 0)
             if len(lane.run_blocks) > 2 and self.fontMetrics().horizontalAdvance(_HINT) < room.width():
-                painter.setFont(self.font())
-                painter.setPen(QColor(mix(lane.colours.muted, lane.colours.canvas, 0.2)))
+                painter.setPen(QColor(lane.colours.muted))
                 painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, _HINT)
         return pixmap
 
-    def _paint_bar(
-        self, painter: QPainter, lane: Lane, block: int, rect: QRectF, inks: dict[Standing, QColor]
-    ) -> None:
-        standing = Standing(int(lane.wording.standings[block]))
-        ink = inks[standing]
-        if standing == Standing.OTHER_METHOD:
-            ink = QColor(method_hue(int(lane.tracks.profile.blocks.method[block])))
-        if standing == Standing.FAILED:
+
+def _paint_alike(
+    painter: QPainter, rects: list[QRectF], colours: Colours, standing: Standing, method: int
+) -> None:
+    ink = QColor(standing_colour(colours, standing, method))
+    is_failed, is_outlined = standing == Standing.FAILED, standing in HOLLOW + HATCHED
+    painter.setPen(QColor(colours.canvas) if is_failed else ink)
+    painter.setBrush(QBrush(ink, Qt.BrushStyle.BDiagPattern) if standing in HATCHED else QBrush())
+    for rect in rects:
+        if is_failed:
             rect.setTop(_TOP_PX)
-        if standing in HATCHED:
-            painter.fillRect(rect, QBrush(ink, Qt.BrushStyle.BDiagPattern))
-        if standing in HOLLOW + HATCHED:
-            painter.setPen(ink)
+        if is_outlined:
             painter.drawRect(rect.adjusted(0, 0, -1, -1))
         else:
             painter.fillRect(rect, ink)
-        if standing == Standing.FAILED and rect.width() > 8:
-            painter.setPen(QColor(lane.colours.canvas))
+        if is_failed and rect.width() > 8:
             painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, "×")
         elif rect.top() < _TOP_PX:  # A cap shows that the bar is cut short.
             painter.fillRect(QRectF(rect.left(), 0, rect.width(), 1), ink)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QCursor, QFocusEvent, QKeyEvent, QM
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
 from etstudio.analysis.spans import Span, Spans
+from etstudio.analysis.wording import source_location
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.canvas import TrackCanvas
 from etstudio.gui.timeline.hover_keys import HoverKeys
@@ -133,7 +134,7 @@ class TrackView(TrackCanvas):
             menu.addAction("Copy name", partial(copy, lane.tracks.name(span)))
             menu.addAction("Copy details", partial(copy, lane.wording.tooltip(span)))
             if source := lane.wording.source(span):
-                menu.addAction("Copy source location", partial(copy, f"{source.file}:{source.line}"))
+                menu.addAction("Copy source location", partial(copy, source_location(source)))
             menu.addSeparator()
             menu.addAction("Zoom to this", partial(self.fit_span, lane, span))
         menu.addAction("Fit the run\t0", self.fit_run)

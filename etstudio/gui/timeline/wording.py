@@ -1,13 +1,11 @@
 """What the timeline writes in its bars and tooltips. All of it is plain text."""
 
-from pathlib import PureWindowsPath
-
 from etstudio.analysis.module_levels import module_ticks
 from etstudio.analysis.spans import Span, Track
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.tracks import Standing, Tracks, block_standings, block_title, raw_text
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, short_module
+from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, short_module, source_text
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Frame
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Method
@@ -37,6 +35,15 @@ _BLOCK_EXPLANATIONS = {
 }
 
 
+def short_forms(title: str) -> list[str]:
+    """Longest first. A number at the end is all that tells layers, partitions and runs apart."""
+    words = title.split(" ")
+    number = words[-1].rpartition(".")[2]
+    if not number.isdecimal():
+        return [title]
+    return [title, f"{words[0]} {number}", f"#{number}"] if len(words) > 2 else [title, number]
+
+
 class Wording:
     def __init__(self, tracks: Tracks, timing: Timing, time_format: TimeFormat) -> None:
         self._tracks, self._timing, self._format = tracks, timing, time_format
@@ -50,8 +57,7 @@ class Wording:
             return self._tracks.name(span), " · ".join(filter(None, (time, self._remark(span.item))))
         if span.track == Track.MODULES:
             path = self._tracks.name(span)
-            is_innermost = self._tracks.rows[span.row + 1].track != Track.MODULES
-            return short_module(path), path if is_innermost and path != short_module(path) else ""
+            return short_module(path), self._profile.methods[span.method].graph.module_types.get(path, "")
         if span.track == Track.OUTER:
             return self._tracks.name(span), time
         method = self._profile.methods[span.method]
@@ -129,7 +135,7 @@ class Wording:
             time = f"Logged as {raw_text(method, span, self._format)}, which is no part of the run’s time"
         return [
             time,
-            "Inserted by the backend: no node asked for it." if kernels.inserted[span.item] else "",
+            INSERTED_EXPLANATION if kernels.inserted[span.item] else "",
             *self._about_nodes(method, span, int(kernels.link[span.item])),
             *(f"{key}: {value}" for key, value in kernels.details.get(span.item, {}).items()),
         ]
@@ -147,7 +153,7 @@ class Wording:
         more = f" and {len(nodes) - 1} more" if len(nodes) > 1 else ""
         return [
             f"{graph.name[node]}{more}" + (f" in {graph.module[node]}" if graph.module[node] else ""),
-            f"{PureWindowsPath(source.file).name}:{source.line}" if source else "",
+            source_text(source),
             LINK_EXPLANATIONS[Link.INFERRED] if link == Link.INFERRED else "",
         ]
 

@@ -13,8 +13,10 @@ from etstudio.analysis.selection import select_events, select_module, select_nod
 from etstudio.analysis.spans import Track
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.tracks import Standing
+from etstudio.analysis.wording import INSERTED_EXPLANATION
 from etstudio.gui.timeline.look import Light
 from etstudio.gui.timeline.pane import TimelinePane
+from etstudio.gui.timeline.wording import short_forms
 from etstudio.reports.colours import DARK
 from tests import dumps
 from tests.support import DUMP, FIXTURES, RECORD, profile
@@ -277,8 +279,14 @@ def test_hover_marks_inserted_kernels_and_keeps_names_as_text(timeline):
     QTest.qWait(400)  # A hidden tooltip lingers for 300 ms.
     assert QToolTip.isVisible()
     assert "&lt;b&gt;x" in QToolTip.text()
-    assert "Inserted by the backend" in QToolTip.text()
+    assert INSERTED_EXPLANATION in QToolTip.text()
     assert lane.wording.label(inserted)[0] == "+ Transpose"
+
+
+def test_short_labels_keep_the_number():
+    assert short_forms("XNNPACK partition 153")[1:] == ["XNNPACK 153", "#153"]
+    assert short_forms("layer.3")[1:] == ["3"]
+    assert short_forms("conv_1x1") == ["conv_1x1"]
 
 
 def test_a_share_is_labelled_as_one_with_what_was_logged(timeline):
