@@ -1,5 +1,7 @@
 # Every target installs what it needs into .venv.
 PYTHON ?= python3
+COMPRESSION ?= best
+SECONDS_EACH ?= 600
 BIN := .venv/bin
 CAPTURE_BIN := .venv-capture/bin
 PYTEST := $(BIN)/python -m pytest
@@ -15,8 +17,17 @@ test: install qt-libraries
 test-capture: install qt-libraries .venv-capture/.installed
 	$(PYTEST) -m capture -n 2 --dist loadfile
 
-test-packaged: installer
+installer: install
+	@sh packaging/linux/system-packages.sh installer
+	$(BIN)/python -m pip install --quiet --editable '.[installer]'
+	$(BIN)/python packaging/build.py --compression $(COMPRESSION)
+
+test-packaged: installer .venv-capture/.installed
 	$(PYTEST) -m packaged
+
+installer-test: installer
+	@sh packaging/linux/system-packages.sh installer-test
+	$(PYTEST) -m installed --capture=no
 
 lint: install
 	$(BIN)/ruff check .
@@ -41,3 +52,13 @@ qt-libraries: install
 	$(CAPTURE_BIN)/python -m pip install --quiet torch==2.13.0
 	$(CAPTURE_BIN)/python -m pip install --quiet executorch==1.5.1
 	@touch $@
+
+bench: install .venv-capture/.installed
+	@sh packaging/linux/system-packages.sh installer
+	$(CAPTURE_BIN)/python -m pip install --quiet transformers
+	xvfb-run -a -s '-screen 0 1920x1080x24' $(BIN)/python -m tests.benchmarks $(ONLY)
+
+fuzz: install
+	$(BIN)/python -m pip install --quiet atheris
+	for reader in dump record program xnnpack-blob console-log config; do \
+		$(BIN)/python -m tests.benchmarks.fuzz $$reader $(SECONDS_EACH) || exit 1; done

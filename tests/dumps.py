@@ -20,7 +20,10 @@ def operator(instruction, name, start, end):
 
 
 def delegate(instruction, start, end, *inner):
-    return [*(event._replace(instruction=instruction) for event in inner), Event("DELEGATE_CALL", instruction, start, end)]
+    return [
+        *(event._replace(instruction=instruction) for event in inner),
+        Event("DELEGATE_CALL", instruction, start, end),
+    ]
 
 
 def kernel(delegate_id, start, end, metadata=None):
@@ -36,7 +39,10 @@ def run(start, end, *calls, name="Execute"):
 
 
 def load(start, end):
-    return "Default", [Event("Method::init", 0, start + 1, end - 1), Event("Program::load_method", 0, start, end)]
+    return "Default", [
+        Event("Method::init", 0, start + 1, end - 1),
+        Event("Program::load_method", 0, start, end),
+    ]
 
 
 def dump_bytes(*blocks):
@@ -60,7 +66,9 @@ def _block(builder, name, events):
 
 def _event(builder, event):
     texts = {0: event.name, 4: event.delegate_id, 5: event.metadata}
-    offsets = {slot: builder.CreateString(text) for slot, text in texts.items() if isinstance(text, str | bytes)}
+    offsets = {
+        slot: builder.CreateString(text) for slot, text in texts.items() if isinstance(text, str | bytes)
+    }
     builder.StartObject(8)
     for slot, offset in offsets.items():
         builder.PrependUOffsetTRelativeSlot(slot, offset, 0)

@@ -17,8 +17,8 @@ def check_one_export(files: Sequence[InputFile]) -> None:
         rivals = [file for file in files if file.kind == kind]
         if len(rivals) > 1:
             raise ChoiceError(
-                f"{rivals[0].path}: it is one of {len(rivals)} {kind}s ({_names(rivals)}), and a profile has one. "
-                "Name the files of one export, and compare another with --vs.",
+                f"{rivals[0].path}: it is one of {len(rivals)} {kind}s ({_names(rivals)}), and a profile "
+                "has one. Name the files of one export, and compare another with --vs.",
                 _options(rivals, files),
             )
 
@@ -33,8 +33,8 @@ def pooling_notices(profile: Profile, manifests: Mapping[Path, Manifest], pool: 
         if not pool and not all(dump.named for dump in dumps):
             folder = next(dump for dump in dumps if not dump.named).path.parent
             raise ChoiceError(
-                f"{folder}: it holds {len(dumps)} dumps of {method.name} ({_names(dumps)}), which may be of different "
-                "builds. Name one, compare two with --vs, or pass --pool.",
+                f"{folder}: it holds {len(dumps)} dumps of {method.name} ({_names(dumps)}), which may be of "
+                "different builds. Name one, compare two with --vs, or pass --pool.",
                 _options(dumps, profile.files),
                 can_pool=True,
             )

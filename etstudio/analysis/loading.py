@@ -1,12 +1,11 @@
 """The one way from paths to a profile, for the API, the command line and the window alike."""
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
+from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.choices import check_one_export, pooling_notices, without_copies_from_logs
 from etstudio.analysis.timing import RunChoice
 from etstudio.errors import InputError
@@ -48,7 +47,7 @@ def open_profile(
         return file
 
     to_read.sort(key=lambda file: PROFILE_KINDS[::-1].index(file.kind))
-    with _no_collection():
+    with no_collection():
         events = pool_events([_read_events(announced(file)) for file in dumps])
         _check_unrecognised(files, events.logs_tensors)
         program = next((_read_program(announced(file)) for file in of_kind[FileKind.PROGRAM]), None)
@@ -75,7 +74,8 @@ def check_choice(profile: Profile, choice: RunChoice, method: str | None = None)
     if ran and not any(len(choice.runs_of(own)) for own in ran):
         most = max(ran, key=lambda own: len(own.runs))
         raise InputError(
-            f"{where}: no run is left of the {len(most.runs)} that {most.name} has. Skip fewer, or widen the range."
+            f"{where}: no run is left of the {len(most.runs)} that {most.name} has. Skip fewer, or widen "
+            "the range."
         )
 
 
@@ -91,18 +91,6 @@ def check_not_an_input(output: Path, *profiles: Profile) -> None:
             raise InputError(
                 f"{output}: it is one of the files being read. Choose another name for the output."
             )
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Reading makes many objects and no cycles, so the collector's passes would be a fifth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read_events(file: InputFile) -> Events:
@@ -138,10 +126,11 @@ def _check_unrecognised(files: Sequence[InputFile], logs_tensors: bool) -> None:
             with opened(file) as data:
                 if not is_kernel_log(data):
                     raise InputError(
-                        f"{file.path}: it is not an ETRecord, an ETDump, a program, or a console log that holds "
-                        "a dump. Check that it is the file that the export or the runner wrote."
+                        f"{file.path}: it is not an ETRecord, an ETDump, a program, or a console log that "
+                        "holds a dump. Check that it is the file that the export or the runner wrote."
                     )
     if not any(file.kind in PROFILE_KINDS for file in files):
         raise InputError(
-            f"{files[0].path}: it cannot be opened alone. Add the ETRecord, ETDump or program that it goes with."
+            f"{files[0].path}: it cannot be opened alone. Add the ETRecord, ETDump or program that it goes "
+            "with."
         )

@@ -1,5 +1,8 @@
 """The words that every view and report uses for nodes, kernels and links."""
 
+from pathlib import PureWindowsPath
+
+from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method, NodeStatus
 
 STATUS_TITLES = {
@@ -11,6 +14,8 @@ STATUS_TITLES = {
     NodeStatus.UNLINKED: "not linked",
     NodeStatus.CONTROL_FLOW: "control flow",
 }
+
+INSERTED_EXPLANATION = "Inserted by the backend: no node asked for it."
 
 LINK_EXPLANATIONS = {
     Link.RECORDED: "Recorded: the files tie this to its node by debug handle.",
@@ -40,3 +45,13 @@ def short_module(path: str) -> str:
     steps = path.split(".")
     last_name = max((at for at, step in enumerate(steps) if not step.isdigit()), default=0)
     return ".".join(steps[last_name:])
+
+
+def source_text(frame: Frame | None) -> str:
+    """Such as "models.py:19". A Windows path splits at either kind of slash."""
+    return f"{PureWindowsPath(frame.file).name}:{frame.line}" if frame else ""
+
+
+def source_location(frame: Frame | None) -> str:
+    """With the whole path, as editors take it."""
+    return f"{frame.file}:{frame.line}" if frame else ""

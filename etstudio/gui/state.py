@@ -1,4 +1,4 @@
-"""What the window shows. Views never call one another: each reads and writes this, and follows its signals."""
+"""What the window shows. Views never call one another: each reads, writes and follows this."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal

@@ -85,7 +85,8 @@ class Exported:
                 and logged_by
                 and type(backend_named(logged_by)) is not type(backend_named(backend_id))
             ):
-                return f"partition {index} ran on {backend_named(logged_by).title}, not {backend_named(backend_id).title}"
+                titles = backend_named(logged_by).title, backend_named(backend_id).title
+                return f"partition {index} ran on {titles[0]}, not {titles[1]}"
             if is_complete and (reason := backend_named(backend_id).conflict(events, self.partition(index))):
                 return f"partition {index} {reason}"
         return None if self.plan else self._operator_conflict(run)
@@ -121,7 +122,8 @@ class Exported:
             if is_unexpected and self.steps and CONTROL_FLOW.isdisjoint(self._families):
                 return f"instruction {index} is {_KIND_TITLES[ran.kind]} that was not exported"
         elif planned.kind != ran.kind:
-            return f"instruction {index} is {_KIND_TITLES[ran.kind]} where {_KIND_TITLES[planned.kind]} was exported"
+            titles = _KIND_TITLES[ran.kind], _KIND_TITLES[planned.kind]
+            return f"instruction {index} is {titles[0]} where {titles[1]} was exported"
         elif planned.name.op and ran.name.op and planned.name.op != ran.name.op:
             return f"instruction {index} is {ran.name.op} where {planned.name.op} was exported"
         return None

@@ -130,8 +130,9 @@ class _Matcher:
             files = "record" if self.methods[0].record else "program"
             runs = sum(count for _, count in self._misfits)
             message = (
-                f"{runs} of the dump's runs {'is' if runs == 1 else 'are'} not from this {files}: {self._misfits[0][0]}. "
-                f"No time is tied to its nodes for them. Open the {files} that was exported with the program that ran."
+                f"{runs} of the dump's runs {'is' if runs == 1 else 'are'} not from this {files}: "
+                f"{self._misfits[0][0]}. No time is tied to its nodes for them. Open the {files} that was "
+                "exported with the program that ran."
             )
             self._notices.append(Notice("mismatch", message))
         return list(dict.fromkeys(self._notices))

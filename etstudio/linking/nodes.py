@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from etstudio.linking.backends import backend_named
+from etstudio.linking.backends.base import Backend
 from etstudio.linking.operators import (
     CONTROL_FLOW,
     QUANTIZATION,
@@ -16,11 +16,11 @@ from etstudio.linking.operators import (
     VIEWS,
     OperatorName,
     family,
-    is_bookkeeping,
 )
-from etstudio.linking.signatures import JUMP, Step
+from etstudio.linking.signatures import Step
+from etstudio.linking.unmapped import infer_nodes
 from etstudio.model.columns import NONE, Ragged
-from etstudio.model.profile import InstructionKind, Link
+from etstudio.model.profile import Link
 from etstudio.model.record import RecordedMethod
 
 
@@ -31,17 +31,20 @@ class Assignment:
     disagreeing: list[int] = field(default_factory=list)  # operators whose handle names another operator
 
 
-def assign_nodes(record: RecordedMethod, steps: Mapping[int, Step]) -> Assignment:
-    return _Replay(record, steps).run()
+def assign_nodes(
+    record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend]
+) -> Assignment:
+    return _Replay(record, steps, backends).run()
 
 
 class _Replay:
-    def __init__(self, record: RecordedMethod, steps: Mapping[int, Step]) -> None:
-        self.record, self.graph, self.steps = record, record.graph, steps
+    def __init__(
+        self, record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend]
+    ) -> None:
+        self.record, self.graph, self.steps, self.backends = record, record.graph, steps, backends
         self.result = Assignment()
         self.handle: list[int] = self.graph.handle.tolist()
         self.family = [family(op) for op in self.graph.op]
-        self.free = [True] * len(self.graph)
         self.owner = [NONE] * len(self.graph)
         made, used, _ = self.graph.edges
         self.producers = Ragged.grouped(used, made, len(self.graph)).tolist()
@@ -53,7 +56,7 @@ class _Replay:
             if index in record.operators:
                 self.spare[record.operators[index], family(steps[index].name.op)] -= 1
         self.last_claim.pop(NONE, None)
-        self.backends = [backend_named(id_) for id_ in {own.backend for own in record.delegates.values()}]
+        self.distinct_backends = set(backends.values())
 
     def run(self) -> Assignment:
         unmatched = []
@@ -62,18 +65,24 @@ class _Replay:
                 self._take(index, self._partition_nodes(index), Link.RECORDED)
             elif index not in self.record.operators or not self._take_by_handle(index):
                 unmatched.append(index)
-        self._take_by_name(unmatched)
+        free = [
+            node
+            for node, owner in enumerate(self.owner)
+            if owner == NONE and (self.result.disagreeing or self.handle[node] not in self.last_claim)
+        ]
+        for index, nodes in infer_nodes(self.graph, free, unmatched, self.steps, self.backends).items():
+            self._take(index, nodes, Link.INFERRED)
         return self.result
 
     def _take(self, index: int, nodes: list[int], link: Link) -> None:
         for node in nodes:
-            self.free[node], self.owner[node] = False, index
+            self.owner[node] = index
         if nodes:
             self.result.nodes[index], self.result.links[index] = nodes, link
 
     def _take_by_handle(self, index: int) -> bool:
         handle, name = self.record.operators[index], self.steps[index].name
-        own = [node for node in self.record.nodes_of_handle.get(handle, ()) if self.free[node]]
+        own = [node for node in self.record.nodes_of_handle.get(handle, ()) if self.owner[node] == NONE]
         wanted = family(name.op)
         fitting = [node for node in own if self.family[node] == wanted]
         is_certain = len(fitting) == 1
@@ -103,13 +112,18 @@ class _Replay:
         if name.op:
             is_glue = self.family[node] != family(name.op) and (op in QUANTIZATION or op in REMOVABLE)
             return is_glue, is_scalar != name.overload.startswith("Scalar"), waits, turn
-        return waits, op in VIEWS, any(backend.can_run(self.graph, node) for backend in self.backends), turn
+        return (
+            waits,
+            op in VIEWS,
+            any(backend.can_run(self.graph, node) for backend in self.distinct_backends),
+            turn,
+        )
 
     def _is_ready(self, node: int, index: int, taken: Iterable[int] = ()) -> bool:
         pending = list(self.producers[node])
         while pending:
             maker = pending.pop()
-            if self.free[maker] and maker not in taken:
+            if self.owner[maker] == NONE and maker not in taken:
                 if self.graph.op[maker] in VIEWS:  # A view on the CPU is no instruction.
                     pending += self.producers[maker][:1]
                 elif self.last_claim.get(self.handle[maker], NONE) >= index:
@@ -117,11 +131,14 @@ class _Replay:
         return True
 
     def _partition_nodes(self, index: int) -> list[int]:
-        handles, recorded = self.record.partitions[index], self.record.delegates.get(index)
-        backend, listed = backend_named(recorded.backend if recorded else ""), Counter(handles)
+        handles, backend = self.record.partitions[index], self.backends[index]
+        listed = Counter(handles)
         taken: dict[int, None] = {}
         for node in sorted(
-            n for handle in listed for n in self.record.nodes_of_handle.get(handle, ()) if self.free[n]
+            n
+            for handle in listed
+            for n in self.record.nodes_of_handle.get(handle, ())
+            if self.owner[n] == NONE
         ):
             key, is_last_chance = (
                 (self.handle[node], self.family[node]),
@@ -176,33 +193,3 @@ class _Replay:
             order[node] = own[min(used[self.handle[node]], len(own) - 1)]
             used[self.handle[node]] += self._places(node)
         return sorted(order, key=order.__getitem__)
-
-    def _take_by_name(self, unmatched: list[int]) -> None:
-        """In branches and for cache writes there is no map entry: take the first free node of that name."""
-        graph, waiting = self.graph, dict[str, list[int]]()
-        branches: dict[str, list[int]] = {}
-        for node in reversed([node for node, is_free in enumerate(self.free) if is_free]):
-            if self.result.disagreeing or self.handle[node] not in self.last_claim:
-                waiting.setdefault(self.family[node], []).append(node)
-            if graph.parent[node] != NONE:
-                branches.setdefault(graph.name[node].rpartition(".")[0] + ".", []).append(node)
-        for index in unmatched:
-            kind, name = self.steps[index]
-            if name.op == JUMP and index + 1 not in self.steps:
-                self._pass_over_branch(branches)
-            elif kind == InstructionKind.OPERATOR and name.op not in ("", "copy_", "et_view"):
-                own = waiting.get(family(name.op), [])
-                while own and not self.free[own[-1]]:
-                    own.pop()
-                if own and (name.namespace != "executorch_prim" or is_bookkeeping(graph.target[own[-1]])):
-                    self._take(index, [own.pop()], Link.INFERRED)
-
-    def _pass_over_branch(self, branches: dict[str, list[int]]) -> None:
-        """A gap after a jump is a branch that no run took, whose nodes must not go to another's operators."""
-        untouched = (
-            prefix for prefix in reversed(branches) if all(self.free[node] for node in branches[prefix])
-        )
-        skipped = min(untouched, key=lambda prefix: branches[prefix][-1], default=None)
-        for prefix in [prefix for prefix in branches if skipped and prefix.startswith(skipped)]:
-            for node in branches.pop(prefix):
-                self.free[node] = False

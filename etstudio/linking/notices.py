@@ -35,7 +35,8 @@ def dump_notices(events: Events, kind: Ints) -> Iterator[Notice]:
     if is_run.any() and not events.blocks.ticks[is_run].any():
         yield Notice(
             "frozen-clock",
-            "The clock never moved, so every time is 0. Implement et_pal_current_ticks, or turn on the cycle counter.",
+            "The clock never moved, so every time is 0. Implement et_pal_current_ticks, or turn on the "
+            "cycle counter.",
         )
     elif (
         events.runs_backwards
@@ -43,12 +44,14 @@ def dump_notices(events: Events, kind: Ints) -> Iterator[Notice]:
     ):
         yield Notice(
             "unsteady-clock",
-            "The clock ran backwards, or instructions outlast their run. Such times are cut to fit, and are not reliable.",
+            "The clock ran backwards, or instructions outlast their run. Such times are cut to fit, and "
+            "are not reliable.",
         )
     if events.logs_tensors:
         yield Notice(
             "inflated-times",
-            "The dump logs tensors, and copying them inflates its times. Trace without them to measure speed.",
+            "The dump logs tensors, and copying them inflates its times. Trace without them to measure "
+            "speed.",
         )
 
 
@@ -57,7 +60,8 @@ def link_notices(name: str, tables: MethodTables) -> Iterator[Notice]:
         found = sum(index in tables.assignment.nodes for index in disagreeing)
         yield Notice(
             "handles-disagree",
-            f"In {name}, the record names another operator for {len(disagreeing)} of the instructions (the first is "
-            f"{disagreeing[0]}); {found} of them could be linked by name and order instead. The program was probably "
-            "lowered apart from the recorded graph: export with generate_etrecord=True.",
+            f"In {name}, the record names another operator for {len(disagreeing)} of the instructions (the "
+            f"first is {disagreeing[0]}); {found} of them could be linked by name and order instead. The "
+            "program was probably lowered apart from the recorded graph: export with "
+            "generate_etrecord=True.",
         )

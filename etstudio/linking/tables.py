@@ -8,7 +8,7 @@ import numpy as np
 from etstudio.linking.backends import backend_named, guess_backend_id
 from etstudio.linking.backends.base import HOST_UNIT, Clock, EventInfo
 from etstudio.linking.exported import Exported
-from etstudio.linking.nodes import Assignment, assign_nodes
+from etstudio.linking.nodes import assign_nodes
 from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
 from etstudio.linking.signatures import LoggedEvent, Signature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
@@ -37,14 +37,15 @@ class MethodTables:
                 self.steps.update(run.steps)
             for index, events in run.events.items():
                 self._events.setdefault(index, {}).setdefault(tuple(event.name for event in events), events)
-        record = exported.record
-        self.assignment: Assignment = assign_nodes(record, self.steps) if record else exported.from_program[1]
         self._backends = {
             index: exported.backend_id(index)
             or guess_backend_id(next(iter(self._events.get(index, {}).values()), ()))
             for index, step in self.steps.items()
             if step.kind == InstructionKind.DELEGATE
         }
+        backends = {index: backend_named(backend) for index, backend in self._backends.items()}
+        record = exported.record
+        self.assignment = assign_nodes(record, self.steps, backends) if record else exported.from_program[1]
         self._statuses: dict[int, NodeStatus] = {}
         self.kernel_rows = [row for index in sorted(self._events) for row in self._kernel_rows(index)]
 
@@ -124,7 +125,7 @@ class MethodTables:
         )
 
     def _kernel_rows(self, index: int) -> list[KernelRow]:
-        """A dynamic shape can change which kernels run: each sequence is linked, and the first link stands."""
+        """A dynamic shape can change which kernels run: each sequence is linked; the first link stands."""
         backend = backend_named(self._backends[index])
         partition = self._exported.partition(index, self.assignment.nodes.get(index, []))
         rows: dict[str, KernelRow] = {}
@@ -141,7 +142,7 @@ class MethodTables:
 
     def _kernel_op(self, row: KernelRow) -> str:
         """A kernel named for its method, such as Copy, takes the operator of its node."""
-        is_generic = row.info.op in ("", "copy", "unary", "binary")
+        is_generic = row.info.op in ("", "copy", "unary", "binary", "lookup")
         return self.graph.op[row.nodes[0]] if row.nodes and is_generic else row.info.op
 
     def _status_without_instruction(self, node: int, status: Ints) -> NodeStatus:

@@ -23,6 +23,9 @@ class Payload(NamedTuple):
 
 
 def payloads(log: Buffer) -> Iterator[Payload]:
+    squeezed = bytes(log).replace(b"\0", b"")
+    if b"echo" not in squeezed and b"<<<" not in squeezed:  # Spares a folder's other files the slow part.
+        return
     text = _ESCAPE.sub("", webencodings.decode(bytes(log), "utf-8")[0])
     for opening in _OPENING.finditer(text):
         if quoted := _QUOTED.match(text, opening.end()):

@@ -120,7 +120,8 @@ def _from_console_log(log: Buffer) -> bytes:
         )
     if not dumps:
         raise FormatError(
-            "the dump in this log is truncated, or the terminal lost or added characters. Save the whole output again."
+            "the dump in this log is truncated, or the terminal lost or added characters. Save the whole "
+            "output again."
         )
     return dumps.pop()
 

@@ -23,6 +23,7 @@ class _Delegate(wire.Struct):
 
 def read_record(file: InputFile) -> dict[str, RecordedMethod]:
     with opened_zip(file) as archive:
+        _check_whole(archive)
         members = archive.namelist()
         handles = _read_map(archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
         delegates = _read_map(archive, "delegate_map", dict[str, dict[int, _Delegate]])
@@ -63,6 +64,12 @@ def read_member(archive: zipfile.ZipFile, member: str) -> bytes:
     with open_member(archive, member) as stream:
         _check_size(archive, member)
         return stream.read(archive.getinfo(member).file_size)
+
+
+def _check_whole(archive: zipfile.ZipFile) -> None:
+    """A record's weights are zips too, so a cut record can pass for the last of those."""
+    if min((member.header_offset for member in archive.infolist()), default=0) > 0:
+        raise zipfile.BadZipFile("its table of contents is missing")
 
 
 def _check_size(archive: zipfile.ZipFile, *members: str) -> None:

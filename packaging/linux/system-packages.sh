@@ -1,16 +1,15 @@
 #!/bin/sh
 # Installs the system packages of one set, or prints the command that does.
-# Usage: system-packages.sh qt|installer|installer-test|list-qt
+# Usage: system-packages.sh qt|installer|installer-test
 set -eu
 
 qt="libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0
     libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxrender1 libxext6 fonts-dejavu-core"
-installer="$qt binutils xvfb xauth xdotool"
+installer="$qt binutils dpkg-dev xvfb xauth xdotool"
 case $1 in
     qt) wanted=$qt ;;
     installer) wanted=$installer ;;
     installer-test) wanted="$installer debootstrap lintian desktop-file-utils nsis" ;;
-    list-qt) echo $qt; exit ;;
 esac
 
 [ "$(uname)" = Linux ] || exit 0

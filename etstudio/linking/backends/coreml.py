@@ -6,8 +6,10 @@ from etstudio.linking.backends.base import Backend, Clock, EventInfo, json_objec
 from etstudio.linking.signatures import LoggedEvent
 
 _COMPUTE_UNITS = {"NE": "Neural Engine"}
-_OPS = {"conv": "convolution", "conv_transpose": "convolution", "transpose": "permute_copy", "reshape": "view_copy",
-        "concat": "cat", "reduce_mean": "mean", "softmax": "_softmax", "pad": "constant_pad_nd"}  # fmt: skip
+_OPS = {
+    "conv": "convolution", "conv_transpose": "convolution", "transpose": "permute_copy", "concat": "cat",
+    "reshape": "view_copy", "reduce_mean": "mean", "softmax": "_softmax", "pad": "constant_pad_nd",
+}  # fmt: skip
 
 
 class CoreMl(Backend):

@@ -42,7 +42,9 @@ def _is_weight(graph: Graph, node: int) -> bool:
     if not graph.is_constant[node]:
         return False
     users = graph.consumers.gather(graph.outputs[node]).tolist()
-    is_transposed = graph.op[node] == "permute_copy" and all(graph.op[user] in ("addmm", "mm") for user in users)
+    is_transposed = graph.op[node] == "permute_copy" and all(
+        graph.op[user] in ("addmm", "mm") for user in users
+    )
     return is_transposed or graph.op[node] in QUANTIZATION
 
 

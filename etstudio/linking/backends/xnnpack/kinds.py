@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etstudio.linking.operators import CHOOSE_QPARAMS, DEQUANTIZE, QUANTIZE, REMOVABLE
 
 CONVERT, TRANSPOSE, PACK = "convert", "permute_copy", "pack"
+TABLE = "lookup"  # An integer sigmoid, tanh or the like, for which XNNPACK has no name.
 MATRIX = frozenset({"linear", "addmm", "mm", "bmm", "matmul"})
 CONVOLUTIONS = frozenset({"convolution", "conv1d", "conv2d"})
 HEAVY = MATRIX | CONVOLUTIONS
@@ -35,7 +36,7 @@ _OTHERS = {
     "Global Average Pooling": "mean", "Average Pooling": "avg_pool2d", "Max Pooling": "max_pool2d",
     "ArgMax Pooling": "max", "Resize Bilinear": "upsample_bilinear2d",
     "Scaled Dot-Product Attention": "scaled_dot_product_attention",
-    "Unary Elementwise": "unary", "Binary Elementwise": "binary",
+    "Unary Elementwise": "unary", "Invalid Unary Op": TABLE, "Binary Elementwise": "binary",
 }  # fmt: skip
 
 
@@ -49,7 +50,7 @@ _OP_OF_TITLE = {_folded(title): op for title, op in (_UNARY | _BINARY | _OTHERS)
 # By a kernel's operator: what else it can run. Convolutions of size 1 run as matrix products.
 _ALSO_RUNS = {
     "convolution": CONVOLUTIONS | BATCH_NORMS,
-    "linear": (HEAVY - {"bmm"}) | BATCH_NORMS,
+    "linear": HEAVY | BATCH_NORMS,
     "bmm": MATRIX,
     "clamp": CLAMPS,
     "pow": {"mul"},
@@ -63,6 +64,7 @@ _ALSO_RUNS = {
     "scaled_dot_product_attention": {"_softmax"},
     CONVERT: QUANTIZE | DEQUANTIZE | CASTS,
     "unary": {*_UNARY.values(), *CLAMPS, *QUANTIZE, *DEQUANTIZE, CONVERT},
+    TABLE: {*_UNARY.values(), *CLAMPS},
     "binary": set(_BINARY.values()),
 }
 _SUPPORTED = {*_OP_OF_TITLE.values(), *CHOOSE_QPARAMS}.union(*_ALSO_RUNS.values()) - {"sum", "copy"}
@@ -89,7 +91,10 @@ def parse_kernel(name: str) -> Kernel:
         return Kernel(name, "", "", "")
     types = parts[2].split(", ") if parts[2] else []
     variant = ", ".join([*types, *(parts[3] or "").split()])
-    return Kernel(parts[1], variant, _OP_OF_TITLE.get(_folded(parts[1]), ""), _precision(types))
+    op = _OP_OF_TITLE.get(_folded(parts[1]), "")
+    if op == TABLE:
+        return Kernel("Lookup Table", variant, op, "quantized")
+    return Kernel(parts[1], variant, op, _precision(types))
 
 
 @cache

@@ -22,9 +22,10 @@ _TAKE_ACTIVATION = (kinds.HEAVY - {"bmm"}) | kinds.BATCH_NORMS
 _CHANNELS_LAST = (
     kinds.CONVOLUTIONS | kinds.BATCH_NORMS | kinds.POOLS | {"upsample_bilinear2d", "prelu", "max", "mean"}
 )
-_CHANNELS_FIRST = kinds.MATRIX | kinds.RESHAPES | {"permute_copy", "_softmax"}
+_CHANNELS_FIRST = kinds.MATRIX | kinds.RESHAPES
 _QUANTIZABLE = kinds.HEAVY | kinds.CLAMPS | kinds.POOLS | kinds.RESHAPES | {
-    "add", "sub", "mul", "cat", "mean", "permute_copy", "slice_copy", "constant_pad_nd", "upsample_bilinear2d", "elu",
+    "add", "sub", "mul", "cat", "mean", "permute_copy", "slice_copy", "constant_pad_nd", "elu",
+    "upsample_bilinear2d",
 }  # fmt: skip
 
 
@@ -100,7 +101,7 @@ def _is_quantized(flow: Flow, node: int, precisions: Mapping[int, str]) -> bool:
     """Whether the node's kernel reads and writes integers, which absorbs the conversions around it."""
     if node == NONE or flow.op[node] in QUANTIZATION:
         return node != NONE and flow.op[node] in DEQUANTIZE and flow.op.get(flow.after(node)) in kinds.CLAMPS
-    if precisions.get(node, "quantized") != "quantized" or flow.op[node] not in _QUANTIZABLE:
+    if precisions.get(node, "quantized" if flow.op[node] in _QUANTIZABLE else "") != "quantized":
         return False
     reads = flow.op.get(flow.before(node, kinds.CLAMPS)) in DEQUANTIZE
     return reads and flow.op.get(flow.after(node, kinds.CLAMPS)) in QUANTIZE

@@ -21,7 +21,7 @@ def tie(kernels: Sequence[Kernel], partition: Partition) -> KernelLinks:
     if not partition.nodes:
         return KernelLinks()
     flow = Flow(partition.graph, partition.nodes)
-    whole = {} if partition.is_own_graph else kept_whole(flow, partition.handles)
+    whole = kept_whole(flow, partition.handles) if partition.handles else {}
     links = KernelLinks()
     for position, node in enumerate(_primary_nodes(kernels, partition, flow, whole)[0]):
         if node != NONE:

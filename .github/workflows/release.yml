@@ -1,0 +1,118 @@
+name: Test, build and release
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        # Ubuntu 22.04 has the oldest glibc that Qt's wheels allow.
+        os: [ubuntu-22.04, windows-2022, macos-14]
+    runs-on: ${{ matrix.os }}
+    env:
+      SIGNS_WINDOWS: ${{ secrets.WINDOWS_CERTIFICATE != '' }}
+      SIGNS_MACOS: ${{ secrets.MACOS_CERTIFICATE != '' }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: sh packaging/linux/system-packages.sh installer
+      - run: python -m pip install --editable '.[dev,installer]'
+      - run: python -m pytest -n auto
+
+      - name: Install NSIS
+        if: runner.os == 'Windows'
+        run: |
+          choco install nsis --no-progress
+          printf '%s\n' 'C:\Program Files (x86)\NSIS' >> "$GITHUB_PATH"
+
+      - name: Import the Windows certificate
+        if: runner.os == 'Windows' && env.SIGNS_WINDOWS == 'true'
+        shell: pwsh
+        env:
+          CERTIFICATE: ${{ secrets.WINDOWS_CERTIFICATE }}
+          PASSWORD: ${{ secrets.WINDOWS_CERTIFICATE_PASSWORD }}
+        run: |
+          $file = "$env:RUNNER_TEMP\signing.pfx"
+          [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($env:CERTIFICATE))
+          $password = ConvertTo-SecureString $env:PASSWORD -AsPlainText -Force
+          $certificate = Import-PfxCertificate $file -CertStoreLocation Cert:\CurrentUser\My -Password $password
+          "WINDOWS_CERTIFICATE_SHA1=$($certificate.Thumbprint)" >> $env:GITHUB_ENV
+          (Get-Item "${env:ProgramFiles(x86)}\Windows Kits\10\bin\*\x64\signtool.exe")[-1].DirectoryName >> $env:GITHUB_PATH
+
+      - name: Import the macOS certificate
+        if: runner.os == 'macOS' && env.SIGNS_MACOS == 'true'
+        env:
+          CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
+          PASSWORD: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
+          IDENTITY: ${{ secrets.MACOS_SIGNING_IDENTITY }}
+          APPLE_ID: ${{ secrets.APPLE_ID }}
+          APPLE_PASSWORD: ${{ secrets.APPLE_APP_PASSWORD }}
+          APPLE_TEAM: ${{ secrets.APPLE_TEAM_ID }}
+        run: |
+          base64 --decode <<< "$CERTIFICATE" > "$RUNNER_TEMP/signing.p12"
+          security create-keychain -p "$PASSWORD" signing.keychain
+          security set-keychain-settings -t 7200 signing.keychain
+          security default-keychain -s signing.keychain
+          security list-keychains -d user -s signing.keychain
+          security unlock-keychain -p "$PASSWORD" signing.keychain
+          security import "$RUNNER_TEMP/signing.p12" -k signing.keychain -P "$PASSWORD" -T /usr/bin/codesign
+          security set-key-partition-list -S apple-tool:,apple: -s -k "$PASSWORD" signing.keychain
+          xcrun notarytool store-credentials etstudio --apple-id "$APPLE_ID" --password "$APPLE_PASSWORD" --team-id "$APPLE_TEAM"
+          printf '%s\n' "MACOS_SIGNING_IDENTITY=$IDENTITY" MACOS_NOTARY_PROFILE=etstudio >> "$GITHUB_ENV"
+
+      - run: python packaging/build.py
+
+      - name: Install the package and run it
+        run: |
+          case "$RUNNER_OS" in
+            Linux)
+              sudo apt-get install -y ./dist/*.deb
+              app=(xvfb-run -a env QT_QPA_PLATFORM=xcb /usr/bin/etstudio) ;;
+            Windows)
+              MSYS_NO_PATHCONV=1 ./dist/*-setup.exe /S
+              app=("$LOCALAPPDATA/Programs/etstudio/etstudio.exe") ;;
+            macOS)
+              hdiutil attach dist/*.dmg
+              app=(/Volumes/etstudio/etstudio.app/Contents/MacOS/etstudio) ;;
+          esac
+          "${app[@]}" report tests/fixtures/convnet_xnnpack | grep XNNPACK
+          "${app[@]}" --demo --screenshot demo.png
+          test -s demo.png
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: installers-${{ matrix.os }}
+          path: |
+            dist/*.deb
+            dist/*.tar.gz
+            dist/*-setup.exe
+            dist/*.dmg
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: build
+    runs-on: ubuntu-22.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+          path: dist
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --generate-notes
+        env:
+          GH_TOKEN: ${{ github.token }}

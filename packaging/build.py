@@ -1,0 +1,41 @@
+"""Builds the app and packs it for this machine, into dist/."""
+
+import argparse
+import runpy
+import shutil
+import subprocess
+import sys
+
+from common import BUILD, DIST, HERE, ICONS, ROOT
+from PIL import Image
+from PySide6.QtGui import QImageReader
+
+ICON_SIZES = (16, 24, 32, 48, 64, 128, 256, 512, 1024)
+PLATFORMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
+
+
+def draw_icons() -> None:
+    ICONS.mkdir(parents=True, exist_ok=True)
+    for size in ICON_SIZES:
+        reader = QImageReader(str(ROOT / "resources/icons/etstudio.svg"))
+        reader.setScaledSize(reader.size() * (size / reader.size().width()))
+        if not reader.read().save(str(ICONS / f"{size}.png")):
+            sys.exit(f"The icon could not be drawn: {reader.errorString()}")
+    for suffix in ("ico", "icns"):
+        Image.open(ICONS / "1024.png").save(ICONS / f"etstudio.{suffix}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--compression", choices=("best", "fast"), default="best")
+    is_fast = parser.parse_args().compression == "fast"
+    draw_icons()
+    shutil.rmtree(DIST, ignore_errors=True)
+    options = ["--noconfirm", "--log-level=WARN", f"--distpath={DIST}", f"--workpath={BUILD}"]
+    subprocess.run([sys.executable, "-m", "PyInstaller", *options, HERE / "etstudio.spec"], check=True)
+    for packed in runpy.run_path(str(HERE / PLATFORMS[sys.platform] / "pack.py"))["pack"](is_fast):
+        print(f"{packed.relative_to(ROOT)}: {packed.stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

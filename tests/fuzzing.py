@@ -1,0 +1,132 @@
+"""What to fuzz, and from which seeds. A target returns or raises InputError, and nothing else."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from etstudio.analysis.loading import open_profile
+from etstudio.analysis.timing import RunChoice
+from etstudio.capture.config import read_config
+from etstudio.capture.request import Request
+from etstudio.errors import InputError
+from etstudio.reports.document import profile_document
+from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
+
+CONVNET = FIXTURES / "convnet_xnnpack"
+SEPARATOR = b"\n\n"
+RECORD_MEMBERS = ("debug_handle_map", "delegate_map", "edge_dialect_exported_program")
+CONFIG = {
+    "model": "model.pte",
+    "experiments": [
+        {"name": "sme2_off", "runner_path": "off", "runs": 5, "warmup": 1, "threads": [1, 2]},
+        {
+            "name": "sme2_on",
+            "quiet_runner": "on",
+            "mode": "xnntrace",
+            "extra_args": ["-x"],
+            "cpu_affinity": "0x80",
+        },
+    ],
+    "analysis": {
+        "compare_pairs": [
+            {side: {"experiment": "sme2_off", "threads": 1} for side in ("baseline", "candidate")}
+        ]
+    },
+}
+
+
+class Target(NamedTuple):
+    seeds: Callable  # returns a list of bytes
+    read: Callable  # takes the bytes and a scratch folder
+
+    def run(self, data, folder):
+        with suppress(InputError):
+            self.read(data, folder)
+
+
+def _report(*paths):
+    json.dumps(profile_document(open_profile(paths), RunChoice()), allow_nan=False)
+
+
+def _opened_with(*others):
+    def read(data, folder):
+        (folder / "input").write_bytes(data)
+        # The length picks the company, so that files are read both alone and linked.
+        _report(folder / "input", *others[: len(data) // 4 % (len(others) + 1)])
+
+    return read
+
+
+def _contents(*names):
+    return lambda: [(FIXTURES / name).read_bytes() for name in names]
+
+
+def _record_seeds():
+    seeds = [(FIXTURES / "forms/etrecord.bin").read_bytes()]
+    for case in ("release_0_4", "release_0_7", "post_delegation", "branching", "dynamic_cache"):
+        with zipfile.ZipFile(FIXTURES / case / RECORD) as record:
+            names = [
+                next(name for name in record.namelist() if name.startswith(own)) for own in RECORD_MEMBERS
+            ]
+            seeds.append(SEPARATOR.join(map(record.read, names)))
+    return seeds
+
+
+def _read_record(data, folder):
+    """A zip's checksums would stop most changes, so anything else is taken as its members."""
+    if data.startswith(b"PK"):
+        (folder / "input").write_bytes(data)
+    else:
+        with zipfile.ZipFile(folder / "input", "w") as record:
+            for name, member in zip(
+                ("ETRECORD_V0", *RECORD_MEMBERS), [b"", *data.split(SEPARATOR)], strict=False
+            ):
+                record.writestr(name, member)
+    _report(folder / "input", *[CONVNET / DUMP, CONVNET / PROGRAM][: len(data) % 3])
+
+
+def _blob_spans(program):
+    starts = [at - 4 for at in range(len(program)) if program.startswith(b"XH00", at)]
+    return [(at, at + 32 + int.from_bytes(program[at + 14 : at + 18], "little")) for at in starts]
+
+
+def _blob_seeds():
+    program = (CONVNET / PROGRAM).read_bytes()
+    return [b"".join(program[start:end] for start, end in _blob_spans(program))]
+
+
+def _read_blobs(data, folder):
+    """The bytes take the place of the partitions' graphs in a sound program."""
+    program, used = bytearray((CONVNET / PROGRAM).read_bytes()), 0
+    for start, end in _BLOB_SPANS:
+        piece = data[used : used + end - start]
+        program[start : start + len(piece)], used = piece, used + end - start
+    (folder / "input").write_bytes(program)
+    _report(folder / "input", *[CONVNET / DUMP, CONVNET / RECORD][: sum(data) % 3])
+
+
+def _read_config(data, folder):
+    (folder / "config.json").write_bytes(data)
+    read_config(Request(str(folder / "config.json")))
+
+
+_BLOB_SPANS = _blob_spans((CONVNET / PROGRAM).read_bytes())
+_DUMPS = [f"{case}/{DUMP}" for case in ("convnet_xnnpack", "two_methods", "branching", "tensors_int8")]
+_FORMS = [
+    f"forms/{name}.etdp" for name in ("synthetic_coreml", "wrapped_counter", "unprefixed", "failed_run")
+]
+_PROGRAMS = [
+    f"{case}/{PROGRAM}"
+    for case in ("convnet_xnnpack", "convnet_portable", "stack_ethos_u", "dynamic_cache", "zoo_map")
+]
+
+TARGETS = {
+    "dump": Target(_contents(*_DUMPS, *_FORMS), _opened_with(CONVNET / RECORD, CONVNET / PROGRAM)),
+    "record": Target(_record_seeds, _read_record),
+    "program": Target(_contents(*_PROGRAMS), _opened_with(CONVNET / DUMP, CONVNET / RECORD)),
+    "xnnpack-blob": Target(_blob_seeds, _read_blobs),
+    "console-log": Target(_contents("forms/console.log", "forms/synthetic_ethos_u.log"), _opened_with()),
+    "config": Target(lambda: [json.dumps(CONFIG).encode()], _read_config),
+}

@@ -1,0 +1,60 @@
+"""The manual's `sh` commands and Python examples run as written. `bash` blocks are not run."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import files
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = [
+    pytest.param(line, id=f"{page.stem}: {line[:60]}")
+    for page in PAGES
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    for line in block.replace("\\\n", " ").splitlines()
+    if line.startswith("etstudio ")
+]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The files that the manual's examples name."""
+    for side, case in (("", "convnet_xnnpack"), ("before", "convnet_portable"), ("after", "convnet_xnnpack")):
+        (tmp_path / side).mkdir(exist_ok=True)
+        for path in files(case):
+            shutil.copy(path, tmp_path / side)
+    return tmp_path
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="only on Linux does a missing display stand in for a window"
+)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command(folder, command):
+    hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    environment["ETSTUDIO_SETTINGS"] = str(folder / "settings.ini")
+    done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_python_example_needs_neither_qt_nor_torch(folder):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)
+    example += "import sys; assert not {'PySide6', 'torch'} & set(sys.modules)"
+    printed = subprocess.run(
+        [sys.executable, "-c", example], cwd=folder, check=True, capture_output=True, text=True
+    )
+    assert printed.stdout.split()[:2] + printed.stdout.split()[-1:] == ["norm", "native_group_norm", "faster"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
