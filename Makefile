@@ -62,3 +62,6 @@ fuzz: install
 	$(BIN)/python -m pip install --quiet atheris
 	for reader in dump record program xnnpack-blob console-log config; do \
 		$(BIN)/python -m tests.benchmarks.fuzz $$reader $(SECONDS_EACH) || exit 1; done
+
+screenshots: install qt-libraries
+	$(BIN)/python -m tests.make_screenshots
