@@ -96,7 +96,8 @@ def test_vulkan_shaders_share_the_scope_that_waits_for_them(tmp_path):
     method = linked.default_method
     assert not codes(linked)
     assert charges(method) == {
-        "Copy inputs": 100, "Compute graph execute": 0, "Execute": 150, "conv2d_float": 450, "binary_add": 150,
+        "Copy inputs": 100, "Compute graph execute": 0, "Execute": 150,
+        "conv2d_float": 450, "binary_add": 150,
     }  # fmt: skip
     # The map is another graph's, and the partition has two convolutions: no guess is made.
     assert [method.graph.op[node] if node >= 0 else None for node in method.kernels.primary[3:]] == [
