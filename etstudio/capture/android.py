@@ -96,12 +96,9 @@ class Android:
         if logs_kernels:
             self._call(["logcat", "-d", "-s", "XNNPACK"], log, _QUERY_TIMEOUT_S)
         if status:
-            log += [
-                line
-                for line in self._query("logcat", "-d", "-s", "ExecuTorch")
-                if re.search(rf"[ (]{ended[1]}[ )]", line)
-            ]
-        return 128 - status if 128 < status < 160 else status
+            is_own = re.compile(rf"[ (]{ended[1]}[ )]").search
+            log += filter(is_own, self._query("logcat", "-d", "-s", "ExecuTorch"))
+        return status
 
     def fetch(self, name: str, target: Path, log: list[str]) -> None:
         remote = f"{self._folder}/{name}"

@@ -115,8 +115,9 @@ def known_cause(log: Sequence[str]) -> str | None:
 
 
 def _ending(program: str, status: int, log: Sequence[str]) -> str:
-    if status < 0:
-        return f"{program} " + _SIGNALS.get(-status, f"crashed (signal {-status}). See the log.")
+    signal = status - 128 if 128 < status < 160 else -status  # A shell reports signal N as 128 + N.
+    if signal > 0:
+        return f"{program} " + _SIGNALS.get(signal, f"crashed (signal {signal}). See the log.")
     if error := next(filter(_PYTHON_ERROR.fullmatch, reversed(log)), None):
         brief = shorten(error, _LONGEST_ERROR, placeholder=" …").rstrip(".")
         return f"{program} failed with {brief}. See the log."

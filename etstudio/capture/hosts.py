@@ -20,7 +20,7 @@ class Host(Protocol):
         """How a command names the file: relatively, so with no comma in it."""
 
     def run(self, command: Sequence[str], log: list[str], timeout_s: int | None, logs_kernels: bool) -> int:
-        """The exit status, negative for a signal."""
+        """The exit status."""
 
     def fetch(self, name: str, target: Path, log: list[str]) -> None:
         """Move here a file that a command wrote, if it did."""

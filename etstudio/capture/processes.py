@@ -31,6 +31,7 @@ class Child:
         self, command: Sequence[str], monitor: Monitor, log: list[str], cwd: Path | None = None
     ) -> None:
         self._name, self._monitor, self._log = Path(command[0]).name, monitor, log
+        monitor.check()
         self._keep(f"$ {shlex.join(command)}")
         try:
             self._process = _start(command, cwd)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ class PythonTracer(Tracer):
         self._launch()
 
     def wait_until_ready(self) -> None:
-        ready = self._answer()
+        ready = next(self._answers())
         self.threads, self.versions, self.device = ready["threads"], ready["versions"], this_machine()
 
     def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
@@ -65,7 +65,7 @@ class PythonTracer(Tracer):
 
     def finish(self) -> None:
         self._ask(None)
-        self._answer()
+        next(self._answers())
         if any(
             UNLOGGABLE_TYPE in line for line in self.log
         ):  # The runtime goes on, and writes a broken dump.
@@ -127,21 +127,22 @@ class PythonTracer(Tracer):
         }
 
     def _run(self, runs: int, on_progress: Callable[[int], None]) -> None:
-        self._ask(runs)
-        done = 0
-        while done < runs:
-            done = self._answer()["done"]
-            on_progress(done)
+        if runs:
+            self._ask(runs)
+            for answer in self._answers():
+                on_progress(answer["done"])
+                if answer["done"] == runs:
+                    break
         self._runs_done += runs
 
     def _ask(self, runs: int | None) -> None:
         assert self._child
         self._child.send(runs)
 
-    def _answer(self) -> dict[str, Any]:
+    def _answers(self) -> Iterator[dict[str, Any]]:
+        """The script ends only when told to, so running out of them is a failure."""
         assert self._child
-        for message in self._child.messages(self.request.timeout):
-            return message
+        yield from self._child.messages(self.request.timeout)
         raise diagnosis("the Python runtime", self._child.wait(), self.log)
 
 

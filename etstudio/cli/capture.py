@@ -11,7 +11,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etstudio.capture.monitor import Monitor
+from etstudio.capture.monitor import Cancelled, Monitor
 from etstudio.capture.request import BACKENDS, DEFAULT_ROUNDS, DEFAULT_RUNS, DEFAULT_WARMUP, DTYPES, Request
 from etstudio.cli import main, options
 from etstudio.errors import CaptureError, InputError
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     request = _request(arguments)
     try:
-        with _interruptible(), _progress_bars(arguments.verbose) as monitor:
+        with _progress_bars(arguments.verbose) as monitor, _cancelled_by_signals(monitor):
             outcome = capture(request, monitor)
     except CaptureError as error:
         _print_log(error, arguments.verbose)
@@ -107,12 +107,12 @@ def run(arguments: argparse.Namespace) -> int:
     a, b = results.to_open
     words = [*map(_word, a), *(["--vs", *map(_word, b)] if b else [])]
     opens = not outcome.failures and (_is_on_desktop() if arguments.open is None else arguments.open)
-    if words and not request.is_config and not opens:
-        main(["diff" if b else "report", *words])
+    prints = words and not request.is_config and not opens
+    code = main(["diff" if b else "report", *words]) if prints else 0
     if words:
         print(f"Open it with: etstudio open {shlex.join(words)}", file=sys.stderr)
     _raise_failures(outcome, arguments.verbose)
-    return main(["open", *words]) if opens else 0
+    return main(["open", *words]) if opens else code
 
 
 def _request(arguments: argparse.Namespace) -> Request:
@@ -189,17 +189,22 @@ def _progress_bars(shows_log: bool) -> Iterator[Monitor]:
 
 
 @contextmanager
-def _interruptible() -> Iterator[None]:
-    """A closed terminal or a CI job's kill cleans up as Ctrl-C does."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    defaults = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup stays
-    for number in defaults:
-        signal.signal(number, signal.default_int_handler)
+def _cancelled_by_signals(monitor: Monitor) -> Iterator[None]:
+    """Ctrl-C, a closed terminal and a CI job's kill all ask the capture to stop.
+
+    An exception raised at any line could fall between a program's start and its being noted for clean-up.
+    """
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # not under nohup
+    handlers = {number: signal.signal(number, lambda *_: monitor.cancelled.set()) for number in heeded}
     try:
         yield
+        monitor.check()
+    except Cancelled:
+        raise KeyboardInterrupt from None
     finally:
-        for number in defaults:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _is_on_desktop() -> bool:

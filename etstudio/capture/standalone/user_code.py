@@ -5,6 +5,11 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+_WHEEL_KERNELS = (
+    "kernels/quantized/*quantized_ops_aot_lib.*",
+    "extension/llm/custom_ops/*custom_ops_aot_lib.*",
+)
+
 
 def import_file(path: Path) -> ModuleType:
     """Under its own name, with its folder and the working one on the path, as if it were run."""
@@ -23,16 +28,13 @@ def import_kernels(names: list[str]) -> None:
     import torch
 
     # The libraries alone: the modules that wrap them take seconds to import.
-    for root in map(Path, executorch.__path__):
-        for pattern in (
-            "kernels/quantized/*quantized_ops_aot_lib.*",
-            "extension/llm/custom_ops/*custom_ops_aot_lib.*",
-        ):
-            for library in root.glob(pattern):
-                try:
-                    torch.ops.load_library(library)
-                except OSError as error:
-                    print(f"Going on without {library.name}: {error}")
+    root = Path(executorch.runtime.__file__).parents[1]
+    for pattern in _WHEEL_KERNELS:
+        for library in root.glob(pattern):
+            try:
+                torch.ops.load_library(library)
+            except OSError as error:
+                print(f"Going on without {library.name}: {error}")
     sys.path.append(str(Path.cwd()))
     for name in names:
         if name.endswith((".so", ".dylib", ".dll")):
