@@ -31,6 +31,15 @@ def with_more(loaded: Loaded, paths: Iterable[Path], pool: bool = False) -> Sour
     return Source(tuple(dict.fromkeys([*loaded.source.paths, *paths])), loaded.source.pool or pool)
 
 
+def with_other_model(loaded: Loaded, kinds: set[FileKind], paths: Iterable[Path]) -> Source:
+    kept = (
+        file.path
+        for file in loaded.files
+        if file.kind not in kinds and (file.named or file.kind != FileKind.OTHER)
+    )
+    return Source((*kept, *paths), loaded.source.pool)
+
+
 def with_other_dumps(loaded: Loaded, paths: Iterable[Path]) -> Source:
     """A debug buffer, a log and a manifest go with the dump that they belong to."""
     return Source((*(file.path for file in loaded.files if file.kind in _MODEL_KINDS), *paths))

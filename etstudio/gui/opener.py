@@ -128,6 +128,8 @@ class Opener(QObject):
             self._advance(self.amended({side: additions.with_more(old, paths)}))
         elif main_kinds(fresh) == {FileKind.DUMP} and set(dumps) <= set(fresh) and target is None:
             self._ask_about_dump(side, paths, dumps[0].path.name)
+        elif old.profile.is_mismatched and not dumps:  # The user brings the record that the dump asks for.
+            self._advance(self.amended({side: additions.with_other_model(old, main_kinds(files), paths)}))
         else:
             self._open_whole(paths, target)
 

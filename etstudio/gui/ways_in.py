@@ -33,6 +33,7 @@ class WaysIn(QObject):
         self._opener, self._banners, self._window = opener, banners, window
         self._capture: CaptureDialog | None = None
         self._before_change: Loaded | None = None
+        self._is_reloading = False
         self._watcher = Watcher(self)
         self._watch = child(window, QAction, "watch")
         self._recent_menu = child(window, QMenu, "recent_menu")
@@ -109,17 +110,22 @@ class WaysIn(QObject):
         if self._opener.is_busy:
             self._watcher.tell_again()
         else:
-            self._before_change = self._latest_side()
+            # A new export is followed by its trace. Between the two, the files are no version at all.
+            if (latest := self._latest_side()) and not latest.profile.is_mismatched:
+                self._before_change = latest
+            self._is_reloading = True
             self._opener.reload()
 
     def _on_opened(self) -> None:
         self._watch_open_files()
         self._banners.remove("reloaded")
         before, now = self._before_change, self._latest_side()
-        if before and now and before.source == now.source:
+        if not self._is_reloading:
+            self._before_change = None
+        elif before and now and not now.profile.is_mismatched:
             compare = partial(self._opener.rearrange, replace(before, is_outdated=True), now)
             message = f"The files changed, and were reloaded at {time.strftime('%H:%M:%S')}."
             self._banners.show("reloaded", message, {"Compare with the Version Before": compare})
 
     def _on_settled(self) -> None:
-        self._before_change = None
+        self._is_reloading = False

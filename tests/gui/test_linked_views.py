@@ -123,7 +123,7 @@ def test_a_module_leads_to_its_events(window):
     views.click_box(groups[group])
     assert window.state.selection.module == group.key.name
     kernels = set(views.method.kernels_of_node.gather(group.nodes).tolist())
-    assert len(lit := views.lit_events(Track.KERNELS)) >= 3 and lit <= kernels
+    assert len(kernels) > 1 and views.lit_events(Track.KERNELS) == kernels
 
 
 def test_a_dragged_range_leads_to_its_nodes(views):

@@ -124,11 +124,21 @@ def test_a_mismatch_cannot_be_dismissed_and_offers_a_way_out(window):
     assert banner(window, "mismatch") is None and len(window.state.profile.files) == 1
 
 
-def test_a_load_can_be_cancelled(window):
+def test_the_right_record_cures_a_mismatch(window):
+    drop(window, BASE[0], *files("convnet_portable", DUMP))
+    drop(window, *files("convnet_portable", RECORD))
+    assert banner(window, "mismatch") is None and window.state.selection.nodes
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+def test_a_load_can_be_cancelled(window, by_key):
     drop(window, *BASE)
     profile = window.state.profile
     drop(window, *files("llama_xnnpack"), wait=False)
-    QTest.keyClick(window, Qt.Key.Key_Escape)
+    if by_key:
+        QTest.keyClick(window.windowHandle(), Qt.Key.Key_Escape)
+    else:
+        click(window.statusBar(), "Cancel")
     assert not window.opener.is_busy and not button(window.statusBar(), "Cancel")
     drop(window, *SLOW, compare=True)
     assert window.state.profiles["a"] is profile
@@ -219,8 +229,10 @@ def test_watching_reloads_and_offers_the_version_before(window, tmp_path):
     before = window.state.profile
     os.truncate(tmp_path / DUMP, 500)
     assert "truncated" in wait_until(lambda: banner(window, "error"))
-    window.raise_tab("Memory")
     assert window.state.profile is before
+    for path in (*files("convnet_portable", RECORD), BASE[2]):
+        shutil.copy(path, tmp_path)
+    wait_until(lambda: banner(window, "mismatch"))
     for path in SLOW:
         shutil.copy(path, tmp_path)
     wait_until(lambda: banner(window, "reloaded"))

@@ -105,6 +105,9 @@ def test_the_unit_says_when_it_is_assumed_and_outlasts_a_reload(window):
     choose(window, "unit", "cycles")
     assert shown(window, "unit") == "cycles" and window.summary.figure.text().endswith("M cycles")
     clock = window.findChild(QDoubleSpinBox, "clock")
+    window.activateWindow()
+    clock.setFocus()
+    wait_until(clock.hasFocus)
     clock.selectAll()
     QTest.keyClicks(clock, "1000\r")
     assert window.summary.figure.text() == as_nanoseconds
