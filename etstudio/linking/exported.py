@@ -89,7 +89,7 @@ class Exported:
                 return f"partition {index} ran on {titles[0]}, not {titles[1]}"
             if is_complete and (reason := backend_named(backend_id).conflict(events, self.partition(index))):
                 return f"partition {index} {reason}"
-        return None if self.plan else self._operator_conflict(run)
+        return None if self.plan or not len(self.graph) else self._operator_conflict(run)
 
     def program_conflict(self) -> str | None:
         """Why the program was not made from the record."""
@@ -119,7 +119,7 @@ class Exported:
             if self.plan:
                 return f"instruction {index} lies beyond the program's {len(self.steps)}"
             is_unexpected = ran.kind != InstructionKind.OPERATOR and ran.name.op != "FREE_CALL"
-            if is_unexpected and self.steps and CONTROL_FLOW.isdisjoint(self._families):
+            if is_unexpected and self.steps and len(self.graph) and CONTROL_FLOW.isdisjoint(self._families):
                 return f"instruction {index} is {_KIND_TITLES[ran.kind]} that was not exported"
         elif planned.kind != ran.kind:
             titles = _KIND_TITLES[ran.kind], _KIND_TITLES[planned.kind]

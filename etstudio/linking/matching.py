@@ -214,11 +214,11 @@ def _agree(run: Signature, other: Signature, is_complete: bool) -> bool:
     return all(_kernel_kinds(run, index) == _kernel_kinds(other, index) for index in shared)
 
 
-def _kernel_kinds(run: Signature, index: int) -> list[str]:
-    """A kernel's variant, and whether a reshape runs at all, can change with a dynamic shape."""
+def _kernel_kinds(run: Signature, index: int) -> list[tuple[str, str]]:
+    """A shader's arguments, and whether a reshape runs at all, can change with a dynamic shape."""
     events = run.events[index]
     return [
-        info.op
+        (info.op, info.variant)
         for info in backend_named(guess_backend_id(events[:3])).describe(events)
         if info.op not in ("", "view_copy")
     ]

@@ -92,7 +92,7 @@ class _Replay:
             fitting = [node for node in own if self.graph.op[node] not in CONTROL_FLOW]
             is_certain = len(fitting) == 1 and not name.op
         if not fitting:
-            if not name.may_lack_node and name.op:
+            if name.op and not name.may_lack_node and len(self.graph):
                 self.result.disagreeing.append(index)
             return False
         node = (

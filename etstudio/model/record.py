@@ -16,7 +16,7 @@ class RecordedDelegate:
 class RecordedMethod:
     name: str
     graph: Graph
-    graph_member: str
+    graph_member: str | None  # None, with an empty graph, where the record has only the method's maps
     other_graphs: tuple[str, ...]
     operators: dict[int, int]  # instruction: debug handle
     partitions: dict[int, list[int]]  # instruction: debug handles, in the partition's own order

@@ -4,6 +4,7 @@ import zipfile
 from typing import Any
 
 from etstudio.errors import FormatError
+from etstudio.model.builder import GraphBuilder
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
 from etstudio.model.record import RecordedDelegate, RecordedMethod
@@ -28,22 +29,25 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
         handles = _read_map(archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
         delegates = _read_map(archive, "delegate_map", dict[str, dict[int, _Delegate]])
         output_counts = _read_map(archive, "instruction_id_to_num_outs_map", dict[str, dict[int, int]])
-        stored = _stored_methods(
-            members, [name for name, entries in handles.items() if entries] or [*handles]
-        )
+        working = [name for name, entries in handles.items() if entries]
+        stored = _stored_methods(members, working or [*handles])
         graphs = {name: _graph_member(members, suffix) for name, suffix in stored.items()}
         _check_size(archive, *graphs.values())
+        limits.enforce(len(working), limits.METHODS, "methods")
+        # Before ExecuTorch 1.2 a record has the maps of every method, but the graph of only one.
         return {
             name: _method(
                 name,
-                read_graph(read_member(archive, member)),
+                read_graph(read_member(archive, member)) if member else GraphBuilder().finish(),
                 member,
-                tuple(other for other in members if other != member and _shows(other, name, stored)),
+                tuple(
+                    other for other in members if member and other != member and _shows(other, name, stored)
+                ),
                 handles.get(name, {}),
                 delegates.get(name, {}),
                 output_counts.get(name, {}),
             )
-            for name, member in graphs.items()
+            for name, member in (dict.fromkeys(working) | graphs).items()
         }
 
 
@@ -117,7 +121,7 @@ def _shows(member: str, method: str, stored: dict[str, str]) -> bool:
 def _method(
     name: str,
     graph: Graph,
-    graph_member: str,
+    graph_member: str | None,
     other_graphs: tuple[str, ...],
     handles: dict[int, int | list[int] | None],
     delegates: dict[int, _Delegate],

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from etstudio.errors import ChoiceError, FormatError, InputError
 from etstudio.model.inputs import FileKind, InputFile
-from etstudio.readers.detection import HEAD_BYTES, ZIP_SIGNATURES, detect
+from etstudio.readers.detection import HEAD_BYTES, ZIP_SIGNATURES, detect, has_usual_suffix
 from etstudio.readers.experiments import experiment_options
 from etstudio.readers.files import naming, open_member
 
@@ -72,7 +72,10 @@ def _folder_levels(top: Path) -> Iterator[list[InputFile]]:
         readable = (folder for folder in folders if folder == top or os.access(folder, os.R_OK | os.X_OK))
         listed = (entry for folder in readable for entry in folder.iterdir() if not _is_hidden(entry.name))
         entries = sorted(islice(listed, _MOST_FILES_A_LEVEL))
-        yield [_on_disk(entry, named=False) for entry in entries if entry.is_file()]
+        files = (entry for entry in entries if entry.is_file())
+        yield [
+            _on_disk(own, named=False) for own in files if has_usual_suffix(own) or os.access(own, os.R_OK)
+        ]
         folders = [entry for entry in entries if entry.is_dir()]
 
 

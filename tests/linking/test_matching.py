@@ -1,6 +1,7 @@
 """Runs go to their own method, and files that do not fit are never linked."""
 
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -50,6 +51,19 @@ def test_named_blocks_settle_the_method(tmp_path):
         for at, name in [(0, "b"), (10, "a")]
     ]
     assert order_of_runs(open_profile([write_dump(tmp_path / "dump", *blocks)])) == ["b", "a"]
+
+
+def test_an_old_record_with_the_graph_of_only_one_method(tmp_path):
+    with (
+        zipfile.ZipFile(FIXTURES / "two_methods" / RECORD) as whole,
+        zipfile.ZipFile(tmp_path / "r", "w") as old,
+    ):
+        for name in ("ETRECORD_V0", "debug_handle_map", "delegate_map"):
+            old.writestr(name, whole.read(name).replace(b'"encode"', b'"forward"'))
+        old.writestr("edge_dialect_exported_program", whole.read("edge_dialect_exported_program/encode"))
+    linked = open_profile([tmp_path / "r", *files("two_methods", DUMP)])
+    assert (order_of_runs(linked), codes(linked)) == ((["forward"] + ["decode"] * 3) * 2, [])
+    assert (len(linked.method("forward").graph), len(linked.method("decode").graph)) == (3, 0)
 
 
 def test_a_lone_method_keeps_its_name():

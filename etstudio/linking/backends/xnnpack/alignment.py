@@ -82,7 +82,7 @@ def _pair_leftovers(places: list[int], kernel_ops: Sequence[str], expected: Sequ
         left = [
             at
             for at, own in enumerate(expected)
-            if at not in taken and own.skip_cost >= CERTAIN and runs(op, own.op)
+            if at not in taken and own.skip_cost >= LIKELY and runs(op, own.op)
         ]
         if len(kernels) == len(left):
             taken.update(left)
