@@ -15,6 +15,7 @@ from etstudio.analysis.units import TimeFormat, bytes_text, count_text, percent_
 from etstudio.analysis.wording import (
     LINK_EXPLANATIONS,
     STATUS_TITLES,
+    kernel_label,
     source_text,
     status_explanation,
 )
@@ -303,7 +304,7 @@ class _Describer:
         return Reference(name, Item(Kind.NODE, node))
 
     def _kernel(self, kernel: int) -> Reference:
-        return Reference(self._method.kernels.name[kernel], Item(Kind.KERNEL, kernel))
+        return Reference(kernel_label(self._method, kernel), Item(Kind.KERNEL, kernel))
 
     def _call(self, call: int) -> Reference:
         instructions = self._method.instructions
@@ -322,6 +323,8 @@ def _details(title: str, subtitle: str, sections: list[Section]) -> Details:
 
 
 def _spread(stats: Stats, sample: str, text: Callable[[float], str]) -> list[Fact]:
+    if stats.count == 1:
+        return [("Measured", [f"{text(stats.total)}, in 1 {sample}"])]
     return [
         ("Median", [f"{text(stats.median)} of {count_text(stats.count, sample)}"]),
         ("Mean", [text(stats.mean)]),

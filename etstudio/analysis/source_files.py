@@ -8,8 +8,10 @@ from importlib.util import decode_source
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from etstudio.model.inputs import FileKind
+from etstudio.errors import InputError
+from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Profile
+from etstudio.readers.files import open_member, opened_zip
 
 LARGEST_BYTES = 2 * 2**20
 _MOST_STEPS = 32
@@ -25,9 +27,14 @@ class SourceFile(NamedTuple):
 
 
 def record_folders(profile: Profile) -> list[Path]:
-    """A record's folder and the one above: records are often saved to a project's output folder."""
-    records = ((file.archive or file.path).absolute() for file in profile.files_of(FileKind.RECORD))
-    return [folder for record in records for folder in record.parents[:2]]
+    """A record's folder and the one above: records are often saved to a project's output folder.
+
+    For a record in a zip, those inside the zip and those around it.
+    """
+    places = (
+        place for file in profile.files_of(FileKind.RECORD) for place in (file.path, file.archive) if place
+    )
+    return list(dict.fromkeys(folder for place in places for folder in place.absolute().parents[:2]))
 
 
 def find_source(recorded: str, held: Mapping[int, str], folders: Sequence[Path]) -> SourceFile:
@@ -59,10 +66,32 @@ def _candidates(recorded: str, folders: Sequence[Path]) -> Iterator[Path]:
 
 def _read(path: Path) -> list[str] | None:
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode) or not 0 < status.st_size <= LARGEST_BYTES:
-            return None
-        with path.open("rb") as file:
-            return decode_source(file.read(status.st_size)).split("\n")
-    except (OSError, ValueError, SyntaxError, LookupError):  # The last three are bad names and encodings.
+        archive = next(
+            (parent for parent in path.parents if parent.suffix.lower() == ".zip" and parent.is_file()), None
+        )
+        data = _zipped_bytes(archive, path) if archive else _file_bytes(path)
+        return decode_source(data).split("\n") if 0 < len(data) <= LARGEST_BYTES else None
+    except (
+        OSError,
+        InputError,
+        ValueError,
+        SyntaxError,
+        LookupError,
+    ):  # The last three: bad names and encodings.
         return None
+
+
+def _file_bytes(path: Path) -> bytes:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode) or status.st_size > LARGEST_BYTES:
+        return b""
+    with path.open("rb") as file:
+        return file.read(status.st_size)
+
+
+def _zipped_bytes(archive: Path, path: Path) -> bytes:
+    with (
+        opened_zip(InputFile(archive, FileKind.OTHER, named=False)) as opened,
+        open_member(opened, path.relative_to(archive).as_posix()) as member,
+    ):
+        return member.read(LARGEST_BYTES + 1)

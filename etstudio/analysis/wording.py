@@ -40,6 +40,12 @@ def status_explanation(method: Method, node: int) -> str:
     return _STATUS_EXPLANATIONS[status]
 
 
+def kernel_label(method: Method, kernel: int) -> str:
+    """As logged, which tells like kernels apart; but a C++ scope goes by its title."""
+    name = method.kernels.name[kernel]
+    return method.kernels.title[kernel] if "::" in name else name
+
+
 def short_module(path: str) -> str:
     """The last name of a path, with the indices after it: "layers.3" of "model.layers.3"."""
     steps = path.split(".")

@@ -4,6 +4,7 @@ from etstudio.analysis.comparison import Comparison
 from etstudio.analysis.units import TimeFormat
 from etstudio.reports.diff_document import comparison_document, comparison_table
 from etstudio.reports.formats import json_text, render_page, render_table
+from etstudio.reports.headings import DIFF_HEADINGS
 
 
 def render_diff(
@@ -12,7 +13,7 @@ def render_diff(
     """The whole comparison, or one table of it. CSV is always one table."""
     if table or format == "csv":
         name = table or "rows"
-        return render_table(name, comparison_table(comparison, name), format)
+        return render_table(name, comparison_table(comparison, name), format, DIFF_HEADINGS)
     if format == "json":
         return json_text(comparison_document(comparison))
     from etstudio.reports.diff_page import comparison_page

@@ -12,6 +12,7 @@ from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
+from etstudio.reports.headings import REPORT_HEADINGS
 from etstudio.reports.tables import csv_text, profile_table
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def render_report(
     """The whole report, or one table of it. CSV is always one table."""
     if table or format == "csv":
         name = table or ("hot_spots" if profile.dumps else "nodes")
-        return render_table(name, profile_table(profile, choice, name, method), format)
+        return render_table(name, profile_table(profile, choice, name, method), format, REPORT_HEADINGS)
     if format == "json":
         from etstudio.reports.document import profile_document
 
@@ -60,9 +61,9 @@ def render_report(
     return render_page(profile_page(profile, choice, time_format, method), format)
 
 
-def render_table(name: str, records: list[dict[str, Any]], format: str) -> str:
+def render_table(name: str, records: list[dict[str, Any]], format: str, headings: dict[str, str]) -> str:
     if format in ("csv", "json"):
-        return csv_text(records) if format == "csv" else json_text(records)
+        return csv_text(records, headings.get(name, "")) if format == "csv" else json_text(records)
     from etstudio.reports.page import records_page
 
     return render_page(records_page(name, records), format)

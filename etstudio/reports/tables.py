@@ -16,7 +16,7 @@ Record = dict[str, Any]
 
 # What a null stands for, so that a table has the same columns whatever ran.
 _FIELDS = {"time": Stats._fields, "execute": Stats._fields, "source": ("file", "line")}
-_NO_TABLES = ("typical_runs",)
+_NO_TABLES = ("typical_runs", "accuracy_suspects")  # lists of plain values
 
 
 def profile_table(profile: Profile, choice: RunChoice, name: str, method: str | None = None) -> list[Record]:
@@ -47,10 +47,10 @@ def document_table(document: Mapping[str, Any], name: str, method: str | None = 
     return [{column: record.get(column) for column in columns} for record in records]
 
 
-def csv_text(records: Sequence[Record]) -> str:
+def csv_text(records: Sequence[Record], empty_headings: str) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerows(map(_cell, record) for record in records[:1])
+    writer.writerow(map(_cell, records[0] if records else empty_headings.split()))
     writer.writerows(map(_cell, record.values()) for record in records)
     return text.getvalue()
 

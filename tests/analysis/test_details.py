@@ -64,7 +64,7 @@ def test_a_kernel_on_another_clock_keeps_its_raw_values():
     opened = open_profile([*files("convnet_coreml", RECORD), FIXTURES / "forms/synthetic_coreml.etdp"])
     found = facts(opened.default_method, select_events(opened.default_method, kernels=[0]))
     assert "Compute unit" in found["Kernel"] and "Time" not in found
-    assert found["Share of its call"] and " ns of " in found["As logged"]["Median"]
+    assert found["Share of its call"] and found["As logged"]["Measured"] == "5,000 ns, in 1 call"
 
 
 @pytest.mark.parametrize("names", [(), (RECORD,), (PROGRAM,), (DUMP,)])

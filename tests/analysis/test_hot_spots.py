@@ -10,6 +10,8 @@ from etstudio.analysis.hot_spots.modules import ModuleTree
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_module, selected_homes
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.analysis.units import TimeFormat
+from etstudio.reports.answer_columns import hot_spot_columns
 from tests import dumps
 from tests.support import DUMP, FIXTURES, PROGRAM, profile
 
@@ -159,3 +161,30 @@ def test_a_module_row_selects_its_module_and_is_found_again():
     row = [entry.module for entry in tree.rows].index("layers.1")
     assert tree.select([row]) == select_module(timing.method, "layers.1")
     assert tree.rows_of(tree.select([row])).tolist() == [row]
+
+
+def test_a_row_that_is_hot_through_a_few_stalls_says_what_it_usually_takes(tmp_path):
+    blocks = []
+    for run in range(12):  # Each run stalls once, so no choice of runs is free of stalls.
+        start, ticks = run * 100_000, [1000, 3000, 3000, 3000]
+        ticks[run % 3] += 20_000
+        ends = (start + np.cumsum([0, *ticks])).tolist()
+        names = ("add.out", "mul.out", "sub.out", "div.out")
+        calls = (dumps.operator(at, name, ends[at], ends[at + 1]) for at, name in enumerate(names))
+        blocks.append(dumps.run(start, ends[-1], *calls))
+    timing = Timing(open_profile([dumps.write_dump(tmp_path / DUMP, *blocks)]).default_method)
+    table = hot_spots(timing, "hot_spots")
+    medians = {table.names[row]: median for row, median in table.stalled.items()}
+    assert medians == {"add": 1000, "mul": 3000, "sub": 3000}
+    details = hot_spot_columns(table, TimeFormat())[0].details
+    assert details[table.names.index("add")] == "⚠ usually 1 µs · instruction 0 · CPU"
+
+
+@pytest.mark.parametrize("case", ["stack_base", "mobilenet_xnnpack", "branching"])
+def test_a_calm_trace_has_no_stalled_rows(case):
+    assert not hot_spots(timing_of(case), "hot_spots").stalled
+
+
+def test_a_kernel_with_no_node_has_the_name_that_other_views_give_it():
+    assert hot_spots(timing_of("forms", "synthetic_ethos_u.log"), "hot_spots").names[0] == "NPU"
+    assert hot_spots(timing_of("convnet_xnnpack", DUMP), "hot_spots").names[0].endswith("IGEMM #1")

@@ -1,4 +1,5 @@
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -112,3 +113,14 @@ def test_a_recorded_path_never_leads_to_the_network_or_out_of_a_folder(tmp_path,
     find_source(recorded, HELD, [tmp_path])
     assert tmp_path / "m.py" in tried
     assert all(Path(os.path.normpath(path)).is_relative_to(tmp_path) for path in tried)
+
+
+def test_a_file_in_a_zip_is_read_within_the_same_limit(tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "results.zip", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("net/m.py", CODE)
+        packed.writestr("huge.py", CODE + "#" * LARGEST_BYTES)
+    assert find_source("/gone/net/m.py", HELD, [archive]) == SourceFile(
+        archive / "net/m.py", CODE.split("\n")
+    )
+    for name in ("huge.py", "missing.py"):
+        assert find_source(name, HELD, [archive]) == SourceFile()

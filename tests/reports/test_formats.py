@@ -14,9 +14,10 @@ import etstudio
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
 from etstudio.reports.formats import REPORT_FORMATS, render_report
+from etstudio.reports.headings import DIFF_HEADINGS, REPORT_HEADINGS
 from etstudio.reports.tables import profile_table
 from tests.hostile import NAMES, hostile_profile
-from tests.support import DUMP, PROGRAM, RECORD, files, profile
+from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files, profile
 
 ADDING_TABLES = ("hot_spots", "operators", "categories", "backends", "source_lines")
 TIME = TimeFormat().text
@@ -195,3 +196,27 @@ def test_tables_sort_and_filter_in_a_browser(tmp_path):
     assert before == sorted(before, reverse=True)
     assert turned == sorted(before)
     assert len(filtered) == 1
+
+
+def offered_tables(source):
+    with pytest.raises(etstudio.InputError) as error:
+        source.table("?")
+    return set(str(error.value).partition("from: ")[2].rstrip(".").split(", ")) - {"methods"}
+
+
+def test_every_offered_table_opens_and_has_the_headings_of_an_empty_one():
+    fp32, int8 = (etstudio.load(FIXTURES / case) for case in ("tensors_fp32", "tensors_int8"))
+    sources = [
+        (int8, REPORT_HEADINGS),
+        (etstudio.load(*files("llm_8da4w")), REPORT_HEADINGS),
+        (etstudio.compare(fp32, int8), DIFF_HEADINGS),
+    ]
+    for source, headings in sources:
+        for name in offered_tables(source):
+            expected = headings[name].split()
+            for record in source.table(name)[:1]:
+                assert [column for column in record if not column.startswith("details")] == expected
+
+
+def test_a_csv_with_no_rows_has_its_headings():
+    assert report(profile("convnet_xnnpack"), "csv", table="warnings") == "code,message\n"

@@ -13,7 +13,7 @@ from etstudio.analysis.alignment.cells import (
     backend_of,
     work_cell,
 )
-from etstudio.analysis.alignment.compared_layout import ComparedLayout
+from etstudio.analysis.alignment.compared_layout import ComparedLayout, caption_module
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
 from etstudio.analysis.alignment.pairing import SIDES
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, select_items, work_ticks
@@ -128,7 +128,8 @@ class ComparedAlignment(Alignment):
             return Cell(" · ".join(self._causes[row - 1]))
         method, node = self.node(row, RIGHT) or (self.method(RIGHT), NONE)
         frame = method.graph.source[node]
-        return Cell(frame.text if frame else "", "", method.graph.module[node], source_text(frame))
+        module = caption_module(self._comparison, method.graph.module[node], bool(self.rows[row].right))
+        return Cell(frame.text if frame else "", "", module, source_text(frame))
 
     def notes(self) -> list[str]:
         return [] if self._comparison.runs else ["Add an ETDump to each side to compare times."]

@@ -47,11 +47,10 @@ class ComparedLayout(RowBuilder):
     def _add_caption(self, left: Item | None, right: Item | None) -> None:
         item, graph = right or left, self._graphs[RIGHT if right else LEFT]
         if item and item.kind == Kind.NODE:
-            module, frame = graph.module[item.number], graph.source[item.number]
-            if module or frame:
-                self.caption(
-                    (module, frame and frame.text), left, right
-                )  # Line numbers shift between exports.
+            module = caption_module(self._comparison, graph.module[item.number], is_of_b=bool(right))
+            frame = graph.source[item.number]
+            if module or frame:  # By its text, since line numbers shift between exports.
+                self.caption((module, frame and frame.text), left, right)
 
     def _causes_of(self, left: Item, right: Item) -> list[str]:
         if left.kind == right.kind == Kind.NODE:
@@ -62,6 +61,10 @@ class ComparedLayout(RowBuilder):
         if left.kind == right.kind == Kind.KERNEL:
             return self._comparison.kernel_causes(left.number, right.number)
         return []
+
+
+def caption_module(comparison: MethodComparison, path: str, is_of_b: bool) -> str:
+    return path if is_of_b else comparison.matching.title_of_a(path)
 
 
 def _node_traits(method: Method) -> list[Hashable]:

@@ -47,6 +47,11 @@ class Matching:
         """B's path for each module of A that has a partner."""
         return self._likely_paths if self.is_related else {}
 
+    def title_of_a(self, path: str) -> str:
+        """B's path for a module of A. One with no partner says so, if B gave its path to another layer."""
+        is_taken = bool(path) and path in self.layers[1]
+        return self.paths.get(path, f"{path} of A" if is_taken else path)
+
     @cached_property
     def ops(self) -> tuple[list[str], list[str]]:
         """Of each home."""

@@ -71,8 +71,8 @@ def _by_module(matching: Matching) -> list[Split]:
                 members[method.graph.module[node]].homes.append(home)
     partners = {path: a.pop(old) for old, path in matching.paths.items()}
     splits = [Split(RowKind.MODULE, path or ROOT_TITLE, partners.get(path), own) for path, own in b.items()]
-    for path, own in a.items():  # B may have given the path to another layer.
-        splits.append(Split(RowKind.MODULE, (path or ROOT_TITLE) + " of A" * (path in b), own, None))
+    for path, own in a.items():
+        splits.append(Split(RowKind.MODULE, matching.title_of_a(path) or ROOT_TITLE, own, None))
     return [split for split in splits if any(side and side.nodes for side in (split.a, split.b))]
 
 

@@ -8,7 +8,7 @@ from etstudio.analysis.categories import category_of
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import source_text
+from etstudio.analysis.wording import kernel_label, source_text
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Method
 
@@ -41,7 +41,7 @@ def _by_node(method: Method, home: Home) -> Label:
         case Kind.INSERTED:
             return Label(method.kernels.title[home.kernel] + number, f"inserted · {backend}", home)
         case Kind.UNLINKED if home.kernel >= 0:
-            return Label(method.kernels.name[home.kernel], f"{title}, share" if is_share else title, home)
+            return Label(kernel_label(method, home.kernel), f"{title}, share" if is_share else title, home)
         case Kind.UNLINKED:
             return Label(home.op, f"instruction {home.instruction} · {backend}", home)
         case Kind.PARTITION:

@@ -17,6 +17,10 @@ from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method
 
+_STALL_FACTOR = 1.5  # A row's time over its median.
+_LEAST_STALL_SHARE = 0.01  # of a run
+_LEAST_STALL_RUNS = 3
+_STALL_EXPLANATION = "A few slow runs inflate this time, as a busy device does. “Usually” is its median."
 _EXPLANATIONS = {
     Kind.INSERTED: INSERTED_EXPLANATION,
     Kind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
@@ -34,6 +38,7 @@ class HotSpots:
     ticks: Floats  # per typical run, or inside the range
     row_of_home: Ints  # -1 for a home that did not run
     ticks_of_home: Floats
+    runs: Ints  # the typical ones; none for a range
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -62,6 +67,20 @@ class HotSpots:
     def details(self) -> list[str]:
         return [label.detail or self._contents(row) for row, label in enumerate(self.labels)]
 
+    @cached_property
+    def stalled(self) -> dict[int, float]:
+        """The median ticks of each row that owes its time to a few runs, and so may not be hot at all."""
+        homes, least, medians = self.method.homes, _LEAST_STALL_SHARE * self.total, {}
+        if len(self.runs) < _LEAST_STALL_RUNS:
+            return {}
+        for row in np.flatnonzero(self.ticks > least).tolist():
+            cells = np.ix_(self.runs, self.homes[row])
+            median = float(np.median(homes.ticks[cells].sum(axis=1)))
+            always_runs = homes.ran[cells].all()  # A branch that few runs take is no stall.
+            if always_runs and self.ticks[row] > max(_STALL_FACTOR * median, median + least):
+                medians[row] = median
+        return medians
+
     def node(self, row: int) -> int:
         """The node that the row stands for, if it does."""
         return self.hottest[row].node if self.grouping == "hot_spots" else NONE
@@ -80,7 +99,7 @@ class HotSpots:
             lines.append(LINK_EXPLANATIONS[Link(int(self.method.links.link[node]))])
         elif len(kinds := {home.kind for home in self._homes_of(row)}) == 1 and Kind.NODE not in kinds:
             lines.append(_EXPLANATIONS[kinds.pop()])
-        return "\n".join(lines)
+        return "\n".join(lines + [_STALL_EXPLANATION] * (row in self.stalled))
 
     def select(self, rows: Iterable[int]) -> Selection:
         return select_culprits(self.method, self.homes.gather(list(rows)))
@@ -126,9 +145,9 @@ def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None 
     sums = np.bincount(group[ran], ticks[ran], len(labels)).astype(np.float64)
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
-    return HotSpots(
-        method, grouping, [labels[at] for at in order.tolist()], sums[order], row_of_group[group], ticks
-    )
+    ordered = [labels[at] for at in order.tolist()]
+    runs = timing.typical_runs if time_range is None else ints()
+    return HotSpots(method, grouping, ordered, sums[order], row_of_group[group], ticks, runs)
 
 
 def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:

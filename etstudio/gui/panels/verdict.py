@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.headline import VERDICT_TITLES, interval_text, speed_up_text
 from etstudio.analysis.comparison.notices import method_notices
-from etstudio.analysis.units import count_text
+from etstudio.analysis.units import UNKNOWN, count_text
 from etstudio.gui.panels.change_views import GroupingBox, absence_text
 from etstudio.gui.panels.verdict_runs import LEGEND, RunsPlot
 from etstudio.gui.panels.verdict_waterfall import WaterfallPlot
@@ -68,9 +68,10 @@ class VerdictPanel(StateView):
     def _show_figures(self, pair: MethodComparison, absence: str) -> None:
         time = self.state.time_format.text
         self.verdict.setText(VERDICT_TITLES[pair.verdict].capitalize())
+        interval = interval_text(pair.speed_up)
         self.figures.setText(
             f"Speed-up {speed_up_text(pair.speed_up)}\n"
-            f"95% interval {interval_text(pair.speed_up)}\n"
+            f"95% interval {'unknown' if interval == UNKNOWN else interval}\n"
             f"A {time(pair.a.typical)}, from {count_text(len(pair.a.runs), 'run')}\n"
             f"B {time(pair.b.typical)}, from {count_text(len(pair.b.runs), 'run')}"
         )

@@ -104,3 +104,9 @@ def test_a_heading_selects_its_partition_and_the_partners_on_the_cpu():
     assert b.instructions == (0,)
     assert [pair.a.method.graph.op[node] for node in a.nodes] == ["convolution", "relu"]
     assert alignment.lit(a, b)[0].all()
+
+
+def test_a_removed_layer_does_not_share_a_caption_with_the_one_that_took_its_number():
+    _, alignment = compared("edits/base", "edits/removed", (RECORD,))
+    captions = [alignment.line(row).detail for row in np.flatnonzero(alignment.rows.kind == RowKind.CAPTION)]
+    assert captions[:3] == ["features.0", "features.1 of A", "features.1"]

@@ -1,8 +1,10 @@
 import shutil
+import zipfile
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QTextCursor
+from PySide6.QtGui import QTextCursor, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
@@ -10,7 +12,9 @@ from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import Selection, select_events
 from etstudio.gui.panels.source import SourcePanel
 from etstudio.gui.state import ViewState
-from tests.support import DUMP, FIXTURES, files
+from etstudio.model.graph import Frame
+from tests.hostile import NAMES
+from tests.support import DUMP, FIXTURES, files, profile
 
 CLICK = Qt.MouseButton.LeftButton
 HOT_LINE = "x = x + self.body(x).relu()"
@@ -107,3 +111,24 @@ def test_with_no_line_to_show_it_says_why(panel_of, show_view):
     assert "no source line" in panel.status.text() and not panel.text.toPlainText()
     panel.state.select(Selection())
     assert "Select a node" in panel.status.text()
+
+
+def test_the_source_is_read_from_the_zip_that_holds_the_record(panel_of, tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "results.zip", "w") as packed:
+        packed.write(FIXTURES / "models.py", "models.py")
+        for file in files("convnet_xnnpack"):
+            packed.write(file, f"out/{file.name}")
+    assert panel_of(open_profile([archive])).text.toPlainText() == (FIXTURES / "models.py").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.isprintable() and "/" not in name])
+def test_a_name_or_a_line_that_looks_like_markup_stays_text(panel_of, name):
+    opened, frame = profile("convnet_xnnpack"), Frame(f"{name}.py", 1, name, name)
+    method = opened.default_method
+    graph = replace(method.graph, source=[frame] * len(method.graph), stack=[(frame,)] * len(method.graph))
+    panel = panel_of(replace(opened, methods=(replace(method, graph=graph),)))
+    item = panel.stack.topLevelItem(0)
+    assert (item.text(0), item.text(1), current_line(panel)) == (f"{name}.py:1", name, name)
+    assert panel.status.textFormat() == Qt.TextFormat.PlainText and name in panel.status.text()
+    for tooltip in (item.toolTip(0), panel.status.toolTip()):
+        assert f"{name}.py" in QTextDocumentFragment.fromHtml(tooltip).toPlainText()

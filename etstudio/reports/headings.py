@@ -1,0 +1,35 @@
+"""The columns of the tables that can be empty. pandas refuses a CSV file with no headings."""
+
+from etstudio.analysis.statistics import Stats
+
+_TIME = " ".join(f"time_{field}" for field in Stats._fields)
+_WARNING = "code message"
+_TENSOR = "name place instruction node module dtype shape"
+_CHANGE = "a b delta verdict cause"
+_BOTH_TENSORS = " ".join(f"{side}_{field}" for side in "ab" for field in _TENSOR.split())
+
+REPORT_HEADINGS = {
+    "warnings": _WARNING,
+    "run_groups": "method title runs",
+    "instructions": f"method id kind name backend nodes link {_TIME}",
+    "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge",
+    "nodes": f"method name op module source_file source_line partition status fused_into {_TIME}",
+    "modules": f"method path {_TIME}",
+    "findings": "method code message ticks nodes",
+    "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_TIME}",
+    "hot_spots": f"method name kind op node instruction backend {_TIME}",
+    **dict.fromkeys(("operators", "categories", "backends"), f"method name {_TIME}"),
+    "source_lines": f"method name source_file source_line {_TIME}",
+    "memory_arenas": "method id bytes peak_bytes peak_instruction",
+    "memory_weights_modules": "method path bytes",
+    "tensors_logged": f"method {_TENSOR} min max mean nans infinities",
+}
+
+DIFF_HEADINGS = {
+    "warnings": _WARNING,
+    "rows": f"method kind name module op {_CHANGE} fused_into module_a kernel_a kernel_b",
+    **dict.fromkeys(("operators", "categories", "backends", "by_instruction"), f"method name {_CHANGE}"),
+    "memory_rows": "method kind module a b delta",
+    "accuracy_warnings": f"method {_WARNING}",
+    "accuracy_pairs": f"method {_BOTH_TENSORS} sqnr_db cosine max_error",
+}
