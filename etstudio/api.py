@@ -20,13 +20,13 @@ class Profile:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio report --format json`."""
-        from etstudio.reports.document import profile_document
+        from etstudio.reports.documents.profile import profile_document
 
         return profile_document(self._linked, self._choice)
 
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
-        from etstudio.reports.tables import profile_table
+        from etstudio.reports.documents.tables import profile_table
 
         return profile_table(self._linked, self._choice, name, method)
 
@@ -39,13 +39,13 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio diff --format json`."""
-        from etstudio.reports.diff_document import comparison_document
+        from etstudio.reports.documents.diff import comparison_document
 
         return comparison_document(self._compared)
 
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
-        from etstudio.reports.diff_document import comparison_table
+        from etstudio.reports.documents.diff import comparison_table
 
         return comparison_table(self._compared, name, method)
 

@@ -11,7 +11,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.capture.config import read_config
 from etstudio.capture.request import Request
 from etstudio.errors import InputError
-from etstudio.reports.document import profile_document
+from etstudio.reports.documents.profile import profile_document
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
 
 CONVNET = FIXTURES / "convnet_xnnpack"

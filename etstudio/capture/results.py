@@ -24,10 +24,10 @@ from etstudio.readers.experiments import KERNEL_LOG_NAME, timed_twin
 from etstudio.readers.gathering import gather
 from etstudio.readers.manifest import MANIFEST_NAME
 from etstudio.reports.columns import Column
-from etstudio.reports.diff_page import comparison_page
-from etstudio.reports.microkernels import CAVEAT, microkernel_columns, microkernel_summary
-from etstudio.reports.page import Block, Grid, Heading, Page, Paragraph
-from etstudio.reports.profile_page import profile_page
+from etstudio.reports.pages.blocks import Block, Grid, Heading, Page, Paragraph
+from etstudio.reports.pages.diff import comparison_page
+from etstudio.reports.pages.microkernels import CAVEAT, microkernel_columns, microkernel_summary
+from etstudio.reports.pages.profile import profile_page
 
 _BRIEF_KERNELS = 40
 

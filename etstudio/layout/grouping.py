@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.analysis.categories import QUANTIZATION, category_of
-from etstudio.analysis.graph_filters import opaque_partition_ticks
+from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph

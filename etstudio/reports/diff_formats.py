@@ -2,9 +2,9 @@
 
 from etstudio.analysis.comparison import Comparison
 from etstudio.analysis.units import TimeFormat
-from etstudio.reports.diff_document import comparison_document, comparison_table
+from etstudio.reports.documents.diff import comparison_document, comparison_table
+from etstudio.reports.documents.headings import DIFF_HEADINGS
 from etstudio.reports.formats import json_text, render_page, render_table
-from etstudio.reports.headings import DIFF_HEADINGS
 
 
 def render_diff(
@@ -16,6 +16,6 @@ def render_diff(
         return render_table(name, comparison_table(comparison, name), format, DIFF_HEADINGS)
     if format == "json":
         return json_text(comparison_document(comparison))
-    from etstudio.reports.diff_page import comparison_page
+    from etstudio.reports.pages.diff import comparison_page
 
     return render_page(comparison_page(comparison, time_format, is_brief=format != "html"), format)

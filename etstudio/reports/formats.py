@@ -12,11 +12,11 @@ from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
-from etstudio.reports.headings import REPORT_HEADINGS
-from etstudio.reports.tables import csv_text, profile_table
+from etstudio.reports.documents.headings import REPORT_HEADINGS
+from etstudio.reports.documents.tables import csv_text, profile_table
 
 if TYPE_CHECKING:
-    from etstudio.reports.page import Page
+    from etstudio.reports.pages.blocks import Page
 
 
 class FileFormat(NamedTuple):
@@ -53,10 +53,10 @@ def render_report(
         name = table or ("hot_spots" if profile.dumps else "nodes")
         return render_table(name, profile_table(profile, choice, name, method), format, REPORT_HEADINGS)
     if format == "json":
-        from etstudio.reports.document import profile_document
+        from etstudio.reports.documents.profile import profile_document
 
         return json_text(profile_document(profile, choice, method))
-    from etstudio.reports.profile_page import profile_page
+    from etstudio.reports.pages.profile import profile_page
 
     return render_page(profile_page(profile, choice, time_format, method), format)
 
@@ -64,18 +64,18 @@ def render_report(
 def render_table(name: str, records: list[dict[str, Any]], format: str, headings: dict[str, str]) -> str:
     if format in ("csv", "json"):
         return csv_text(records, headings.get(name, "")) if format == "csv" else json_text(records)
-    from etstudio.reports.page import records_page
+    from etstudio.reports.pages.blocks import records_page
 
     return render_page(records_page(name, records), format)
 
 
 def render_page(page: "Page", format: str) -> str:
     if format == "html":
-        from etstudio.reports.page_html import page_html
+        from etstudio.reports.pages.as_html import page_html
 
         return page_html(page)
-    from etstudio.reports.page_markdown import page_markdown
-    from etstudio.reports.page_text import page_text
+    from etstudio.reports.pages.as_markdown import page_markdown
+    from etstudio.reports.pages.as_text import page_text
 
     return page_markdown(page) if format == "md" else page_text(page)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
-from etstudio.analysis.graph_filters import opaque_partition_ticks
+from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import TimeFormat, percent_text
 from etstudio.layout.captions import ABSORBED, own_nodes, status_text

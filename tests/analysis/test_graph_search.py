@@ -1,6 +1,6 @@
 import pytest
 
-from etstudio.analysis.graph_search import NodeSearch
+from etstudio.analysis.graph.search import NodeSearch
 from tests.support import profile
 
 

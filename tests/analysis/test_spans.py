@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.analysis.spans import Spans, Track, bucket_edges
+from etstudio.analysis.timeline.spans import Spans, Track, bucket_edges
 
 
 def row(gaps, ticks):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.module_levels import module_ticks
-from etstudio.analysis.spans import Track
+from etstudio.analysis.timeline.blocks import Standing, block_standings, run_blocks
+from etstudio.analysis.timeline.module_levels import module_ticks
+from etstudio.analysis.timeline.spans import Track
+from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.tracks import Standing, Tracks, block_standings, run_blocks
 from etstudio.model.graph import module_prefixes
 from tests.benchmarks.big_dump import write_big_dump
 from tests.support import DUMP, FIXTURES, RECORD, files, profile

@@ -1,7 +1,7 @@
 from statistics import median
 
+from etstudio.analysis.graph.twins import identical_modules, twin_times
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.twins import identical_modules, twin_times
 from tests.support import profile
 
 

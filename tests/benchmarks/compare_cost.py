@@ -9,8 +9,8 @@ from etstudio.analysis.comparison.headline import headline
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
-from etstudio.reports.diff_document import comparison_document
-from etstudio.reports.document import profile_document
+from etstudio.reports.documents.diff import comparison_document
+from etstudio.reports.documents.profile import profile_document
 
 
 def first_screen(a, b):

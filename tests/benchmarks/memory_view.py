@@ -13,8 +13,8 @@ import pyqtgraph  # noqa: F401  (The window imports it while a profile loads.)
 from PySide6.QtWidgets import QApplication
 
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.memory import memory_document
 from etstudio.gui.state import ViewState
+from etstudio.reports.documents.memory import memory_document
 from tests.tensor_support import BUFFER, FP32, copy_of
 
 FRAMES = 100

@@ -81,4 +81,11 @@ def test_json_imports_nothing_that_draws():
     command = [sys.executable, "-c", code, "report", *CONVNET, "--format", "json"]
     modules = set(subprocess.run(command, check=True, capture_output=True, text=True).stderr.split())
     assert "etstudio.analysis.findings" in modules
-    assert not modules & {"PySide6", "jinja2", "rich", "pygments", "graphviz", "etstudio.reports.page"}
+    assert not modules & {
+        "PySide6",
+        "jinja2",
+        "rich",
+        "pygments",
+        "graphviz",
+        "etstudio.reports.pages.blocks",
+    }

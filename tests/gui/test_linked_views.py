@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 
 from etstudio.analysis.alignment.rows import LEFT as EXPORTED
 from etstudio.analysis.alignment.rows import RIGHT as RAN
-from etstudio.analysis.spans import Track
+from etstudio.analysis.timeline.spans import Track
 from etstudio.gui.timeline.look import Light
 from tests.gui.driving import LEFT, PLAIN, drop, settle
 from tests.gui.table_support import click_row

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.analysis.graph_filters import noise
+from etstudio.analysis.graph.filters import noise
 from etstudio.analysis.timing import Timing
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.flow import Flow

@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 import etstudio
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
+from etstudio.reports.documents.headings import DIFF_HEADINGS, REPORT_HEADINGS
+from etstudio.reports.documents.tables import profile_table
 from etstudio.reports.formats import REPORT_FORMATS, render_report
-from etstudio.reports.headings import DIFF_HEADINGS, REPORT_HEADINGS
-from etstudio.reports.tables import profile_table
 from tests.hostile import NAMES, hostile_profile
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files, profile
 

@@ -6,7 +6,7 @@ import pytest
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
 from etstudio.errors import InputError
-from etstudio.reports.kit_csv import write_kit_csv
+from etstudio.reports.exports.kit_csv import write_kit_csv
 from tests.support import DUMP, PROGRAM, profile
 
 

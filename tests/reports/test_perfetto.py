@@ -7,7 +7,7 @@ import pytest
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
-from etstudio.reports.perfetto import perfetto_trace
+from etstudio.reports.exports.perfetto import perfetto_trace
 from tests.support import FIXTURES, RECORD, profile
 
 NANOSECONDS, ALL_RUNS = TimeFormat(), RunChoice()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import MemoryPlan
 from etstudio.analysis.memory.weights import Weights
+from etstudio.model.profile import Method, Profile
 
 
 class Holding(StrEnum):
@@ -66,3 +67,12 @@ def _holdings(memory: MemoryPlan, weights: Weights) -> Counter[tuple[Holding, st
     holdings[Holding.GAP, ""] = memory.gap_bytes
     holdings.update({(Holding.WEIGHTS, module): size for module, size in weights.by_module().items()})
     return holdings
+
+
+def compare_memory(a: Profile, a_method: Method, b: Profile, b_method: Method) -> MemoryChange | None:
+    """None unless both sides have a program."""
+    if a_method.plan is None or b_method.plan is None:
+        return None
+    return memory_change(
+        MemoryPlan(a_method), Weights(a, a_method), MemoryPlan(b_method), Weights(b, b_method)
+    )

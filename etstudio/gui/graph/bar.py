@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QFocusEvent, QIcon, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QWidget
 
-from etstudio.analysis.graph_filters import HOT_SHARE
-from etstudio.analysis.graph_search import FIELDS
+from etstudio.analysis.graph.filters import HOT_SHARE
+from etstudio.analysis.graph.search import FIELDS
 from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
 from etstudio.locations import data_path
 

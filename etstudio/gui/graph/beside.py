@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from etstudio.analysis.other_graphs import OtherGraph, graph_title, read_other_graph
+from etstudio.analysis.graph.other_graphs import OtherGraph, graph_title, read_other_graph
 from etstudio.analysis.selection import Selection, select_module, select_nodes
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.look import Look

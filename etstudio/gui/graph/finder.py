@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from etstudio.analysis.graph_search import NodeSearch
+from etstudio.analysis.graph.search import NodeSearch
 from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.explorer import GraphExplorer

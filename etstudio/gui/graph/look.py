@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from etstudio.analysis.graph.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import LINK_EXPLANATIONS, source_text, status_explanation
 from etstudio.gui.graph.targets import Part, Target

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-from etstudio.analysis.graph_filters import hot_path, noise
-from etstudio.analysis.other_graphs import graph_title
+from etstudio.analysis.graph.filters import hot_path, noise
+from etstudio.analysis.graph.other_graphs import graph_title
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import count_text

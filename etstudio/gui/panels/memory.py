@@ -24,7 +24,7 @@ from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, Weig
 from etstudio.gui.state import Side, ViewState
 from etstudio.gui.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
-from etstudio.reports.memory_blocks import caveat, change_figures, delta_text, growth_text, memory_figures
+from etstudio.reports.pages.memory import caveat, change_figures, delta_text, growth_text, memory_figures
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, wheel", "Zoom in and out; with Shift, or Ctrl+wheel, on offsets"),

@@ -14,7 +14,7 @@ from etstudio.analysis.units import bytes_text
 from etstudio.gui.plots import Plot
 from etstudio.model.columns import NONE, Flags, Floats, Ints
 from etstudio.reports.colours import SERIES, Colours, mix
-from etstudio.reports.memory_blocks import allocation_label, allocation_text, instruction_text
+from etstudio.reports.pages.memory import allocation_label, allocation_text, instruction_text
 
 Key = Qt.Key
 

@@ -16,7 +16,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.tables import Column, Table
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.model.graph import module_prefixes
-from etstudio.reports.memory_blocks import allocation_columns, allocation_text, change_columns, stores_text
+from etstudio.reports.pages.memory import allocation_columns, allocation_text, change_columns, stores_text
 
 
 class AllocationTable(Table):

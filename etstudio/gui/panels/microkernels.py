@@ -8,7 +8,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Table
 from etstudio.gui.text import plain_label
-from etstudio.reports.microkernels import CAVEAT, microkernel_columns, microkernel_summary
+from etstudio.reports.pages.microkernels import CAVEAT, microkernel_columns, microkernel_summary
 
 _NO_LOG = (
     "No kernel log is open. A runner built with -DXNN_LOG_LEVEL=5 prints one: "

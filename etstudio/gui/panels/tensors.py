@@ -32,7 +32,7 @@ from etstudio.gui.tables import Column, Table
 from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
 from etstudio.model.columns import ints
 from etstudio.model.inputs import FileKind, InputFile
-from etstudio.reports.tensor_blocks import (
+from etstudio.reports.pages.tensors import (
     metric_columns,
     name_columns,
     nan_sentence,

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
-from etstudio.analysis.spans import Span
+from etstudio.analysis.timeline.spans import Span
 from etstudio.analysis.units import TimeFormat
 from etstudio.gui.plots import Axis
 from etstudio.gui.timeline.lane import MARKS_PX, Lane

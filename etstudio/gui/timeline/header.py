@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QWidget
 
+from etstudio.analysis.timeline.blocks import Standing
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.tracks import Standing
 from etstudio.gui.text import plain_label
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.run_strip import HATCHED, HOLLOW, RunStrip, standing_colour

@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from etstudio.analysis.tracks import Standing
+from etstudio.analysis.timeline.blocks import Standing
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.look import method_hue

@@ -7,7 +7,7 @@ from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QCursor, QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
-from etstudio.analysis.spans import Span, Spans
+from etstudio.analysis.timeline.spans import Span, Spans
 from etstudio.analysis.wording import source_location
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.canvas import TrackCanvas

@@ -1,9 +1,10 @@
 """What the timeline writes in its bars and tooltips. All of it is plain text."""
 
-from etstudio.analysis.module_levels import module_ticks
-from etstudio.analysis.spans import Span, Track
+from etstudio.analysis.timeline.blocks import Standing, block_standings, block_title
+from etstudio.analysis.timeline.module_levels import module_ticks
+from etstudio.analysis.timeline.spans import Span, Track
+from etstudio.analysis.timeline.tracks import Tracks, raw_text
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.tracks import Standing, Tracks, block_standings, block_title, raw_text
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, short_module, source_text
 from etstudio.model.columns import NONE

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from etstudio.analysis.accuracy import accuracy_document, compare_tensors, node_sqnr
+from etstudio.analysis.accuracy import compare_tensors, node_sqnr
 from etstudio.analysis.accuracy.divergence import Outcome, judge
 from etstudio.analysis.accuracy.metrics import measure
 from etstudio.analysis.accuracy.quantization import RealValues
@@ -15,6 +15,7 @@ from etstudio.analysis.tensors.logged import LoggedTensor
 from etstudio.analysis.timing import RunChoice
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.graph import ValueKind
+from etstudio.reports.documents.accuracy import accuracy_document
 from tests.support import DUMP, profile
 from tests.tensor_support import FP32, INT8, copy_of, numbers, overwrite
 

@@ -10,8 +10,8 @@ from etstudio.analysis.comparison.rows import Grouping
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.units import TimeFormat
 from etstudio.errors import InputError
-from etstudio.reports.diff_document import comparison_document, comparison_table
 from etstudio.reports.diff_formats import render_diff
+from etstudio.reports.documents.diff import comparison_document, comparison_table
 from tests import dumps
 from tests.analysis.comparison.pairs import codes, compared, comparison_of, layers
 from tests.support import DUMP, PROGRAM, RECORD, files, profile

@@ -8,12 +8,12 @@ import psutil
 import pytest
 
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.tensors import tensors_document
 from etstudio.analysis.tensors.buffers import with_buffer
 from etstudio.analysis.tensors.fit import check_fit
 from etstudio.analysis.tensors.study import run_tensors
 from etstudio.errors import InputError
 from etstudio.readers.tensor_log import read_tensor_log
+from etstudio.reports.documents.tensors import tensors_document
 from tests.support import DUMP, FIXTURES, RECORD
 from tests.tensor_support import BUFFER, FP32, INT8, copy_of, overwrite
 

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu, QTool
 
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_events, select_module, select_nodes
-from etstudio.analysis.spans import Track
+from etstudio.analysis.timeline.blocks import Standing
+from etstudio.analysis.timeline.spans import Track
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.tracks import Standing
 from etstudio.analysis.wording import INSERTED_EXPLANATION
 from etstudio.gui.timeline.look import Light
 from etstudio.gui.timeline.pane import TimelinePane

@@ -12,7 +12,7 @@ from etstudio.analysis.wording import short_module, source_text
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.columns import Column
-from etstudio.reports.page import Block, Figures, Grid, Heading, Paragraph
+from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Paragraph
 
 NO_MODULE = "(no module)"
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from etstudio.analysis.categories import QUANTIZATION, category_of
-from etstudio.analysis.spans import Spans, Track, stretches
+from etstudio.analysis.timeline.spans import Spans, Track, stretches
 from etstudio.analysis.timing import numbered
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.model.graph import Graph

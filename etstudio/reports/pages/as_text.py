@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from etstudio.reports.columns import Column
 from etstudio.reports.escaping import printable
-from etstudio.reports.page import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
+from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
 
 _WIDTH = 100
 _WIDEST_CELL = 50

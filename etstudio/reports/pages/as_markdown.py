@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from etstudio.reports.escaping import markdown_text
-from etstudio.reports.page import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
+from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
 
 
 def page_markdown(page: Page) -> str:

@@ -12,7 +12,7 @@ from etstudio.analysis.tensors.values import Summary, number_text
 from etstudio.analysis.units import UNKNOWN, count_text
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.columns import Column
-from etstudio.reports.page import Block, Grid, Heading, Paragraph
+from etstudio.reports.pages.blocks import Block, Grid, Heading, Paragraph
 
 if TYPE_CHECKING:
     from etstudio.analysis.comparison import MethodComparison

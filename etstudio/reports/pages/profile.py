@@ -17,8 +17,7 @@ from etstudio.model.profile import Profile
 from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
 from etstudio.reports.colours import SERIES, backend_colour
 from etstudio.reports.columns import Column
-from etstudio.reports.memory_blocks import memory_blocks
-from etstudio.reports.page import (
+from etstudio.reports.pages.blocks import (
     Block,
     Chart,
     Figures,
@@ -33,7 +32,8 @@ from etstudio.reports.page import (
     Series,
     Split,
 )
-from etstudio.reports.tensor_blocks import tensor_blocks
+from etstudio.reports.pages.memory import memory_blocks
+from etstudio.reports.pages.tensors import tensor_blocks
 
 _BRIEF_ROWS = 8
 _MOST_POINTS = 2000

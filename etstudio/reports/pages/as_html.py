@@ -11,7 +11,7 @@ from markupsafe import Markup
 from etstudio.locations import data_path
 from etstudio.reports.colours import DARK, LIGHT
 from etstudio.reports.escaping import printable
-from etstudio.reports.page import Chart, Page
+from etstudio.reports.pages.blocks import Chart, Page
 from etstudio.version import __version__
 
 MOST_ROWS = 1000  # of one table, which keeps the file fit to attach

@@ -1,15 +1,13 @@
 """Logged tensors in a report's JSON."""
 
-import math
-from typing import Any
-
 from etstudio.analysis.tensors.logged import LoggedTensor, module_of
 from etstudio.analysis.tensors.study import run_tensors, study_tensors
 from etstudio.analysis.tensors.values import Summary
 from etstudio.model.profile import Method, Profile
+from etstudio.reports.documents.fields import Document, finite
 
 
-def tensors_document(profile: Profile, method: Method) -> dict[str, Any] | None:
+def tensors_document(profile: Profile, method: Method) -> Document | None:
     """Of the first run that logs tensors; None if there is none, or no buffer that fits."""
     logged = run_tensors(profile, method)
     if logged.search.buffer is None:
@@ -23,7 +21,7 @@ def tensors_document(profile: Profile, method: Method) -> dict[str, Any] | None:
     }
 
 
-def tensor_fields(method: Method, tensor: LoggedTensor) -> dict[str, Any]:
+def tensor_fields(method: Method, tensor: LoggedTensor) -> Document:
     has_node = tensor.node >= 0
     return {
         "name": tensor.name,
@@ -36,11 +34,6 @@ def tensor_fields(method: Method, tensor: LoggedTensor) -> dict[str, Any]:
     }
 
 
-def finite(number: float) -> float | None:
-    """JSON has no NaN and no infinity."""
-    return number if math.isfinite(number) else None
-
-
-def _summary_fields(summary: Summary | None) -> dict[str, Any]:
+def _summary_fields(summary: Summary | None) -> Document:
     names = ("min", "max", "mean", "nans", "infinities")
     return {name: finite(getattr(summary, name)) if summary else None for name in names}

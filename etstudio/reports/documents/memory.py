@@ -1,14 +1,13 @@
 """Memory in the JSON of a report and of a diff."""
 
-from typing import Any
-
-from etstudio.analysis.memory.change import Growth, MemoryChange, memory_change
+from etstudio.analysis.memory.change import Growth, compare_memory
 from etstudio.analysis.memory.plan import Arena, MemoryPlan, memory_plan
 from etstudio.analysis.memory.weights import Weights
 from etstudio.model.profile import Method, Profile
+from etstudio.reports.documents.fields import Document
 
 
-def memory_document(profile: Profile, method: Method) -> dict[str, Any] | None:
+def memory_document(profile: Profile, method: Method) -> Document | None:
     """None without a program."""
     if (memory := memory_plan(method)) is None:
         return None
@@ -28,18 +27,7 @@ def memory_document(profile: Profile, method: Method) -> dict[str, Any] | None:
     }
 
 
-def compare_memory(a: Profile, a_method: Method, b: Profile, b_method: Method) -> MemoryChange | None:
-    """None unless both sides have a program."""
-    if a_method.plan is None or b_method.plan is None:
-        return None
-    return memory_change(
-        MemoryPlan(a_method), Weights(a, a_method), MemoryPlan(b_method), Weights(b, b_method)
-    )
-
-
-def memory_change_document(
-    a: Profile, a_method: Method, b: Profile, b_method: Method
-) -> dict[str, Any] | None:
+def memory_change_document(a: Profile, a_method: Method, b: Profile, b_method: Method) -> Document | None:
     if (change := compare_memory(a, a_method, b, b_method)) is None:
         return None
     return {
@@ -54,7 +42,7 @@ def memory_change_document(
     }
 
 
-def _arena(memory: MemoryPlan, arena: Arena) -> dict[str, Any]:
+def _arena(memory: MemoryPlan, arena: Arena) -> Document:
     return {
         "id": arena.id,
         "bytes": arena.nbytes,
@@ -64,7 +52,7 @@ def _arena(memory: MemoryPlan, arena: Arena) -> dict[str, Any]:
     }
 
 
-def _tensor(memory: MemoryPlan, allocation: int) -> dict[str, Any]:
+def _tensor(memory: MemoryPlan, allocation: int) -> Document:
     owner, form, allocations = memory.owner(allocation), memory.form(allocation), memory.allocations
     return {
         "name": owner.name,

@@ -1,22 +1,17 @@
 """The lists of a method's JSON that answer where the time went and what to do."""
 
-import math
-from typing import Any
-
 from etstudio.analysis.findings import find
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
 from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.partitions import Partition, partition_table
-from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Timing
 from etstudio.model.profile import Profile
-
-Entry = dict[str, Any]
+from etstudio.reports.documents.fields import Document, finite, source_field, stats_field
 
 _OVERHEADS = (Kind.DELEGATE_OTHER, Kind.FRAMEWORK)
 
 
-def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Entry]]:
+def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
     names = timing.method.graph.name
     return {
         "findings": [
@@ -36,18 +31,17 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Entry]]:
     }
 
 
-def _rows(timing: Timing, table: HotSpots) -> list[Entry]:
+def _rows(timing: Timing, table: HotSpots) -> list[Document]:
     times = timing.stats_of(table.homes)
     return [
-        {"name": name, **_particulars(table, row), "time": _stats(times[row])}
+        {"name": name, **_particulars(table, row), "time": stats_field(times[row])}
         for row, name in enumerate(table.names)
     ]
 
 
-def _particulars(table: HotSpots, row: int) -> Entry:
+def _particulars(table: HotSpots, row: int) -> Document:
     if table.grouping == "source_lines":
-        frame = table.source(row)
-        return {"source": {"file": frame.file, "line": frame.line} if frame else None}
+        return {"source": source_field(table.source(row))}
     if table.grouping != "hot_spots":
         return {}
     home = table.hottest[row]
@@ -61,7 +55,7 @@ def _particulars(table: HotSpots, row: int) -> Entry:
     }
 
 
-def _partition(timing: Timing, partition: Partition) -> Entry:
+def _partition(timing: Timing, partition: Partition) -> Document:
     return {
         "id": partition.instruction,
         "backend": partition.backend,
@@ -69,10 +63,6 @@ def _partition(timing: Timing, partition: Partition) -> Entry:
         "bytes_in": partition.bytes_in,
         "bytes_out": partition.bytes_out,
         "ended_by": timing.method.graph.name[partition.ender] if partition.ender >= 0 else None,
-        "typical_overhead": None if math.isnan(partition.overhead_ticks) else partition.overhead_ticks,
-        "time": _stats(timing.instruction_stats[partition.instruction]),
+        "typical_overhead": finite(partition.overhead_ticks),
+        "time": stats_field(timing.instruction_stats[partition.instruction]),
     }
-
-
-def _stats(stats: Stats | None) -> Entry | None:
-    return stats._asdict() if stats else None

@@ -1,19 +1,16 @@
-"""The diff JSON. Fields may be added, but never renamed or removed."""
+"""The JSON of a diff."""
 
-from typing import Any
-
-from etstudio.analysis.accuracy import accuracy_document
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import Comparison, MethodComparison
 from etstudio.analysis.comparison.changes import Change
 from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.rows import Grouping, Members
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict
-from etstudio.analysis.memory import memory_change_document
 from etstudio.analysis.timing import Timing
-from etstudio.reports.tables import Record, document_table
-
-SCHEMA = 1
+from etstudio.reports.documents.accuracy import accuracy_document
+from etstudio.reports.documents.fields import SCHEMA, Document
+from etstudio.reports.documents.memory import memory_change_document
+from etstudio.reports.documents.tables import Record, document_table
 
 _GROUP_TABLES = {
     Grouping.OPERATOR: "operators",
@@ -24,7 +21,7 @@ _GROUP_TABLES = {
 
 
 @no_collection()
-def comparison_document(comparison: Comparison) -> dict[str, Any]:
+def comparison_document(comparison: Comparison) -> Document:
     methods = [_method(comparison, pair) for pair in comparison.methods]
     warnings = [notice._asdict() for notice in comparison.notices]
     warnings += [
@@ -44,7 +41,7 @@ def comparison_table(comparison: Comparison, name: str, method: str | None = Non
     return document_table(comparison_document(comparison), name, method)
 
 
-def _method(comparison: Comparison, pair: MethodComparison) -> dict[str, Any]:
+def _method(comparison: Comparison, pair: MethodComparison) -> Document:
     groups = {
         name: [_group(pair, change) for change in pair.changes(by)] if by in pair.groupings else []
         for by, name in _GROUP_TABLES.items()
@@ -59,16 +56,14 @@ def _method(comparison: Comparison, pair: MethodComparison) -> dict[str, Any]:
     }
 
 
-def _lone_method(timing: Timing, is_of_a: bool) -> dict[str, Any]:
+def _lone_method(timing: Timing, is_of_a: bool) -> Document:
     a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
-    tables: dict[str, Any] = {name: [] for name in ("rows", *_GROUP_TABLES.values())}
+    tables: Document = {name: [] for name in ("rows", *_GROUP_TABLES.values())}
     execute = _execute(a, b, verdict, None)
     return {"name": timing.method.name, "execute": execute, **tables, "memory": None, "accuracy": None}
 
 
-def _execute(
-    a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None
-) -> dict[str, Any]:
+def _execute(a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None) -> Document:
     runs_a, runs_b = (len(timing.runs) if timing else 0 for timing in (a, b))
     time_a, time_b = (timing.typical if timing and timing.execute else None for timing in (a, b))
     is_comparable = bool(runs_a and runs_b) or a is None or b is None
@@ -83,7 +78,7 @@ def _execute(
     }
 
 
-def _row(pair: MethodComparison, change: Change) -> dict[str, Any]:
+def _row(pair: MethodComparison, change: Change) -> Document:
     op, cause, fused_into, *_ = explain(pair, change)
     return {
         "kind": change.kind.value,
@@ -99,11 +94,11 @@ def _row(pair: MethodComparison, change: Change) -> dict[str, Any]:
     }
 
 
-def _group(pair: MethodComparison, change: Change) -> dict[str, Any]:
+def _group(pair: MethodComparison, change: Change) -> Document:
     return {"name": change.title, **_times(change), "cause": explain(pair, change).cause or None}
 
 
-def _times(change: Change) -> dict[str, Any]:
+def _times(change: Change) -> Document:
     return {"a": change.a, "b": change.b, "delta": change.delta, "verdict": change.verdict.value}
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from etstudio.analysis.spans import Span, Spans, Track
+from etstudio.analysis.timeline.blocks import run_blocks
+from etstudio.analysis.timeline.spans import Span, Spans, Track
+from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.tracks import Tracks, run_blocks
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat
 from etstudio.analysis.wording import source_location
 from etstudio.model.columns import NONE, Flags, ints

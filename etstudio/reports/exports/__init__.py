@@ -41,7 +41,7 @@ def write_export(
 
 
 def _perfetto(request: Request) -> None:
-    from etstudio.reports.perfetto import perfetto_trace
+    from etstudio.reports.exports.perfetto import perfetto_trace
 
     save_text(
         request.target, perfetto_trace(request.profile, request.choice, request.time_format, request.method)
@@ -49,19 +49,19 @@ def _perfetto(request: Request) -> None:
 
 
 def _dot(request: Request) -> None:
-    from etstudio.reports.dot import graph_dot
+    from etstudio.reports.exports.dot import graph_dot
 
     save_text(request.target, graph_dot(request.timing, request.time_format))
 
 
 def _svg(request: Request) -> None:
-    from etstudio.reports.svg import graph_svg
+    from etstudio.reports.exports.svg import graph_svg
 
     save_text(request.target, graph_svg(request.timing, request.time_format))
 
 
 def _kit_csv(request: Request) -> None:
-    from etstudio.reports.kit_csv import write_kit_csv
+    from etstudio.reports.exports.kit_csv import write_kit_csv
 
     write_kit_csv(request.profile, request.choice, request.target, request.time_format, request.method)
 

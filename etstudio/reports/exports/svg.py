@@ -16,7 +16,7 @@ from etstudio.layout.placement import no_progress, place_with_graphviz
 from etstudio.layout.scene import BoxKind, Scene, compose, missing_sketches
 from etstudio.model.columns import Floats, ints
 from etstudio.reports.colours import LIGHT
-from etstudio.reports.dot import check_has_graph, printable
+from etstudio.reports.exports.dot import check_has_graph, printable
 from etstudio.reports.graph_colouring import ByTime
 from etstudio.reports.graph_drawing import ARROW_PX, Drawing, Font, Point, Rect
 

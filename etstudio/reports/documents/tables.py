@@ -20,7 +20,7 @@ _NO_TABLES = ("typical_runs", "accuracy_suspects")  # lists of plain values
 
 
 def profile_table(profile: Profile, choice: RunChoice, name: str, method: str | None = None) -> list[Record]:
-    from etstudio.reports.document import profile_document
+    from etstudio.reports.documents.profile import profile_document
 
     return document_table(profile_document(profile, choice), name, method)
 

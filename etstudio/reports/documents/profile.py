@@ -1,21 +1,15 @@
-"""The report's JSON. Fields and enumeration values may be added, but never renamed or removed."""
+"""The JSON of a report."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from etstudio.analysis.memory import memory_document
 from etstudio.analysis.run_groups import run_groups
-from etstudio.analysis.statistics import Stats
-from etstudio.analysis.tensors import tensors_document
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.model.columns import NONE
-from etstudio.model.graph import Frame
 from etstudio.model.profile import InstructionKind, Link, Named, NodeStatus, Profile
-from etstudio.reports.answer_lists import answer_lists
-
-SCHEMA = 1
-
-Document = dict[str, Any]
+from etstudio.reports.documents.answers import answer_lists
+from etstudio.reports.documents.fields import SCHEMA, Document, source_field, stats_field
+from etstudio.reports.documents.memory import memory_document
+from etstudio.reports.documents.tensors import tensors_document
 
 
 def profile_document(profile: Profile, choice: RunChoice, method: str | None = None) -> Document:
@@ -38,12 +32,14 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "runs": len(timing.runs),
         "typical_runs": timing.typical_runs.tolist(),
         "run_groups": [{"title": group.title, "runs": list(group.runs)} for group in run_groups(method)],
-        "execute": _stats(timing.execute),
+        "execute": stats_field(timing.execute),
         "accounting": {part.text: ticks for part, ticks in timing.accounting.items()},
         "typical_accounting": {part.text: ticks for part, ticks in timing.typical_accounting.items()},
         "instructions": _instructions(profile, timing),
         "nodes": _nodes(timing),
-        "modules": [{"path": path, "time": _stats(stats)} for path, stats in timing.module_stats.items()],
+        "modules": [
+            {"path": path, "time": stats_field(stats)} for path, stats in timing.module_stats.items()
+        ],
         **answer_lists(profile, timing),
         "memory": memory_document(profile, method),
         "tensors": tensors_document(profile, method),
@@ -66,7 +62,7 @@ def _instructions(profile: Profile, timing: Timing) -> list[Document]:
             "backend": own.backend[index] or None,
             "nodes": [names[node] for node in nodes[index]],
             "link": links[index],
-            "time": _stats(stats),
+            "time": stats_field(stats),
             "kernels": kernels.get(index, []),
             **({"details": own.details[index]} if index in own.details else {}),
         }
@@ -91,7 +87,7 @@ def _kernels(profile: Profile, timing: Timing) -> dict[int, list[Document]]:
                 "link": links[kernel],
                 "inserted": bool(own.inserted[kernel]),
                 "unit": profile.unit if own.unit[kernel] == "ticks" else own.unit[kernel],
-                "time": _stats(stats),
+                "time": stats_field(stats),
                 "is_share": bool(own.is_share[kernel]),
                 "typical_charge": charged[kernel] if stats else None,
                 **({"details": own.details[kernel]} if kernel in own.details else {}),
@@ -109,23 +105,15 @@ def _nodes(timing: Timing) -> list[Document]:
             "name": graph.name[node],
             "op": graph.op[node],
             "module": graph.module[node],
-            "source": _source(graph.source[node]),
+            "source": source_field(graph.source[node]),
             "partition": None if partitions[node] == NONE else partitions[node],
             # The chosen runs may have passed over a branch that others took.
             "status": "not_run" if stats is None and statuses[node] == "timed" else statuses[node],
             "fused_into": None if hosts[node] == NONE else graph.name[hosts[node]],
-            "time": _stats(stats),
+            "time": stats_field(stats),
         }
         for node, stats in enumerate(timing.node_stats)
     ]
-
-
-def _source(frame: Frame | None) -> Document | None:
-    return {"file": frame.file, "line": frame.line} if frame else None
-
-
-def _stats(stats: Stats | None) -> Document | None:
-    return stats._asdict() if stats else None
 
 
 def _texts(kind: type[Named], values: Iterable[int]) -> list[str]:

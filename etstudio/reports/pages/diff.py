@@ -19,9 +19,20 @@ from etstudio.model.profile import Profile
 from etstudio.reports.colours import LIGHT
 from etstudio.reports.columns import Column
 from etstudio.reports.diff_colours import SIDE_COLOURS, row_colour, step_colour
-from etstudio.reports.memory_blocks import memory_change_blocks
-from etstudio.reports.page import Block, Chart, Figures, Grid, Heading, Page, Paragraph, Piece, Series, Spans
-from etstudio.reports.tensor_blocks import accuracy_blocks
+from etstudio.reports.pages.blocks import (
+    Block,
+    Chart,
+    Figures,
+    Grid,
+    Heading,
+    Page,
+    Paragraph,
+    Piece,
+    Series,
+    Spans,
+)
+from etstudio.reports.pages.memory import memory_change_blocks
+from etstudio.reports.pages.tensors import accuracy_blocks
 
 _BRIEF_ROWS = 12
 _BRIEF_GROUPS = 6

@@ -1,14 +1,13 @@
 """Accuracy in a diff's JSON."""
 
-from typing import Any
-
 from etstudio.analysis.accuracy.compared import compare_tensors
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.tensors.document import finite, tensor_fields
 from etstudio.model.profile import Profile
+from etstudio.reports.documents.fields import Document, finite
+from etstudio.reports.documents.tensors import tensor_fields
 
 
-def accuracy_document(a: Profile, b: Profile, comparison: MethodComparison) -> dict[str, Any] | None:
+def accuracy_document(a: Profile, b: Profile, comparison: MethodComparison) -> Document | None:
     """None unless both sides have tensors to read."""
     if (accuracy := compare_tensors(a, b, comparison)) is None:
         return None

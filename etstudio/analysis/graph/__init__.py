@@ -1,0 +1,1 @@
+"""Questions about a graph: search, filters, identical layers and a record's other graphs."""
