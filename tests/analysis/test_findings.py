@@ -116,3 +116,8 @@ def test_growth_is_told_from_noise(tmp_path, factors, codes):
         jitter = np.random.default_rng(seed).normal(50_000, 500, (40, 3))
         ticks = jitter * np.stack(np.broadcast_arrays(*factors), axis=-1)
         assert set(findings_of(made_up(tmp_path, ticks))) - {"no-delegate"} == codes
+
+
+def test_a_fallback_names_the_attention_guard_only_where_it_ran():
+    assert "eager" in findings_of(profile("llama_xnnpack"))["cpu-fallback"].message
+    assert "eager" not in findings_of(profile("convnet_xnnpack"))["cpu-fallback"].message

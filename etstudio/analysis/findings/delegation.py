@@ -23,6 +23,8 @@ _STOCK_NAMESPACES = ("aten", "dim_order_ops")
 _NO_FALLBACKS = ("copy_", "et_view", "et_copy_index", "update_cache", "update_cache_with_indices")
 _LAYOUT_KERNELS = ("transpose", "permute", "permute_copy")
 _LAYOUT_OPERATORS = ("_to_dim_order_copy", "_clone_dim_order")
+# What scaled_dot_product_attention puts after its softmax, to give zeros for a fully masked row.
+_MASK_GUARD = frozenset({"eq", "logical_not", "any", "full_like", "where"})
 
 
 def cpu_fallback(case: Case) -> Finding | None:
@@ -35,7 +37,7 @@ def cpu_fallback(case: Case) -> Finding | None:
         "Operators fell back to the CPU",
         f"{count_text(len(homes), 'operator')} that no backend took "
         f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, homes)}.",
-        "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels.",
+        _fallback_cure(case, homes),
         ticks,
         select_culprits(case.method, homes),
     )
@@ -97,6 +99,19 @@ def layout_transposes(case: Case) -> Finding | None:
         "Export with channels-last inputs, and keep convolutions together in one partition.",
         ticks,
         select_culprits(case.method, homes),
+    )
+
+
+def _fallback_cure(case: Case, homes: list[int]) -> str:
+    """The guard is in no line of the model, so its user could not tell what to rewrite."""
+    cure = "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels."
+    guard = [at for at in homes if case.homes[at].op in _MASK_GUARD]
+    is_whole = {case.homes[at].op for at in guard} == _MASK_GUARD
+    if not is_whole or case.share(case.ticks_of(guard)) < LEAST_SHARE:
+        return cure
+    return (
+        f"{cure} scaled_dot_product_attention adds eq, any and where as a guard against fully masked rows. "
+        'A plain softmax has none: in transformers, attn_implementation="eager".'
     )
 
 

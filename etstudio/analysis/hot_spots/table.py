@@ -38,7 +38,7 @@ class HotSpots:
     ticks: Floats  # per typical run, or inside the range
     row_of_home: Ints  # -1 for a home that did not run
     ticks_of_home: Floats
-    runs: Ints  # the typical ones; none for a range
+    runs: Ints  # the chosen ones; none for a range
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -146,7 +146,7 @@ def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None 
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
     ordered = [labels[at] for at in order.tolist()]
-    runs = timing.typical_runs if time_range is None else ints()
+    runs = timing.runs if time_range is None else ints()
     return HotSpots(method, grouping, ordered, sums[order], row_of_group[group], ticks, runs)
 
 
