@@ -68,7 +68,13 @@ class SummaryBar(StateView):
             "faster": ("▼ B is faster", colours.faster),
             "same": ("= the same", colours.muted),
         }.get(pair.verdict, ("? too noisy to tell", colours.warning))
-        self.verdict.setText(f"{mark} ({change})")
+        if pair.speed_up is None:
+            text, colour = "? no times to compare", colours.warning
+        elif not pair.matching.is_related:
+            text, colour = "≠ different models", colours.warning
+        else:
+            text = f"{mark} ({change})"
+        self.verdict.setText(text)
         self.verdict.setStyleSheet(f"color: {colour}")
         self.caption.setText(f"typical of {len(a.runs):,} and {len(b.runs):,} runs")
 

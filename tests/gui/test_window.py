@@ -67,6 +67,12 @@ def test_the_summary_gives_the_median_and_the_split_of_a_typical_run(window):
     assert window.summary.split.legend["XNNPACK"].startswith("61%")
 
 
+def test_unrelated_models_get_no_verdict(window):
+    drop(window, *BASE)
+    drop(window, *files("branching"), compare=True)
+    assert window.summary.verdict.text() == "≠ different models"
+
+
 def test_the_method_chooser(window):
     drop(window, *files("two_methods"))
     for name, runs in (("encode", 2), ("decode", 6)):

@@ -18,6 +18,7 @@ class QtSurface:
 
     def __init__(self, painter: QPainter, view: Rect, zoom: float) -> None:
         self._painter, self._zoom = painter, zoom
+        self._density = painter.device().devicePixelRatioF()  # Cosmetic pens count device pixels.
         self._limits = grown(view, 40 / zoom)
         self._font: Font | None = None
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, zoom >= _SMOOTH_ZOOM)
@@ -33,11 +34,14 @@ class QtSurface:
             self._stroke(area, radius, _brush(fill), _pen(outline, 1, is_dashed))
 
     def ring(self, rect: Rect, radius: float, colour: str, width_px: float, is_dashed: bool = False) -> None:
-        self._stroke(self._clipped(rect), radius, _brush(""), _pen(colour, width_px, is_dashed))
+        self._stroke(
+            self._clipped(rect), radius, _brush(""), _pen(colour, width_px * self._density, is_dashed)
+        )
 
     def curves(self, links: Floats, colour: str, width: float) -> None:
         painter, (_, top, _, bottom) = self._painter, self._limits
-        painter.setPen(_pen(colour, 1 if width == 1 else max(round(width * self._zoom, 1), 1.5), False))
+        width_px = 1 if width == 1 else max(round(width * self._zoom, 1), 1.5) * self._density
+        painter.setPen(_pen(colour, width_px, False))
         painter.setBrush(_brush(""))
         lines = []
         for x0, y0, bend, x1, y1 in links.tolist():
