@@ -5,7 +5,7 @@ instructions are replayed in order, and each takes nodes of its own name whose i
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from etstudio.linking.backends.base import Backend
@@ -17,11 +17,13 @@ from etstudio.linking.operators import (
     OperatorName,
     family,
 )
-from etstudio.linking.signatures import Step
+from etstudio.linking.signatures import LoggedEvent, Step
 from etstudio.linking.unmapped import infer_nodes
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import Link
 from etstudio.model.record import RecordedMethod
+
+Logged = Mapping[int, Sequence[LoggedEvent]]  # by delegate instruction
 
 
 @dataclass
@@ -32,16 +34,21 @@ class Assignment:
 
 
 def assign_nodes(
-    record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend]
+    record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend], events: Logged
 ) -> Assignment:
-    return _Replay(record, steps, backends).run()
+    return _Replay(record, steps, backends, events).run()
 
 
 class _Replay:
     def __init__(
-        self, record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend]
+        self,
+        record: RecordedMethod,
+        steps: Mapping[int, Step],
+        backends: Mapping[int, Backend],
+        events: Logged,
     ) -> None:
         self.record, self.graph, self.steps, self.backends = record, record.graph, steps, backends
+        self.events = events
         self.result = Assignment()
         self.handle: list[int] = self.graph.handle.tolist()
         self.family = [family(op) for op in self.graph.op]
@@ -161,13 +168,17 @@ class _Replay:
             excess[self.handle[node]] += self._places(node)
             users.update(self.producers[node])
         excess.subtract(listed)
-        for views_only in (True, False):
-            for node in [node for node in reversed(taken) if excess[self.handle[node]] > 0]:
+        if max(excess.values(), default=0) <= 0:
+            return
+        views = {node for node in taken if self.graph.op[node] in VIEWS}
+        idle = self.backends[index].idle_nodes(self.events.get(index, ()), self.graph, list(taken))
+        for suspects in (views, idle, set(taken)):
+            for node in [node for node in reversed(taken) if node in suspects]:
                 handle = self.handle[node]
-                if self.graph.op[node] in VIEWS:
+                if node in views:
                     can_go = not users[node] or taken.keys().isdisjoint(self.producers[node])
                 else:
-                    can_go = not views_only and not users[node] and self.last_claim[handle] > index
+                    can_go = not users[node] and self.last_claim[handle] > index
                 if can_go and excess[handle] > 0:
                     del taken[node]
                     users.subtract(self.producers[node])

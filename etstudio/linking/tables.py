@@ -13,6 +13,7 @@ from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookke
 from etstudio.linking.signatures import LoggedEvent, Signature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.profile import InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
+from etstudio.readers import limits
 
 _UNKNOWN = Step(InstructionKind.UNKNOWN)
 
@@ -37,15 +38,19 @@ class MethodTables:
                 self.steps.update(run.steps)
             for index, events in run.events.items():
                 self._events.setdefault(index, {}).setdefault(tuple(event.name for event in events), events)
+        untraced = max(self.steps, default=NONE) + 1 - len(self.steps)
+        limits.enforce(untraced, limits.UNTRACED_INSTRUCTIONS, "instructions that no file describes")
+        first_events = {index: next(iter(sequences.values())) for index, sequences in self._events.items()}
         self._backends = {
-            index: exported.backend_id(index)
-            or guess_backend_id(next(iter(self._events.get(index, {}).values()), ()))
+            index: exported.backend_id(index) or guess_backend_id(first_events.get(index, ()))
             for index, step in self.steps.items()
             if step.kind == InstructionKind.DELEGATE
         }
         backends = {index: backend_named(backend) for index, backend in self._backends.items()}
         record = exported.record
-        self.assignment = assign_nodes(record, self.steps, backends) if record else exported.from_program[1]
+        self.assignment = (
+            assign_nodes(record, self.steps, backends, first_events) if record else exported.from_program[1]
+        )
         self._statuses: dict[int, NodeStatus] = {}
         self.kernel_rows = [row for index in sorted(self._events) for row in self._kernel_rows(index)]
 

@@ -72,6 +72,10 @@ CASES = {
         lambda path: path.write_bytes(dump_bytes(run(0, 9, operator(2**31 - 1, "a", 1, 2)))),
         "instructions",
     ),
+    "untraced instructions": (
+        lambda path: path.write_bytes(dump_bytes(run(0, 9, operator(2**20, "a", 1, 2)))),
+        "no file describes",
+    ),
     "runs by instructions": (sparse_runs, "runs times instructions"),
 }
 

@@ -76,6 +76,10 @@ class Backend:
     def can_run(self, graph: Graph, node: int) -> bool:
         return True
 
+    def idle_nodes(self, events: Sequence[LoggedEvent], graph: Graph, nodes: list[int]) -> set[int]:
+        """Those of `nodes` that would have logged an event, had they been in this partition."""
+        return set()
+
     def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
         """Why these events cannot be this partition's."""
         return None

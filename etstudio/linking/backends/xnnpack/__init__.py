@@ -21,6 +21,9 @@ class Xnnpack(Backend):
     def can_run(self, graph: Graph, node: int) -> bool:
         return kinds.is_supported(graph.op[node], graph.target[node])
 
+    def idle_nodes(self, events: Sequence[LoggedEvent], graph: Graph, nodes: list[int]) -> set[int]:
+        return fitting.idle_nodes(_kernels(events), graph, nodes) if events else set()
+
     def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
         return fitting.conflict(_kernels(events), partition)
 

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 from etstudio.linking.backends.base import Partition
 from etstudio.linking.backends.xnnpack.flow import precision_of
-from etstudio.linking.backends.xnnpack.kinds import BATCH_NORMS, CONVERT, HEAVY, Kernel, may_be_inserted, runs
+from etstudio.linking.backends.xnnpack.kinds import (
+    BATCH_NORMS,
+    CLAMPS,
+    CONVERT,
+    HEAVY,
+    Kernel,
+    may_be_inserted,
+    runs,
+)
+from etstudio.linking.operators import QUANTIZATION
 from etstudio.model.graph import Graph
 
 # XNNPACK makes these out of other operators, or a record holds them only in pieces.
@@ -13,6 +22,7 @@ _NEED_NO_NODE = frozenset({
     "", "clamp", "copy", "cat", "mean", "sum", "mul", "add", "pow", "unary", "binary", "constant_pad_nd",
     "hardswish", "prelu", "upsample_bilinear2d", "elu", "unknown",
 })  # fmt: skip
+_MAY_FUSE = CLAMPS | BATCH_NORMS | QUANTIZATION | {"constant_pad_nd", "clone", "_clone_dim_order"}
 
 
 def conflict(kernels: Sequence[Kernel], partition: Partition) -> str | None:
@@ -31,6 +41,16 @@ def program_conflict(partition: Partition) -> str | None:
         for at, op in enumerate(planned.op)
     ]
     return _conflict(kernels, partition.graph, partition.nodes, partition.shared)
+
+
+def idle_nodes(kernels: Sequence[Kernel], graph: Graph, nodes: list[int]) -> set[int]:
+    left, idle = Counter(kernel.op for kernel in kernels), set()
+    for node in (node for node in nodes if graph.op[node] not in _MAY_FUSE):
+        if op := next((op for op, count in left.items() if count and runs(op, graph.op[node])), None):
+            left[op] -= 1
+        else:
+            idle.add(node)
+    return idle
 
 
 def _conflict(
