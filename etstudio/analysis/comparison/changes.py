@@ -14,6 +14,7 @@ from etstudio.model.profile import NodeStatus
 _UNTIMED = (NodeStatus.IN_PARTITION, NodeStatus.UNLINKED)
 # Small rows jitter most. A change is none below the first share of the run, or below both others.
 _LEAST_OF_RUN, _SMALL_OF_RUN, _SMALL_OF_ROW = 1e-4, 0.005, 0.2
+_NEVER_SAME_FACTOR, _NEVER_SAME_OF_RUN = 1.5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,17 @@ def timed_changes(
             verdict = Verdict.UNKNOWN
         elif verdict == (Verdict.FASTER if time_b > time_a else Verdict.SLOWER):
             verdict = Verdict.NOISY  # The row's own middle runs and the method's point different ways.
+        elif verdict == Verdict.SAME and _are_far_apart(
+            time_a, time_b, max(run * _NEVER_SAME_OF_RUN, microsecond)
+        ):
+            verdict = Verdict.NOISY  # Its own middle runs agree, but stalls fell into the method's.
         shown = (time_a if split.a else None, time_b if split.b else None)
         changes.append(Change(split.kind, split.title, split.a, split.b, *shown, verdict))
     return sorted(changes, key=lambda change: -abs(change.delta))
+
+
+def _are_far_apart(a: float, b: float, least: float) -> bool:
+    return abs(b - a) > least and max(a, b) > _NEVER_SAME_FACTOR * min(a, b)
 
 
 def _is_untimed(timing: Timing, members: Members) -> bool:

@@ -13,6 +13,7 @@ from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import count_text
 from etstudio.model.columns import NONE, Floats, ints
+from etstudio.model.graph import module_prefixes
 from etstudio.model.profile import NodeStatus, Part
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Culprit(NamedTuple):
     rows: int
     delta: float
     cause: str
+    module: str = ""  # the one that consists of those rows, if any does
 
 
 def find_culprit(pair: "MethodComparison") -> Culprit | None:
@@ -55,8 +57,17 @@ def find_culprit(pair: "MethodComparison") -> Culprit | None:
         if row.delta and row.verdict != Verdict.SAME and (theme := explain(pair, row).theme):
             alike.setdefault((theme, row.delta > 0), []).append(row)
     for (theme, _), rows in alike.items():
-        culprits.append(Culprit(rows[0], len(rows), sum(row.delta for row in rows), theme))
+        delta = sum(row.delta for row in rows)
+        culprits.append(Culprit(rows[0], len(rows), delta, theme, _whole_module(rows, pair.rows)))
     return max(culprits, key=lambda culprit: abs(culprit.delta) * (culprit.rows > 1 or culprit.lead is first))
+
+
+def _whole_module(rows: list[Change], all_rows: list[Change]) -> str:
+    """Such as a block that was added, which has a row for each of its layers."""
+    shared = set.intersection(*(set(module_prefixes(row.module or "")) for row in rows))
+    module = max(shared, key=len, default="")
+    inside = [row for row in all_rows if row.delta and f"{row.module}.".startswith(f"{module}.")]
+    return module if len(inside) == len(rows) > 1 else ""
 
 
 def explain(pair: "MethodComparison", change: Change) -> Explanation:

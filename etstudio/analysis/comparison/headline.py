@@ -44,11 +44,13 @@ def culprit_text(pair: MethodComparison, time_format: TimeFormat) -> str:
     """The largest change and its cause; "" unless it stands out from the noise."""
     if not pair.culprit or not pair.matching.is_related:
         return ""
-    lead, rows, delta, cause = pair.culprit
+    lead, rows, delta, cause, module = pair.culprit
     if lead.verdict == Verdict.SAME or (not cause and pair.verdict in (Verdict.SAME, Verdict.NOISY)):
         return ""
     place = pair.short_title(lead)
-    if rows > 1:
+    if module:
+        place = f"{module} ({count_text(rows, 'layer')})"
+    elif rows > 1:
         place = f"{place} and {count_text(rows - 1, f'other {grouping_title(pair, Grouping.LAYER).lower()}')}"
     return f"the largest change is {time_format.change(delta)} in {place}{': ' if cause else ''}{cause}"
 

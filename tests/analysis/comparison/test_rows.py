@@ -1,6 +1,7 @@
 """Rows and their causes on real pairs. fixtures/edits holds one network after several edits."""
 
 import pickle
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from etstudio.analysis.comparison.plots import run_sets, waterfall
 from etstudio.analysis.comparison.rows import Grouping
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
-from tests.analysis.comparison.pairs import PAIRS, compared, layers
+from tests.analysis.comparison.pairs import PAIRS, compared, comparison_of, layers
 from tests.support import DUMP, PROGRAM, profile
 
 
@@ -142,3 +143,23 @@ def test_warm_up_and_outliers_are_set_apart():
 def test_a_comparison_can_be_sent_to_a_worker():
     pair = compared("stack_base", "stack_slow")
     assert pickle.loads(pickle.dumps(pair)).rows[0].module == "layers.5"
+
+
+def test_a_row_whose_times_lie_far_apart_is_never_the_same():
+    calm = profile("stack_base")
+    homes = calm.default_method.homes
+    ticks = homes.ticks.copy()
+    ticks[Timing(calm.default_method).typical_runs[0], ticks[0].argmax()] *= 40
+    stalled = replace(calm, methods=(replace(calm.default_method, homes=replace(homes, ticks=ticks)),))
+    row = comparison_of(calm, stalled).methods[0].rows[0]
+    assert row.b > 2 * row.a and row.verdict == "noisy"
+
+
+def test_the_headline_names_a_block_whose_layers_all_changed_alike():
+    def grouped(case):
+        method = profile(case).default_method
+        graph = replace(method.graph, module=[path and f"net.{path}" for path in method.graph.module])
+        return replace(profile(case), methods=(replace(method, graph=graph),))
+
+    pair = comparison_of(grouped("stack_base"), grouped("stack_per_channel")).methods[0]
+    assert " in net.layers (8 layers): " in headline(pair, TimeFormat())
