@@ -1,7 +1,9 @@
 """What to fuzz, and from which seeds. A target returns or raises InputError, and nothing else."""
 
+import io
 import json
 import zipfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,6 +13,10 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.capture.config import read_config
 from etstudio.capture.request import Request
 from etstudio.errors import InputError
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.readers.etdump import read_dump
+from etstudio.readers.etrecord import read_record
+from etstudio.readers.program import read_program
 from etstudio.reports.documents.profile import profile_document
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
 
@@ -39,24 +45,23 @@ CONFIG = {
 
 class Target(NamedTuple):
     seeds: Callable  # returns a list of bytes
-    read: Callable  # takes the bytes and a scratch folder
+    reader: Callable  # takes a path
+    company: tuple = ()  # sound files to link it with
+    as_file: Callable = bytes
 
-    def run(self, data, folder):
+    def read(self, data, folder, whole=True):
+        """`whole` goes on through linking to the report, which is ten times slower."""
+        path = folder / "input"
+        path.write_bytes(self.as_file(data))
+        if whole and self.company:
+            paths = path, *self.company[: zlib.crc32(data) % (len(self.company) + 1)]
+            json.dumps(profile_document(open_profile(paths), RunChoice()), allow_nan=False)
+        else:
+            self.reader(path)
+
+    def run(self, data, folder, whole=True):
         with suppress(InputError):
-            self.read(data, folder)
-
-
-def _report(*paths):
-    json.dumps(profile_document(open_profile(paths), RunChoice()), allow_nan=False)
-
-
-def _opened_with(*others):
-    def read(data, folder):
-        (folder / "input").write_bytes(data)
-        # The length picks the company, so that files are read both alone and linked.
-        _report(folder / "input", *others[: len(data) // 4 % (len(others) + 1)])
-
-    return read
+            self.read(data, folder, whole)
 
 
 def _contents(*names):
@@ -74,17 +79,16 @@ def _record_seeds():
     return seeds
 
 
-def _read_record(data, folder):
+def _as_record(data):
     """A zip's checksums would stop most changes, so anything else is taken as its members."""
     if data.startswith(b"PK"):
-        (folder / "input").write_bytes(data)
-    else:
-        with zipfile.ZipFile(folder / "input", "w") as record:
-            for name, member in zip(
-                ("ETRECORD_V0", *RECORD_MEMBERS), [b"", *data.split(SEPARATOR)], strict=False
-            ):
-                record.writestr(name, member)
-    _report(folder / "input", *[CONVNET / DUMP, CONVNET / PROGRAM][: len(data) % 3])
+        return data
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as record:
+        for name, member in zip(
+            ("ETRECORD_V0", *RECORD_MEMBERS), [b"", *data.split(SEPARATOR)], strict=False
+        ):
+            record.writestr(name, member)
+    return packed.getvalue()
 
 
 def _blob_spans(program):
@@ -97,19 +101,17 @@ def _blob_seeds():
     return [b"".join(program[start:end] for start, end in _blob_spans(program))]
 
 
-def _read_blobs(data, folder):
+def _as_program(data):
     """The bytes take the place of the partitions' graphs in a sound program."""
     program, used = bytearray((CONVNET / PROGRAM).read_bytes()), 0
     for start, end in _BLOB_SPANS:
         piece = data[used : used + end - start]
         program[start : start + len(piece)], used = piece, used + end - start
-    (folder / "input").write_bytes(program)
-    _report(folder / "input", *[CONVNET / DUMP, CONVNET / RECORD][: sum(data) % 3])
+    return program
 
 
-def _read_config(data, folder):
-    (folder / "config.json").write_bytes(data)
-    read_config(Request(str(folder / "config.json")))
+def _of_bytes(reader):
+    return lambda path: reader(path.read_bytes())
 
 
 _BLOB_SPANS = _blob_spans((CONVNET / PROGRAM).read_bytes())
@@ -122,11 +124,19 @@ _PROGRAMS = [
     for case in ("convnet_xnnpack", "convnet_portable", "stack_ethos_u", "dynamic_cache", "zoo_map")
 ]
 
+_RECORD, _PROGRAM, _DUMP = (CONVNET / name for name in (RECORD, PROGRAM, DUMP))
+_LOGS = "forms/console.log", "forms/synthetic_ethos_u.log"
+
 TARGETS = {
-    "dump": Target(_contents(*_DUMPS, *_FORMS), _opened_with(CONVNET / RECORD, CONVNET / PROGRAM)),
-    "record": Target(_record_seeds, _read_record),
-    "program": Target(_contents(*_PROGRAMS), _opened_with(CONVNET / DUMP, CONVNET / RECORD)),
-    "xnnpack-blob": Target(_blob_seeds, _read_blobs),
-    "console-log": Target(_contents("forms/console.log", "forms/synthetic_ethos_u.log"), _opened_with()),
-    "config": Target(lambda: [json.dumps(CONFIG).encode()], _read_config),
+    "dump": Target(_contents(*_DUMPS, *_FORMS), _of_bytes(read_dump), (_RECORD, _PROGRAM)),
+    "record": Target(
+        _record_seeds,
+        lambda path: read_record(InputFile(path, FileKind.RECORD, True)),
+        (_DUMP, _PROGRAM),
+        _as_record,
+    ),
+    "program": Target(_contents(*_PROGRAMS), _of_bytes(read_program), (_DUMP, _RECORD)),
+    "xnnpack-blob": Target(_blob_seeds, _of_bytes(read_program), (_DUMP, _RECORD), _as_program),
+    "console-log": Target(_contents(*_LOGS), _of_bytes(read_dump), (_RECORD,)),
+    "config": Target(lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(Request(str(path)))),
 }

@@ -6,6 +6,7 @@ An input that breaks a reader lands in tests/fixtures/fuzzed/TARGET/, where the 
 import sys
 import tempfile
 import warnings
+import zlib
 from pathlib import Path
 
 import atheris
@@ -26,7 +27,7 @@ def main(name, seconds="600"):
     limits = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=2048", "-print_final_stats=1"]
     atheris.Setup(
         [sys.argv[0], str(corpus), f"-artifact_prefix={found}/", *limits],
-        lambda data: target.run(data, scratch),
+        lambda data: target.run(data, scratch, whole=zlib.adler32(data) % 16 == 0),
     )
     atheris.Fuzz()
 
