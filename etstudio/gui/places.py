@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.units import count_text
+from etstudio.analysis.wording import kernel_label
 from etstudio.gui import settings
 from etstudio.gui.state import Side, ViewState
 from etstudio.model.profile import Method
@@ -28,7 +29,7 @@ def selection_title(method: Method, selection: Selection) -> str:
         name, module = method.graph.name[nodes[0]], method.graph.module[nodes[0]]
         return f"{name} in {module}" if module else name
     if len(kernels) == 1:
-        return method.kernels.name[kernels[0]]
+        return kernel_label(method, kernels[0])
     counts = {"node": len(nodes), "instruction": len(instructions), "kernel": len(kernels)}
     return ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
 

@@ -67,16 +67,17 @@ class SummaryBar(StateView):
             "slower": ("▲ B is slower", colours.slower),
             "faster": ("▼ B is faster", colours.faster),
             "same": ("= the same", colours.muted),
-        }.get(pair.verdict, ("? too noisy to tell", colours.warning))
+        }.get(pair.verdict, ("too noisy to tell", colours.warning))
         if pair.speed_up is None:
-            text, colour = "? no times to compare", colours.warning
+            text, colour = "no times to compare", colours.warning
         elif not pair.matching.is_related:
             text, colour = "≠ different models", colours.warning
         else:
             text = f"{mark} ({change})"
         self.verdict.setText(text)
         self.verdict.setStyleSheet(f"color: {colour}")
-        self.caption.setText(f"typical of {len(a.runs):,} and {len(b.runs):,} runs")
+        runs = f"{len(a.runs):,} and {count_text(len(b.runs), 'run')}"
+        self.caption.setText("one run each" if len(a.runs) == len(b.runs) == 1 else f"typical of {runs}")
 
 
 class SplitBars(QWidget):

@@ -121,3 +121,10 @@ def test_growth_is_told_from_noise(tmp_path, factors, codes):
 def test_a_fallback_names_the_attention_guard_only_where_it_ran():
     assert "eager" in findings_of(profile("llama_xnnpack"))["cpu-fallback"].message
     assert "eager" not in findings_of(profile("convnet_xnnpack"))["cpu-fallback"].message
+
+
+def test_stalls_that_hit_every_run_alike_are_noise(tmp_path):
+    calm = np.full((21, 3), 10_000)
+    stalled = calm + 30_000 * (np.arange(21)[:, None] % 3 == np.arange(3))
+    assert "noisy-device" not in findings_of(made_up(tmp_path, calm))
+    assert findings_of(made_up(tmp_path, stalled))["noisy-device"].ticks == 30_000

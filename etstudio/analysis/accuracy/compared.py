@@ -23,7 +23,7 @@ from etstudio.readers.files import opened
 from etstudio.readers.manifest import read_manifest
 
 _OPENINGS = {
-    Outcome.CLOSE: f"No layer falls below {DIVERGED_DB:g} dB. The largest loss is in",
+    Outcome.CLOSE: f"No layer falls below {DIVERGED_DB:g} dB. The largest fall is in",
     Outcome.DRIFTS: f"The error builds up over many layers. The first below {DIVERGED_DB:g} dB is",
     Outcome.DIVERGES: "The first layer that diverges is",
 }

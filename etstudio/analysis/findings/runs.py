@@ -7,7 +7,7 @@ import numpy as np
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.hot_spots.table import select_culprits
-from etstudio.analysis.noise import is_noisy
+from etstudio.analysis.noise import ENOUGH_RUNS, is_noisy
 from etstudio.analysis.units import count_text, percent_text
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Part
@@ -16,6 +16,7 @@ _FIRST_RUN_FACTOR = 2.0
 _LEAST_LATER_RUNS = 3
 _FIRST_RUN_CULPRITS = 0.8  # of its excess
 _DOMINANT_SHARE = 0.25
+_CALMING = "Let the device cool, close other programs, pin the process to one kind of core, and trace again."
 
 _LEAST_TREND_RUNS = 12
 _MOST_TREND_RUNS = 256  # More tell no more, and cost time.
@@ -63,21 +64,44 @@ def noisy_device(case: Case) -> Finding | None:
     runs, time = case.like_runs, case.time_format.text
     latencies = case.method.runs.ticks[runs]
     if not is_noisy(latencies):
-        return None
+        return _stalls_in_every_run(case)
     if growth := _growth(case):
         grown = case.method.homes.ticks[np.ix_(runs, growth.homes)].sum(axis=1)
         if not is_noisy(latencies - grown + int(growth.early_ticks)):
             return None
     fastest, median = float(latencies.min()), float(np.median(latencies))
-    cure = "Let the device cool, close other programs, pin the process to one kind of core, and trace again."
     return Finding(
         "noisy-device",
         "Runs vary widely" if case.sizes_may_vary else "Noisy device",
         f"Of {count_text(len(runs), 'run')}, the median took {time(median)} and the fastest {time(fastest)}, "
         f"so up to {percent_text(median - fastest, median)} of these times may be noise.",
-        f"Check that the inputs had one size. {cure}" if case.sizes_may_vary else cure,
+        f"Check that the inputs had one size. {_CALMING}" if case.sizes_may_vary else _CALMING,
         median - fastest,
         run=int(runs[latencies.argmax()]),
+    )
+
+
+def _stalls_in_every_run(case: Case) -> Finding | None:
+    """A core that is shared all along slows each run alike, but in another place each time."""
+    runs, homes, time = case.like_runs, case.method.homes, case.time_format.text
+    if len(runs) < 2 * ENOUGH_RUNS:
+        return None
+    runs = runs[:: len(runs) // _MOST_TREND_RUNS + 1]
+    if not (homes.ran[runs] == homes.ran[runs[0]]).all():  # Branches also move time from place to place.
+        return None
+    median, calm = (
+        float(np.median(case.method.runs.ticks[runs])),
+        float(np.median(homes.ticks[runs], axis=0).sum()),
+    )
+    if median - calm <= _DOMINANT_SHARE * median:
+        return None
+    return Finding(
+        "noisy-device",
+        "Noisy device",
+        f"The median run took {time(median)}, but its parts' medians add up to {time(calm)}: stalls in "
+        f"changing places make up {percent_text(median - calm, median)} of these times.",
+        _CALMING,
+        median - calm,
     )
 
 

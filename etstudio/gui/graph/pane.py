@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from etstudio.analysis.graph.filters import hot_path, noise
@@ -58,6 +59,8 @@ class GraphPane(StateView):
         self.placeholder = plain_label("", self, role="muted", wrap=True)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.placeholder.setMargin(24)
+        self.placeholder.setBackgroundRole(QPalette.ColorRole.Base)
+        self.placeholder.setAutoFillBackground(True)
         self._colourings = Colourings(state, self)
         self._shown: Flags | None = None
         self._stays = False  # Other runs are no reason to move the camera.

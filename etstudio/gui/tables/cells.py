@@ -96,7 +96,7 @@ def _draw_line(
 
 def _elided(metrics: QFontMetrics, text: str, width_px: int) -> str:
     """A module's path loses the steps before its layer's index, a name its middle and a sentence its end."""
-    while _PATH.fullmatch(text) and not _INDEXED.match(text) and metrics.horizontalAdvance(text) > width_px:
+    while _PATH.fullmatch(text) and not _INDEXED.match(text) and metrics.horizontalAdvance(text) >= width_px:
         text = "…" + text.partition(".")[2]
     is_name = " " not in text or text[-1].isdigit()
     mode = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
