@@ -23,6 +23,13 @@ class Awkward(nn.Module):
         return image + image, half.float(), looped * count + factor, single * 2
 
 
+class Positioned(nn.Linear):
+    """Works out its indices, as transformers' masks do."""
+
+    def forward(self, x):
+        return super().forward(x[torch.arange(2) * 2 + 1])
+
+
 def build():
     return Net(), (torch.randn(1, 3, 16, 16),)
 
@@ -35,3 +42,7 @@ def awkward():
 
 def dynamic():
     return nn.Linear(8, 4), {"input": torch.randn(5, 8)}, {"input": {0: torch.export.Dim("rows", max=32)}}
+
+
+def positioned():
+    return Positioned(8, 4), (torch.randn(5, 8),)

@@ -88,6 +88,11 @@ def test_one_command_takes_a_module_to_an_open_profile(capture_python, monkeypat
     assert {"executorch", "torch", "python"} < manifest["versions"].keys()
 
 
+def test_int8_leaves_integer_arithmetic_alone(in_python):
+    assert in_python(f"{MODELS}:positioned", "--dtype", "int8", "-o", "out") == 0
+    assert "QC8" in kernel_names(report_of("out"))
+
+
 def test_keyword_inputs_dynamic_shapes_and_fp16(in_python, capsys):
     assert in_python(f"{MODELS}:dynamic", "--dtype", "fp16", "-o", "out") == 0
     assert "ran at f16[5, 8], of up to f16[32, 8]" in capsys.readouterr().err

@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,30 @@ def halved(inputs: Any) -> Any:
     return tree_map_only(torch.Tensor, lambda t: t.half() if t.is_floating_point() else t, inputs)
 
 
+def sparing_integers(transform: Any, module: Any) -> Any:
+    """The quantizer makes each added or multiplied scalar a float, which ruins indices such as BERT's."""
+    import torch
+
+    results = {node: node.meta.get("val") for node in module.graph.nodes}
+    spared = {
+        n: n.args for n, t in results.items() if isinstance(t, torch.Tensor) and not t.is_floating_point()
+    }
+    module = transform(module)
+    for node, args in spared.items():
+        node.args = args
+    module.recompile()
+    return module
+
+
 def quantized(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Static int8 with a scale for each channel, calibrated on the example."""
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
     config = xnnpack_quantizer.get_symmetric_quantization_config(is_per_channel=True)
-    prepared = prepare_pt2e(program.module(), xnnpack_quantizer.XNNPACKQuantizer().set_global(config))
+    quantizer = xnnpack_quantizer.XNNPACKQuantizer()
+    quantizer.transform_for_annotation = partial(sparing_integers, quantizer.transform_for_annotation)
+    prepared = prepare_pt2e(program.module(), quantizer.set_global(config))
     prepared(*args, **kwargs)
     return convert_pt2e(prepared)
 
