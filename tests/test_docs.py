@@ -56,5 +56,24 @@ def test_python_example_needs_neither_qt_nor_torch(folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    ("made_by", "page"), [(r"(?:Notice\(|NOTICE_CODE = )", "warnings.md"), (r"Finding\(", "hot-spots.md")]
+)
+def test_every_code_is_listed_once(made_by, page):
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("etstudio/**/*.py"))
+    codes = set(re.findall(rf'{made_by}\s*"([a-z-]+)"', source))
+    listed = re.findall(
+        r"^\| `([a-z-]+)` \|", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(codes)
