@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from etstudio.linking.clock import add_lost_laps, unwrap
-from etstudio.model.columns import NONE, Flags, Ints, ints, offsets_of, sum_by
+from etstudio.model.columns import NONE, Flags, Ints, distinct, ints, offsets_of, sum_by
 from etstudio.model.profile import BlockKind, InstructionKind
 from etstudio.model.trace import Trace
 from etstudio.readers import limits
@@ -122,8 +122,8 @@ def sort_events(trace: Trace) -> Events:
     inner_ticks = np.full(len(at_call), NONE, np.int64)
     in_operator, in_delegate = owner_role == _Role.OPERATOR, owner_role == _Role.DELEGATE
     # Of nested events, the last written is the outermost.
-    name[owner[in_operator]] = trace.name[at_inner[in_operator]]
-    inner_ticks[owner[in_operator]] = ticks[at_inner[in_operator]]
+    at, call = at_inner[in_operator], owner[in_operator]
+    name[call], inner_ticks[call] = trace.name[at], ticks[at]
     starts = np.maximum.accumulate(place(at_call))
     calls = CallEvents(
         block[at_call], trace.instruction[at_call], role[at_call], name, starts, ticks[at_call], inner_ticks
@@ -201,22 +201,27 @@ def _block_firsts(trace: Trace, role: Ints) -> Ints:
     """The first event of each block. Stepping opens none, so a block also ends with its run or load."""
     written = trace.block_offsets[:-1]
     closers = np.flatnonzero((role == _Role.EXECUTE) | (role == _Role.LOAD))
-    is_opener = np.isin(role, (_Role.EXECUTE, _Role.STEP, _Role.LOAD))
+    openers = np.flatnonzero((role >= _Role.EXECUTE) & (role <= _Role.LOAD))
     block_ends = trace.block_offsets[np.searchsorted(trace.block_offsets, closers, side="right")]
-    before = offsets_of(is_opener)
-    firsts = np.union1d(written, closers[before[block_ends] > before[closers + 1]] + 1)
+    is_followed = np.searchsorted(openers, block_ends) > np.searchsorted(openers, closers + 1)
+    firsts = distinct(np.concatenate([written, closers[is_followed] + 1]))
     return firsts[firsts < len(trace)]
 
 
 def _owning_calls(trace: Trace, block: Ints, at_call: Ints, at_inner: Ints) -> Ints:
     """An event is written when it ends, so its call is the next one; failing that, the one before."""
-    owner = np.full(len(at_inner), NONE, np.int64)
-    if len(at_call):
-        following = np.searchsorted(at_call, at_inner)
-        for call in (np.maximum(following - 1, 0), np.minimum(following, len(at_call) - 1)):
-            at = at_call[call]
-            fits = (block[at] == block[at_inner]) & (trace.instruction[at] == trace.instruction[at_inner])
-            np.copyto(owner, call, where=fits & trace.in_chain[at_inner])
+    if not len(at_call):
+        return np.full(len(at_inner), NONE, np.int64)
+
+    def fitting(call: Ints, inner: Ints) -> Ints:
+        at = at_call[call]
+        fits = (block[at] == block[inner]) & (trace.instruction[at] == trace.instruction[inner])
+        return np.where(fits & trace.in_chain[inner], call, NONE)
+
+    following = np.searchsorted(at_call, at_inner)
+    owner = fitting(np.minimum(following, len(at_call) - 1), at_inner)
+    rest = np.flatnonzero(owner == NONE)
+    owner[rest] = fitting(np.maximum(following[rest] - 1, 0), at_inner[rest])
     return owner
 
 
@@ -236,9 +241,10 @@ def _blocks(trace: Trace, role: Ints, ticks: Ints, firsts: Ints, names: list[str
     start, end = np.zeros(len(firsts), np.int64), np.zeros(len(firsts), np.int64)
     is_frame = role != _Role.INNER
     if (framed := has(is_frame)).any():
-        runs = offsets_of(is_frame)[firsts[framed]]
-        start[framed] = np.minimum.reduceat(trace.start[is_frame], runs)
-        end[framed] = np.maximum.reduceat(trace.end[is_frame], runs)
+        frames = np.flatnonzero(is_frame)
+        runs = np.searchsorted(frames, firsts[framed])
+        start[framed] = np.minimum.reduceat(trace.start[frames], runs)
+        end[framed] = np.maximum.reduceat(trace.end[frames], runs)
     length = np.maximum(end - start, 0)
     at_execute = np.flatnonzero(role == _Role.EXECUTE)
     start[kind == BlockKind.RUN], length[kind == BlockKind.RUN] = trace.start[at_execute], ticks[at_execute]

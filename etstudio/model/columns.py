@@ -20,13 +20,23 @@ def ints(values: ArrayLike = ()) -> Ints:
 
 
 def offsets_of(counts: ArrayLike) -> Ints:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    offsets = np.zeros(np.size(counts) + 1, np.int64)
+    np.cumsum(counts, dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def spans(starts: Ints, counts: Ints, step: int = 1) -> Ints:
     """`counts[i]` numbers from each `starts[i]`, end to end."""
     offsets = offsets_of(counts)
-    return ints(np.repeat(starts - offsets[:-1] * step, counts) + np.arange(offsets[-1]) * step)
+    numbers = np.arange(0, offsets[-1] * step, step)
+    numbers += np.repeat(starts - offsets[:-1] * step, counts)
+    return numbers
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As np.unique, which takes three times as long and imports numpy.ma."""
+    ordered = np.sort(values)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
 
 
 def sum_by(groups: Ints, values: Ints, size: int) -> Ints:

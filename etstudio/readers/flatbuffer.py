@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from etstudio.errors import FormatError
-from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints, offsets_of, spans
+from etstudio.model.columns import NONE, Flags, Ints, Ragged, distinct, ints, offsets_of, spans
 
 Buffer = bytes | memoryview | mmap.mmap
 
@@ -59,6 +59,8 @@ class Tables:
         """Where each row's items start, and how many there are. An absent vector starts at 0."""
         targets = self._targets(slot)
         present = targets > 0
+        if not present.any():
+            return targets, np.zeros_like(targets)
         starts, counts = targets + 4 * present, ints(read_at(self.data, targets, "<u4") * present)
         if (starts + counts * item_bytes).max(initial=0) > len(self.data):
             raise damaged()
@@ -80,14 +82,14 @@ class Tables:
     def blobs(self, slot: int) -> list[bytes]:
         pool: dict[bytes, int] = {}
         codes = self.interned(slot, pool)
-        distinct = [*pool, b""]
-        return [distinct[code] for code in codes.tolist()]
+        pooled = [*pool, b""]
+        return [pooled[code] for code in codes.tolist()]
 
     def strings(self, slot: int) -> list[str]:
         pool: dict[bytes, int] = {}
         codes = self.interned(slot, pool)
-        distinct = [*(text.decode(errors="replace") for text in pool), ""]
-        return [distinct[code] for code in codes.tolist()]
+        pooled = [*(text.decode(errors="replace") for text in pool), ""]
+        return [pooled[code] for code in codes.tolist()]
 
     def interned(self, slot: int, pool: dict[bytes, int]) -> Ints:
         """Each row's string as its number in `pool`, which grows; -1 where it is absent or empty."""
@@ -97,9 +99,9 @@ class Tables:
         starts, lengths = starts[rows], lengths[rows]
         # A dump repeats a few names millions of times: only one of each is turned into an object.
         keys = np.where(lengths > _HASHED_BYTES, starts.view(np.uint64), self._hashes(starts, lengths))
-        distinct = np.unique(keys)
-        inverse = np.searchsorted(distinct, keys)
-        example = np.empty(len(distinct), np.int64)
+        known = distinct(keys)
+        inverse = np.searchsorted(known, keys)
+        example = np.empty(len(known), np.int64)
         example[inverse] = np.arange(len(rows))
         if lengths[example].sum() > len(self.data):
             raise damaged()
@@ -109,14 +111,13 @@ class Tables:
         return codes
 
     def _hashes(self, starts: Ints, lengths: Ints) -> NDArray[np.uint64]:
+        """Eight bytes at a time, never past a string's end: a shorter string repeats its last word."""
         hashes = lengths.astype(np.uint64) * _HASH_FACTOR
-        rows = np.arange(len(starts))
+        last, foreign_bits = starts + lengths - 8, (8 * np.maximum(8 - lengths, 0)).view(np.uint64)
         for done in range(0, min(int(lengths.max(initial=0)), _HASHED_BYTES), 8):
-            rows = rows[lengths[rows] > done]
-            spare = np.maximum(done + 8 - lengths[rows], 0)  # Read up to the string's end, never past it.
-            words = read_at(self.data, starts[rows] + done - spare, "<u8") >> (8 * spare).view(np.uint64)
-            mixed = (hashes[rows] ^ words) * _HASH_FACTOR
-            hashes[rows] = mixed ^ (mixed >> np.uint64(29))
+            hashes ^= read_at(self.data, np.minimum(starts + done, last), "<u8") >> foreign_bits
+            hashes *= _HASH_FACTOR
+            hashes ^= hashes >> np.uint64(29)
         return hashes
 
     def _items(self, slot: int, item_bytes: int) -> tuple[Ints, Ints]:
@@ -127,7 +128,7 @@ class Tables:
 
     def _targets(self, slot: int) -> Ints:
         fields = self._fields(slot)
-        return ints(fields + read_at(self.data, fields, "<u4") * (fields > 0))
+        return ints(fields + read_at(self.data, fields, "<u4") * (fields > 0)) if fields.any() else fields
 
     def _fields(self, slot: int) -> Ints:
         """Where each row keeps the field, or 0."""
@@ -146,11 +147,14 @@ class Tables:
 
 def read_at(data: Buffer, positions: Ints, dtype: str) -> NDArray[Any]:
     """The number at each byte position, aligned or not."""
-    places = len(data) - np.dtype(dtype).itemsize + 1
+    size = np.dtype(dtype).itemsize
+    places = len(data) - size + 1
     if places <= 0 or positions.min(initial=0) < 0 or positions.max(initial=0) >= places:
         raise damaged()
-    numbers: NDArray[Any] = np.ndarray((places,), dtype, data, strides=(1,))[positions]
-    return numbers
+    if np.bitwise_or.reduce(positions, axis=None) % size:
+        return np.ndarray((places,), dtype, data, strides=(1,))[positions]
+    # Writers align their numbers, and those are four times as fast to gather.
+    return np.frombuffer(data, dtype, len(data) // size).take(positions >> (size.bit_length() - 1))
 
 
 def number_at(data: Buffer, position: int, size: int = 4) -> int:
