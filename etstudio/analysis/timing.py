@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
 from etstudio.model.columns import NONE, Flags, Floats, Ints, Ragged, ints
 from etstudio.model.graph import module_prefixes
@@ -190,6 +191,9 @@ class Timing:
         mask = np.zeros(len(self.method.runs) + 1, bool)  # The spare last place is run -1.
         mask[runs] = True
         return mask
+
+
+timing_of = shared_while_held(Timing)
 
 
 def homes_by_group(group_of_home: Ints, size: int) -> Ragged:

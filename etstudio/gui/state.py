@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.selection import Selection, select_hottest
-from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.colours import LIGHT, Colours
@@ -144,7 +144,7 @@ class ViewState(QObject):
         if pair:
             self.timings = {"a": pair.a, "b": pair.b}
         elif method := self.profiles[self.side].method(name):
-            self.timings = {self.side: Timing(method, self.choice)}
+            self.timings = {self.side: timing_of(method, self.choice)}
         self.shown_runs = {side: timing.median_run for side, timing in self.timings.items()}
 
     def _select_first(self) -> None:

@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from itertools import chain, groupby, takewhile
 
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.wording import short_module
 from etstudio.layout.flow import Flow
 from etstudio.layout.grouping import Grouping, GroupKind, Key, drawing_order, nestings, shared_nesting
@@ -125,6 +126,9 @@ class Outline:
         for keys, run in groupby(group.nodes, lambda node: self._nestings[node][step]):
             nodes = list(run)
             yield from [(keys[0], nodes)] if keys else ((None, [node]) for node in nodes)
+
+
+outline_of = shared_while_held(Outline)
 
 
 def nodes_of(child: Child) -> list[int]:

@@ -1,6 +1,7 @@
 """Two profiles of one model: A on the left and B on the right."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +17,12 @@ from etstudio.analysis.alignment.cells import (
 from etstudio.analysis.alignment.compared_layout import ComparedLayout, caption_module
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
 from etstudio.analysis.alignment.pairing import SIDES
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, select_items, work_ticks
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows, select_items, work_ticks
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.rows import RowKind as ChangeKind
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import STATUS_TITLES, source_text
@@ -32,6 +34,19 @@ _TITLES = ("A", "B")
 _LEAST_FULL_CHANGE = 0.05  # of a run: where nothing changed, noise must not get the strongest colour
 
 
+@dataclass(frozen=True, eq=False)
+class ComparedRows:
+    rows: Rows
+    causes: dict[int, list[str]]
+
+
+@shared_while_held
+@no_collection()
+def compared_rows(comparison: MethodComparison) -> ComparedRows:
+    layout = ComparedLayout(comparison)
+    return ComparedRows(layout.built(), layout.causes)
+
+
 class ComparedAlignment(Alignment):
     deltas: Floats
 
@@ -39,9 +54,8 @@ class ComparedAlignment(Alignment):
         super().__init__(time_format)
         self._comparison = comparison
         self.timings, self.titles = (comparison.a, comparison.b), _TITLES
-        with no_collection():
-            layout = ComparedLayout(comparison)
-            self.rows, self._causes = layout.built(), layout.causes
+        layout = compared_rows(comparison)
+        self.rows, self._causes = layout.rows, layout.causes
         self.ticks = self._ticks(LEFT), self._ticks(RIGHT)
         self.deltas = self._deltas()
 

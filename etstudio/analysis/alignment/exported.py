@@ -20,6 +20,7 @@ from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Block, It
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, Rows, select_items, work_ticks
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import STATUS_TITLES, short_module
@@ -29,13 +30,11 @@ from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus, Pr
 
 
 class ExportedAlignment(Alignment):
-    def __init__(self, profile: Profile, timing: Timing, time_format: TimeFormat, rows: Rows | None = None):
-        """`rows` may be those of an earlier alignment of the same method: they do not depend on the runs."""
+    def __init__(self, profile: Profile, timing: Timing, time_format: TimeFormat) -> None:
         super().__init__(time_format)
         method = timing.method
         self._profile = profile
-        with no_collection():
-            self.rows = _Layout(method).built() if rows is None else rows
+        self.rows = exported_rows(method)
         self.timings = timing, timing
         ticks = self.rows.with_totals(self.rows.values(RIGHT, work_ticks(timing)))
         self.ticks = np.full(len(self.rows), np.nan), ticks
@@ -141,6 +140,12 @@ class ExportedAlignment(Alignment):
     def _clicked(self, row: int, column: int, is_whole: bool) -> list[Item]:
         here, beside = self.rows.items([row], column), self.rows.items([row], 1 - column)
         return here + beside if is_whole else here or beside
+
+
+@shared_while_held
+@no_collection()
+def exported_rows(method: Method) -> Rows:
+    return _Layout(method).built()
 
 
 class _Layout(RowBuilder):

@@ -8,6 +8,7 @@ from functools import cached_property
 from etstudio.analysis.comparison.matching import Side
 from etstudio.analysis.comparison.methods import MethodComparison, is_named
 from etstudio.analysis.comparison.notices import comparison_notices
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import UNIT_TITLES
 from etstudio.errors import InputError
@@ -36,6 +37,7 @@ class Comparison:
         return comparison_notices(self)
 
 
+@shared_while_held
 def compare_profiles(
     a: Profile, b: Profile, choice: RunChoice, choice_b: RunChoice | None = None, method: str | None = None
 ) -> Comparison:

@@ -3,6 +3,7 @@
 from statistics import median
 from typing import NamedTuple
 
+from etstudio.analysis.sharing import kept_with_argument
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.model.graph import Graph
 
@@ -16,6 +17,7 @@ class TwinTimes(NamedTuple):
     slowest: str
 
 
+@kept_with_argument
 def identical_modules(graph: Graph) -> dict[str, list[str]]:
     """For each module that has a twin, all of its kind. A wrapper gives way to the module in it."""
     modules = graph.modules

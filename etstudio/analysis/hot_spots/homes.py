@@ -2,10 +2,10 @@
 
 from enum import StrEnum
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from etstudio.analysis.sharing import kept_with_argument
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.model.profile import Method, Part
 
@@ -31,23 +31,17 @@ class Home(NamedTuple):
     number: int = 0  # from 1 among equal operators of its module, or equal inserted kernels; else 0
 
 
-_described: WeakKeyDictionary[Method, list[Home]] = WeakKeyDictionary()
-
-
+@kept_with_argument
 def described_homes(method: Method) -> list[Home]:
-    if method not in _described:
-        homes, kernels = method.homes, method.kernels
-        is_timed = kernels.is_share | np.array(
-            [unit == "ticks" for unit in kernels.unit], bool
-        )  # no counters
-        with_kernels = set(kernels.instruction[is_timed].tolist())
-        columns = (homes.part, homes.instruction, homes.kernel, homes.node)
-        described = [
-            _describe(method, part, instruction, kernel, node, instruction in with_kernels)
-            for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
-        ]
-        _described[method] = _with_numbers(method, described)
-    return _described[method]
+    homes, kernels = method.homes, method.kernels
+    is_timed = kernels.is_share | np.array([unit == "ticks" for unit in kernels.unit], bool)  # no counters
+    with_kernels = set(kernels.instruction[is_timed].tolist())
+    columns = (homes.part, homes.instruction, homes.kernel, homes.node)
+    described = [
+        _describe(method, part, instruction, kernel, node, instruction in with_kernels)
+        for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    return _with_numbers(method, described)
 
 
 def _describe(method: Method, part: int, instruction: int, kernel: int, node: int, has_kernels: bool) -> Home:

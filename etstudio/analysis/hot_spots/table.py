@@ -10,6 +10,7 @@ from etstudio.analysis.hot_spots.groupings import GROUPINGS, Label
 from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
 from etstudio.analysis.hot_spots.ranges import ticks_in_range
 from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import Timing, numbered
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, source_text
@@ -132,6 +133,7 @@ class HotSpots:
         return f"{count} · {', '.join(dict.fromkeys(home.backend for home in homes))}"
 
 
+@shared_while_held
 def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None = None) -> HotSpots:
     """Of a typical run, or of all that lies inside `time_range`."""
     method, label = timing.method, GROUPINGS[grouping].label

@@ -20,7 +20,7 @@ from etstudio.gui.jobs import JobRunner
 from etstudio.layout.grouping import Grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, leading_nodes
-from etstudio.layout.outline import Group, Outline
+from etstudio.layout.outline import Group, outline_of
 from etstudio.layout.scene import BoxKind, Scene
 from etstudio.model.columns import NONE, Flags, Ints, ints
 from etstudio.reports.graph_drawing import Point
@@ -76,7 +76,7 @@ class GraphExplorer(QWidget):
 
     def show_graph(self, look: Look, grouping: Grouping, shown: Flags | None = None) -> None:
         self.clear()
-        outline = Outline(look.method, grouping)
+        outline = outline_of(look.method, grouping)
         self.look, self._opening = look, first_opening(outline)
         self._levels, self._shown = Levels(outline, shown), shown
 

@@ -1,8 +1,6 @@
 """What a graph's boxes say besides their names: colours, figures, likeness to other layers and tooltips."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from etstudio.analysis.graph.twins import TwinTimes, identical_modules, twin_times
 from etstudio.analysis.timing import Timing
@@ -14,14 +12,12 @@ from etstudio.layout.grouping import GroupKind, Key
 from etstudio.layout.outline import Child, Group
 from etstudio.layout.scene import Scene
 from etstudio.model.columns import NONE
-from etstudio.model.graph import Graph
 from etstudio.model.profile import Link, Method, NodeStatus
 from etstudio.reports.colours import Colours
 from etstudio.reports.graph_colouring import ByTime, Colouring
 from etstudio.reports.graph_drawing import Drawing
 
 _MOST_LISTED = 8
-_TWINS: WeakKeyDictionary[Graph, dict[str, list[str]]] = WeakKeyDictionary()  # They outlast a look.
 
 
 @dataclass(eq=False)
@@ -38,7 +34,7 @@ class Look:
     def twins(self, group: Group) -> list[str]:
         """The modules that are identical to this one, itself included."""
         is_module = group.key.kind == GroupKind.MODULE and not group.is_part
-        return self._twins.get(group.key.name, []) if is_module else []
+        return identical_modules(self.method.graph).get(group.key.name, []) if is_module else []
 
     def tooltip(self, drawing: Drawing, target: Target) -> str:
         item = drawing.scene.items[target.box]
@@ -54,13 +50,6 @@ class Look:
         else:
             lines = self._node_lines(item)
         return "\n".join(filter(None, lines))
-
-    @cached_property
-    def _twins(self) -> dict[str, list[str]]:
-        graph = self.method.graph
-        if graph not in _TWINS:
-            _TWINS[graph] = identical_modules(graph)
-        return _TWINS[graph]
 
     def _twin_times(self, group: Group) -> TwinTimes | None:
         return twin_times(self.timing, group.key.name, self.twins(group)) if self.timing else None

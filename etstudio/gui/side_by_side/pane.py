@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.exported import ExportedAlignment
-from etstudio.analysis.alignment.rows import RowKind, Rows
+from etstudio.analysis.alignment.rows import RowKind
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.wording import source_location
 from etstudio.gui import settings
@@ -59,25 +59,27 @@ class SideBySidePane(StateView):
         layout.addWidget(self.view, 1)
 
     def show_method(self) -> None:
-        self._align(None)
+        self._align()
         self._settled, self._is_opening = None, True
 
     def show_runs(self) -> None:
-        self._align(self.alignment.rows if self.alignment else None)
+        self._align()
         self._settled = self._shown
 
     @property
     def _is_paired(self) -> bool:
         return bool(self.state.method_comparison and self.state.method_comparison.matching.is_related)
 
-    def _align(self, rows: Rows | None) -> None:
-        state, self.alignment = self.state, None
+    def _align(self) -> None:
+        state = self.state
         if state.method_comparison and self._is_paired:
             from etstudio.analysis.alignment.compared import ComparedAlignment  # Most starts compare nothing.
 
             self.alignment = ComparedAlignment(state.method_comparison, state.time_format)
         elif state.profile and state.timing:
-            self.alignment = ExportedAlignment(state.profile, state.timing, state.time_format, rows)
+            self.alignment = ExportedAlignment(state.profile, state.timing, state.time_format)
+        else:
+            self.alignment = None
         self._draw()
 
     def show_appearance(self) -> None:

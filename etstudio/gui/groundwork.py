@@ -1,0 +1,89 @@
+"""Works out what the first views will ask of new profiles, in a thread, so that the window stays alive.
+
+A worker process would not do: unpickling these many small objects takes as long as making them. The
+views ask as they always do, and get the same objects, since those are shared while they are held here.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+
+from PySide6.QtCore import QObject, QTimer
+
+from etstudio.analysis.alignment.exported import exported_rows
+from etstudio.analysis.bulk import no_collection
+from etstudio.analysis.graph.twins import identical_modules
+from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.timing import RunChoice, Timing, timing_of
+from etstudio.errors import InputError
+from etstudio.layout.grouping import natural_grouping
+from etstudio.layout.opening import first_opening
+from etstudio.layout.outline import outline_of
+from etstudio.model.profile import Profile
+
+_WAIT_S = 0.02  # A small profile is ready by then, and is shown at once.
+_LOOK_EVERY_MS = 5
+
+
+class Groundwork(QObject):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._held: list[object] = []
+        self._thread: threading.Thread | None = None
+        self._then: Callable[[], None] | None = None
+        self._pause = ExitStack()
+        self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
+        self._timer.timeout.connect(self._finish)
+
+    def start(
+        self, profiles: Sequence[Profile], choice: RunChoice, method: str | None, then: Callable[[], None]
+    ) -> None:
+        self.drop()
+        self._finish(wait_s=None)
+        # A collection in that thread could destroy a widget there.
+        self._pause.enter_context(no_collection())
+        self._then, work = then, _work(profiles, choice, method)
+        self._thread = threading.Thread(target=self._held.extend, args=(work,), daemon=True)
+        self._thread.start()
+        self._timer.start()
+        self._finish(_WAIT_S)
+
+    def drop(self) -> None:
+        """Lets go of the results. Nothing follows the work that is under way."""
+        self._held, self._then = [], None
+
+    def _finish(self, wait_s: float | None = 0) -> None:
+        if self._thread is None:
+            return
+        self._thread.join(wait_s)
+        if not self._thread.is_alive():
+            then, self._then, self._thread = self._then, None, None
+            self._timer.stop()
+            self._pause.close()
+            if then:
+                then()
+
+
+def _work(profiles: Sequence[Profile], choice: RunChoice, name: str | None) -> Iterator[object]:
+    method = profiles[-1].method(name or "") or profiles[-1].default_method
+    if len(profiles) == 1:
+        yield (timing := timing_of(method, choice))
+        yield from _for_graph(timing)
+        yield (spots := hot_spots(timing, "hot_spots", None)), spots.names, spots.details, spots.hottest
+        yield exported_rows(method)
+        return
+    from etstudio.analysis.alignment.compared import compared_rows  # Most starts compare nothing.
+    from etstudio.analysis.comparison import compare_profiles
+
+    with suppress(InputError):  # The window meets it again, and shows it.
+        yield (comparison := compare_profiles(profiles[0], profiles[1], choice)), comparison.notices
+        if pair := comparison.method(method.name, "b"):
+            yield pair.largest_change(), pair.node_deltas("b"), pair.culprit
+            yield from _for_graph(pair.b)
+            yield compared_rows(pair) if pair.matching.is_related else exported_rows(method)
+
+
+def _for_graph(timing: Timing) -> Iterator[object]:
+    if len(timing.method.graph):
+        yield (outline := outline_of(timing.method, natural_grouping(timing))), first_opening(outline)
+        yield timing.typical_modules, identical_modules(timing.method.graph)
