@@ -1,4 +1,4 @@
-"""How a method's latency is spread over its runs. The definitions are those of Arm's SME2 kit."""
+"""How a method's latency is spread over its runs. The figures are those of Arm's SME2 kit."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.analysis.selection import Selection, selected_homes
+from etstudio.analysis.statistics import nearest_rank
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.model.columns import Floats, Ints, Ragged, ints
 from etstudio.model.profile import BlockKind, Profile
 
-PERCENTILES = (50, 75, 90, 95, 99)
+PERCENTILES = (75, 90, 95, 99)
 TRIMS = (5, 10)
 _FENCE_IQRS = 1.5
 _PLOTTED_QUARTILES = 2.5  # times the upper quartile
@@ -28,7 +29,7 @@ class Spread:
     max: int
     deviation: float | None  # of the sample; unknown for one run
     cv: float | None  # deviation over mean
-    percentiles: dict[int, float]  # interpolated, unlike the nearest-rank `Stats.p90`
+    percentiles: dict[int, int]
     trimmed_means: dict[int, float]  # by the percent of runs dropped at each end, rounded down
     outliers: tuple[int, ...]  # the runs over 1.5 interquartile ranges outside the quartiles
 
@@ -88,7 +89,7 @@ def spread_of(runs: Ints, ticks: Ints) -> Spread | None:
         max=int(ordered[-1]),
         deviation=deviation,
         cv=deviation / mean if deviation is not None and mean else None,
-        percentiles=dict(zip(PERCENTILES, np.percentile(ordered, PERCENTILES).tolist(), strict=True)),
+        percentiles={percent: int(ordered[nearest_rank(count, percent)]) for percent in PERCENTILES},
         trimmed_means={percent: float(ordered[n : count - n].mean()) for percent, n in dropped.items()},
         outliers=tuple(runs[(ticks < low - fence) | (ticks > high + fence)].tolist()),
     )
@@ -121,7 +122,7 @@ def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, s
         ("Fastest", time(spread.min)),
         ("Slowest", time(spread.max)),
         ("Outliers", f"{len(spread.outliers):,} of {spread.count:,}"),
-        *((f"p{percent}", time(ticks)) for percent, ticks in spread.percentiles.items() if percent != 50),
+        *((f"p{percent}", time(ticks)) for percent, ticks in spread.percentiles.items()),
         ("Deviation", time(spread.deviation)),
         ("CV", percent_text(spread.cv, 1)),
         *((f"{percent}% trimmed mean", time(ticks)) for percent, ticks in spread.trimmed_means.items()),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.columns import Flags, Ints, offsets_of, sum_by
+from etstudio.model.columns import Flags, Ints, ints, offsets_of, sum_by
 
 
 class Stats(NamedTuple):
@@ -24,6 +24,11 @@ def middle_half(ticks: Ints) -> Ints:
     return np.sort(np.argsort(ticks, kind="stable")[quarter : len(ticks) - quarter])
 
 
+def nearest_rank(count: Ints | int, percent: int) -> Ints:
+    """A percentile's place among `count` sorted samples. It is always one that was measured."""
+    return ints((percent * count + 99) // 100 - 1)
+
+
 def grouped_stats(
     group: Ints, ticks: Ints, is_typical: Flags, typical_runs: int, size: int
 ) -> list[Stats | None]:
@@ -39,7 +44,7 @@ def grouped_stats(
         ordered[first],
         (ordered[first + (count - 1) // 2] + ordered[first + count // 2]) / 2,
         total / count,
-        ordered[first + (9 * count + 9) // 10 - 1],
+        ordered[first + nearest_rank(count, 90)],
         ordered[first + count - 1],
         sum_by(group[is_typical], ticks[is_typical], size)[present] / max(typical_runs, 1),
     )

@@ -26,7 +26,7 @@ def test_spread_of_a_series_worked_out_on_paper():
     ticks = np.array([1000, *range(101, 119), 10])
     spread = spread_of(np.arange(5, 25), ticks)
     assert (spread.count, spread.min, spread.median, spread.max) == (20, 10, 109.5, 1000)
-    assert spread.percentiles == pytest.approx({50: 109.5, 75: 114.25, 90: 117.1, 95: 162.1, 99: 832.42})
+    assert spread.percentiles == {75: 114, 90: 117, 95: 118, 99: 1000}
     assert spread.trimmed_means == {5: 109.5, 10: 109.5}
     assert spread.deviation == pytest.approx(statistics.stdev(ticks.tolist()))
     assert spread.cv == pytest.approx(spread.deviation / 149.05)
@@ -46,7 +46,8 @@ def test_load_first_run_and_steady_state_are_apart():
     assert summary.first_run == ticks[0] > 20 * summary.steady
     assert summary.steady == np.median(ticks[1:])
     assert 0 in summary.spread.outliers
-    assert summary.spread.median == Timing(opened.default_method).execute.median
+    execute = Timing(opened.default_method).execute
+    assert (summary.spread.median, summary.spread.percentiles[90]) == (execute.median, execute.p90)
 
 
 def test_skipping_changes_the_spread_but_not_the_first_run():

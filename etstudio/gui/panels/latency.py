@@ -28,7 +28,7 @@ from etstudio.reports.colours import mix
 _MOST_DOTS = 300
 _FIGURE_ROWS = 8
 _DEFINITIONS = (
-    "Of the chosen runs. Percentiles are interpolated, and the deviation is the sample’s.\n"
+    "Of the chosen runs. Percentiles are nearest-rank, and the deviation is the sample’s.\n"
     "Outliers lie over 1.5 interquartile ranges outside the quartiles.\n"
     "The steady state is the median without first and warm-up runs."
 )
