@@ -61,13 +61,14 @@ def test_there_is_no_memory_without_a_program():
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_planner_never_overlaps_what_we_hold_alive(case):
-    """So no lifetime is too long. Only a `cond`'s two branches may leave their results in one place."""
+    """So no lifetime is too long. Only a first branch's result may meet tensors of the second branch."""
+    of_two_branches = {"branching": [[6, 8]], "zoo_branches": [[4, 7], [4, 9]]}
     for method in profile(case, PROGRAM).methods:
         memory = memory_plan(method)
         a = memory.allocations
         together = (a.first[:, None] <= a.last) & (a.last[:, None] >= a.first) & (a.arena[:, None] == a.arena)
         overlap = (a.offset[:, None] < a.offset + a.nbytes) & ((a.offset + a.nbytes)[:, None] > a.offset)
-        assert np.triu(together & overlap, 1).sum() == (case == "branching")
+        assert np.argwhere(np.triu(together & overlap, 1)).tolist() == of_two_branches.get(case, [])
         assert memory.peak_bytes + memory.gap_bytes == memory.planned_bytes
 
 
