@@ -78,3 +78,17 @@ def category_of(op: str) -> str:
     """For a bare operator name, such as "add" or "_softmax"."""
     match = _VARIANT.fullmatch(op)
     return _CATEGORY_OF.get(match[1] if match else op, OTHER)
+
+
+def is_quantization(op: str) -> bool:
+    return category_of(op) == QUANTIZATION
+
+
+def is_plumbing(op: str) -> bool:
+    """It moves, converts or measures data and computes nothing, so it comes and goes with a lowering."""
+    return category_of(op) in (DATA_MOVEMENT, QUANTIZATION, SIZES)
+
+
+def is_conversion(op: str) -> bool:
+    """Quantizes or dequantizes its first input."""
+    return op.startswith(("quantize_", "dequantize_"))

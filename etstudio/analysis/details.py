@@ -85,7 +85,7 @@ class _Describer:
 
     def node(self, node: int) -> Details:
         graph, links = self._graph, self._method.links
-        status = NodeStatus(int(links.status[node]))
+        status = links.status_of(node)
         ran: list[Fact] = [
             ("Status", [f"{STATUS_TITLES[status].capitalize()}. {status_explanation(self._method, node)}"])
         ]
@@ -239,8 +239,7 @@ class _Describer:
     def _weights(self, nodes: Sequence[int]) -> list[Fact]:
         """Quantization turns parameters into buffers, so the two count together."""
         values, weights = self._graph.values, weights_of(self._graph, nodes)
-        sizes = [values.nbytes(value) for value in weights]
-        total = bytes_text(None if None in sizes else sum(filter(None, sizes)))
+        total = bytes_text(values.total_bytes(weights))
         buffers = int(np.count_nonzero(values.kind[weights] == ValueKind.BUFFER))
         text = (
             f"{total} in {count_text(len(weights), 'tensor')}"

@@ -1,6 +1,6 @@
 """The one way from paths to a profile, for the API, the command line and the window alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
@@ -15,6 +15,7 @@ from etstudio.linking.profile import link_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Profile, Unit
 from etstudio.model.program import Program
+from etstudio.progress import Progress, no_progress
 from etstudio.readers.detection import has_usual_suffix
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
@@ -23,8 +24,6 @@ from etstudio.readers.gathering import PROFILE_KINDS, gather
 from etstudio.readers.kernel_log import is_kernel_log
 from etstudio.readers.manifest import Manifest, read_manifest
 from etstudio.readers.program import read_program
-
-Progress = Callable[[str, float], None]
 
 
 def open_profile(
@@ -35,7 +34,7 @@ def open_profile(
         raise InputError("no files given. Name an ETRecord, an ETDump or a program, or a folder of them.")
     if unit not in (None, *get_args(Unit)):
         raise InputError(f"{unit!r} is not a unit. Choose ns, us or cycles.")
-    report = progress or (lambda text, fraction: None)
+    report = progress or no_progress
     files = without_copies_from_logs(gather(paths))
     check_one_export(files)
     of_kind = {kind: [file for file in files if file.kind == kind] for kind in FileKind}

@@ -81,8 +81,7 @@ def _distinct_by(partitions: Ints, values: Ints, size: int) -> Ragged:
 
 def _bytes(method: Method, values: list[int]) -> int | None:
     known = method.graph.values
-    sizes = [known.nbytes(value) for value in values if known.shape[value] is not None]
-    return None if None in sizes else sum(filter(None, sizes))
+    return known.total_bytes(value for value in values if known.shape[value] is not None)
 
 
 def _ender(method: Method, partition: int, leaving: list[int]) -> int:

@@ -57,13 +57,12 @@ def select_homes(method: Method, homes: Iterable[int]) -> Selection:
 def select_range(method: Method, start: int, end: int) -> Selection:
     """The events that overlap the range; a partition as a whole only if it lies inside or has no kernels."""
     calls, events = method.calls, method.kernel_calls
-    first = max(int(np.searchsorted(calls.start, start, side="right")) - 1, 0)
-    near = slice(first, int(np.searchsorted(calls.start, end)))
+    near = calls.near(start, end)
     starts, ends, ids = calls.start[near], calls.start[near] + calls.ticks[near], calls.instruction[near]
     is_whole = ((starts >= start) & (ends <= end)) | (
         (ends > start) & ~np.isin(ids, method.kernels.instruction)
     )
-    inner = slice(*np.searchsorted(events.call, [near.start, near.stop]).tolist())
+    inner = events.of(near)
     touched = (events.start[inner] < end) & (events.start[inner] + events.ticks[inner] >= start)
     chosen = select_events(method, ids[is_whole], events.kernel[inner][touched])
     return replace(chosen, kind="range", time_range=(start, end))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.timing import Timing, numbered
-from etstudio.model.columns import NONE, Ragged
+from etstudio.analysis.timing import Timing
+from etstudio.model.columns import NONE, Ragged, numbered
 from etstudio.model.graph import Frame, Graph
 
 
@@ -44,7 +44,7 @@ class SourceLines:
         """The line's own nodes; for a line that only calls others, all the nodes under it."""
         own = [at for at, (_, source) in enumerate(self._stacks) if source and _place(source) == (file, line)]
         under = [at for at, (stack, _) in enumerate(self._stacks) if (file, line) in map(_place, stack)]
-        nodes = Ragged.grouped(self._stack_of_node, np.arange(len(self._stack_of_node)), len(self._stacks))
+        nodes = Ragged.places(self._stack_of_node, len(self._stacks))
         return sorted(nodes.gather(own or under).tolist())
 
     def leading_node(self, nodes: tuple[int, ...]) -> int | None:

@@ -1,19 +1,16 @@
 """A method's times over the chosen runs. Every view and report takes its numbers from here."""
 
-from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
-from etstudio.model.columns import NONE, Flags, Floats, Ints, Ragged, ints
-from etstudio.model.graph import module_prefixes
+from etstudio.model.columns import Flags, Floats, Ints, Ragged
+from etstudio.model.graph import with_children
 from etstudio.model.profile import Method, Part
-
-Key = TypeVar("Key", bound=Hashable)
 
 CPU_OPERATORS = "CPU operators"
 OVERHEAD = "overhead"
@@ -102,11 +99,7 @@ class Timing:
         for node in np.flatnonzero(~np.isnan(self.typical_nodes)).tolist():
             path = self.method.graph.module[node]
             own[path] = own.get(path, 0.0) + float(self.typical_nodes[node])
-        inclusive: dict[str, float] = {}
-        for path, ticks in own.items():
-            for prefix in module_prefixes(path):
-                inclusive[prefix] = inclusive.get(prefix, 0.0) + ticks
-        return inclusive
+        return with_children(own)
 
     @cached_property
     def accounting(self) -> dict[Part, int]:
@@ -180,7 +173,7 @@ class Timing:
 
     @cached_property
     def _homes_of_node(self) -> Ragged:
-        return homes_by_group(self.method.homes.node, len(self.method.graph))
+        return Ragged.places(self.method.homes.node, len(self.method.graph))
 
     def _stats(self, run: Ints, group: Ints, ticks: Ints, size: int) -> list[Stats | None]:
         chosen = self._mask(self.runs)[run]
@@ -194,14 +187,3 @@ class Timing:
 
 
 timing_of = shared_while_held(Timing)
-
-
-def homes_by_group(group_of_home: Ints, size: int) -> Ragged:
-    return Ragged.grouped(group_of_home, np.arange(len(group_of_home)), size)
-
-
-def numbered(keys: Iterable[Key | None]) -> tuple[Sequence[Key], Ints]:
-    """The distinct keys, and each key's place among them (-1 for None)."""
-    places: dict[Key, int] = {}
-    codes = [NONE if key is None else places.setdefault(key, len(places)) for key in keys]
-    return list(places), ints(codes)

@@ -34,7 +34,7 @@ _STATUS_EXPLANATIONS = {
 
 
 def status_explanation(method: Method, node: int) -> str:
-    status = NodeStatus(int(method.links.status[node]))
+    status = method.links.status_of(node)
     if status == NodeStatus.FUSED:
         return f"Fused into {method.graph.name[method.links.fused_into[node]]}, whose time includes it."
     return _STATUS_EXPLANATIONS[status]

@@ -21,10 +21,11 @@ from etstudio.capture.models import PROGRAM_NAME
 from etstudio.capture.processes import Child
 from etstudio.errors import InputError
 from etstudio.model.columns import ints
+from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.program import Opcode, Plan
 from etstudio.readers.files import naming
 from etstudio.readers.manifest import Round
-from etstudio.readers.tensor_log import read_tensor_log, tensor_bytes
+from etstudio.readers.tensor_log import read_tensor_log
 
 _ALIGNMENT_BYTES = 64
 _LOOP_GROWTH = 16

@@ -8,7 +8,7 @@ from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Child, Group, Outline, nodes_of
 from etstudio.layout.placement import Size
 from etstudio.model.columns import NONE
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.model.profile import ABSORBED, Method, NodeStatus
 
 NODE_HEIGHT_PX = 38
 GROUP_HEIGHT_PX = 44
@@ -16,7 +16,6 @@ PORT_HEIGHT_PX = 18
 TITLE_LETTER_PX = 7.4
 SMALL_LETTER_PX = 5.7
 
-ABSORBED = (NodeStatus.FUSED, NodeStatus.FOLDED)  # known to do no work of their own, even with no runs
 
 _TIME_PX = 58
 _NARROWEST_PX, _WIDEST_PX = 144, 304
@@ -57,7 +56,7 @@ def caption(outline: Outline, item: Item, holder: Group) -> Caption:
 
 def status_text(method: Method, node: int) -> str:
     """What stands in place of a time. With no runs at all, that goes without saying."""
-    status = NodeStatus(int(method.links.status[node]))
+    status = method.links.status_of(node)
     is_news = status in ABSORBED or (len(method.runs) and status != NodeStatus.CONTROL_FLOW)
     return _SHORT_STATUS[NodeStatus.NOT_RUN if status == NodeStatus.TIMED else status] if is_news else ""
 

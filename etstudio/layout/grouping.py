@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE
@@ -93,7 +93,7 @@ def _module_nestings(graph: Graph) -> list[Nesting]:
     strays = [
         node
         for node, path in enumerate(graph.module)
-        if not path and (graph.is_constant[node] or category_of(graph.op[node]) == QUANTIZATION)
+        if not path and (graph.is_constant[node] or is_quantization(graph.op[node]))
     ]
     for node in reversed(strays):
         nested[node] = shared_nesting([nested[consumer] for consumer in _consumers(graph, node)])

@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from etstudio.progress import Progress, no_progress
+
 HEADER_PX = 28
 PADDING_PX = 12
 BOX_GAP_PX = 14
@@ -56,7 +58,7 @@ Aligner = Callable[[Rows], list[float]]  # gives each cell's centre
 
 
 def place_with_graphviz(
-    sketches: Sequence[Sketch], known: Mapping[Sketch, Size], progress: Callable[[str, float], object]
+    sketches: Sequence[Sketch], known: Mapping[Sketch, Size], progress: Progress
 ) -> list[Placement]:
     """Never in the window's process, which Graphviz can crash or hang."""
     from etstudio.layout.engine import align_rows
@@ -69,15 +71,11 @@ def place_simply(sketches: Sequence[Sketch], known: Mapping[Sketch, Size]) -> li
     return _place_all(sketches, known, _centred, no_progress)
 
 
-def no_progress(_text: str, _fraction: float) -> None:
-    pass
-
-
 def _place_all(
     sketches: Sequence[Sketch],
     known: Mapping[Sketch, Size],
     align: Aligner,
-    progress: Callable[[str, float], object],
+    progress: Progress,
 ) -> list[Placement]:
     """A sketch inside another is in `known`, or comes before it."""
     sizes, placements = dict(known), []

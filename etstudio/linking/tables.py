@@ -12,7 +12,7 @@ from etstudio.linking.nodes import assign_nodes
 from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
 from etstudio.linking.signatures import LoggedEvent, Signature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
-from etstudio.model.profile import InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
+from etstudio.model.profile import CPU, InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
 from etstudio.readers import limits
 
 _UNKNOWN = Step(InstructionKind.UNKNOWN)
@@ -68,7 +68,7 @@ class MethodTables:
             op or name or f"instruction {index}"
             for index, (op, name) in enumerate(zip(ops, names, strict=True))
         ]
-        backends, backend_titles = [""] * size, ["CPU"] * size
+        backends, backend_titles = [""] * size, [CPU] * size
         for index, backend in self._backends.items():
             names[index] = backends[index] = backend
             backend_titles[index] = backend_named(backend).title

@@ -1,9 +1,9 @@
 """The column types that the model is made of. In a column of indices, -1 means none."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+
+Key = TypeVar("Key", bound=Hashable)
 
 NONE = -1
 
@@ -64,6 +66,11 @@ class Ragged:
         rows, items = rows[rows >= 0], items[rows >= 0]
         return cls(offsets_of(np.bincount(rows, minlength=size)), items[np.argsort(rows, kind="stable")])
 
+    @classmethod
+    def places(cls, rows: Ints, size: int) -> Self:
+        """For each row, the places in `rows` that name it."""
+        return cls.grouped(rows, np.arange(len(rows)), size)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -87,3 +94,10 @@ class Ragged:
     def tolist(self) -> list[list[int]]:
         items, offsets = self.items.tolist(), self.offsets.tolist()
         return [items[offsets[row] : offsets[row + 1]] for row in range(len(self))]
+
+
+def numbered(keys: Iterable[Key | None]) -> tuple[Sequence[Key], Ints]:
+    """The distinct keys, and each key's place among them (-1 for None)."""
+    places: dict[Key, int] = {}
+    codes = [NONE if key is None else places.setdefault(key, len(places)) for key in keys]
+    return list(places), ints(codes)

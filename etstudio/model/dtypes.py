@@ -1,5 +1,9 @@
 """Element types, by the short names that every view shows."""
 
+import numpy as np
+
+from etstudio.model.columns import Ints, Ragged, ints
+
 # ExecuTorch's ScalarType, as dumps, programs and weight files store it. Records number them differently.
 SCALAR_TYPES = {
     0: "u8", 1: "i8", 2: "i16", 3: "i32", 4: "i64", 5: "f16", 6: "f32", 7: "f64",
@@ -15,3 +19,12 @@ BYTES_OF_DTYPE = {
     **dict.fromkeys(("i64", "u64", "f64", "c64"), 8),
     "c128": 16,
 }
+
+
+def tensor_bytes(dtype: Ints, sizes: Ragged) -> Ints:
+    """0 for a type that is not known."""
+    widths = np.zeros(256, np.int64)
+    widths[list(SCALAR_TYPES)] = [BYTES_OF_DTYPE[name] for name in SCALAR_TYPES.values()]
+    nbytes = widths[ints(dtype) & 0xFF]
+    np.multiply.at(nbytes, sizes.row_of_item, sizes.items)
+    return ints(np.maximum(nbytes, 0))

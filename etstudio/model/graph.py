@@ -1,10 +1,12 @@
 """A method's graph. A node or a value is an index into these columns."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,6 +15,7 @@ from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.dtypes import BYTES_OF_DTYPE
 
 Shape = tuple[int | str, ...]  # A dynamic size is its expression, such as "s0".
+Amount = TypeVar("Amount", int, float)
 
 
 class Frame(NamedTuple):
@@ -57,6 +60,11 @@ class Values:
         if shape is None or width is None or not all(isinstance(size, int) for size in shape):
             return None
         return width * math.prod(map(int, shape))
+
+    def total_bytes(self, values: Iterable[int]) -> int | None:
+        """None if any one's size is unknown."""
+        sizes = [self.nbytes(value) for value in values]
+        return None if None in sizes else sum(filter(None, sizes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,3 +136,18 @@ def module_prefixes(path: str) -> list[str]:
     """["a", "a.b"] for "a.b", and nothing for the root."""
     steps = path.split(".") if path else []
     return [".".join(steps[: depth + 1]) for depth in range(len(steps))]
+
+
+def common_module(paths: Iterable[str]) -> str:
+    """The innermost module that holds all of these."""
+    steps = zip(*(path.split(".") for path in paths), strict=False)
+    return ".".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, steps))
+
+
+def with_children(own: Mapping[str, Amount]) -> dict[str, Amount]:
+    """From each module's own amount to that of all it holds. The root is left out."""
+    inclusive: dict[str, Amount] = {}
+    for path, amount in own.items():
+        for prefix in module_prefixes(path):
+            inclusive[prefix] = inclusive.get(prefix, 0) + amount
+    return inclusive

@@ -19,6 +19,8 @@ from etstudio.model.program import Plan, Program
 
 Unit = Literal["ns", "us", "cycles"]
 
+CPU = "CPU"  # the backend title of all that is not delegated
+
 
 class Notice(NamedTuple):
     """A warning about the files or the runs."""
@@ -55,6 +57,9 @@ class NodeStatus(Named):
     NOT_RUN = 4  # in an untaken branch, or no run was traced
     UNLINKED = 5  # no instruction is known to run it
     CONTROL_FLOW = 6  # its time is on the nodes of its branches
+
+
+ABSORBED = (NodeStatus.FUSED, NodeStatus.FOLDED)  # known to do no work of their own, even with no runs
 
 
 class Part(Named):
@@ -100,9 +105,8 @@ class Kernels:
     title: list[str]  # to show: "Convolution"
     variant: list[str]  # "NHWC, F32, IGEMM"
     op: list[str]  # the bare operator that it stands for, "" where unknown
-    unit: list[
-        str
-    ]  # of the raw values: "ticks" on the host's clock; else "ns", "us", "cycles", "bytes", "count"
+    # Of the raw values: "ticks" on the host's clock; else "ns", "us", "cycles", "bytes", "count"
+    unit: list[str]
     is_share: Flags  # its ticks are a share of its call, not a measurement
     inserted: Flags  # added by the backend: no node asked for it
     nodes: Ragged  # the primary one first, then those fused into it
@@ -124,6 +128,9 @@ class NodeLinks:
     status: Ints  # NodeStatus
     fused_into: Ints  # node
     link: Ints  # Link: how its time, or else its instruction, is known
+
+    def status_of(self, node: int) -> NodeStatus:
+        return NodeStatus(int(self.status[node]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +157,11 @@ class Calls:
     ticks: Ints
     inner_ticks: Ints  # of the operator's own event, without the wrapper; -1 where none was logged
 
+    def near(self, start: int, end: int) -> slice:
+        """Those that start before `end`, from the last one that starts by `start`."""
+        first = max(int(np.searchsorted(self.start, start, side="right")) - 1, 0)
+        return slice(first, int(np.searchsorted(self.start, end)))
+
 
 @dataclass(frozen=True, eq=False)
 class KernelCalls:
@@ -162,6 +174,9 @@ class KernelCalls:
     depth: Ints  # 0 for outermost events
     raw: Ints  # as logged, in the kernel's unit
     charged: Ints  # its ticks in the sums: `ticks` less the events nested in it
+
+    def of(self, calls: slice) -> slice:
+        return slice(*np.searchsorted(self.call, [calls.start, calls.stop]).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,6 +220,16 @@ class Method:
     def kernels_of_node(self) -> Ragged:
         nodes = self.kernels.nodes
         return Ragged.grouped(nodes.items, nodes.row_of_item, len(self.graph))
+
+    @cached_property
+    def backend_of_node(self) -> list[str]:
+        """Its title; "" where no instruction runs the node."""
+        titles = [*self.instructions.backend_title, ""]  # The spare last place is instruction -1.
+        return [titles[at] for at in self.links.instruction.tolist()]
+
+    def is_share(self, node: int) -> bool:
+        """Whether its time was worked out from a backend's own clock, rather than measured."""
+        return bool(self.kernels.is_share[self.kernels_of_node[node]].any())
 
     @cached_property
     def partitions(self) -> list[int]:

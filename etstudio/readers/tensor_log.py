@@ -7,7 +7,7 @@ import numpy as np
 
 from etstudio.errors import FormatError
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
-from etstudio.model.dtypes import BYTES_OF_DTYPE, SCALAR_TYPES
+from etstudio.model.dtypes import tensor_bytes
 from etstudio.readers.etdump import dump_root
 from etstudio.readers.flatbuffer import Buffer, Tables
 
@@ -41,15 +41,6 @@ class TensorLog:
     def buffer_bytes(self) -> int:
         """The least that the debug buffer must hold."""
         return int((self.offset + self.nbytes).max(initial=0))
-
-
-def tensor_bytes(dtype: Ints, sizes: Ragged) -> Ints:
-    """0 for a type that is not known."""
-    widths = np.zeros(256, np.int64)
-    widths[list(SCALAR_TYPES)] = [BYTES_OF_DTYPE[name] for name in SCALAR_TYPES.values()]
-    nbytes = widths[ints(dtype) & 0xFF]
-    np.multiply.at(nbytes, sizes.row_of_item, sizes.items)
-    return ints(np.maximum(nbytes, 0))
 
 
 def read_tensor_log(data: Buffer) -> TensorLog:

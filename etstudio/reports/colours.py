@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
+from etstudio.model.profile import CPU
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ _BACKENDS = {
     "Vulkan": "#cc79a7",
     "QNN": "#8a86e0",
     "Ethos-U": "#3fa3dc",
-    "CPU": "#d99a2b",
+    CPU: "#d99a2b",
     CPU_OPERATORS: "#d99a2b",
     OVERHEAD: "#8d96a3",
 }

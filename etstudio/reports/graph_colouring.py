@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 
 from etstudio.analysis.graph.filters import opaque_partition_ticks
-from etstudio.analysis.timing import Timing, numbered
+from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, percent_text
-from etstudio.layout.captions import ABSORBED, own_nodes, status_text
+from etstudio.layout.captions import own_nodes, status_text
 from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Child, Group, nodes_of
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.columns import NONE, Floats, Ints, ints
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.model.columns import NONE, Floats, Ints, ints, numbered
+from etstudio.model.profile import ABSORBED, Method, NodeStatus
 from etstudio.reports.colours import SERIES, Colours, backend_colour, change_colour, heat_colour, mix
 
 _STEPS = 24
@@ -124,10 +124,6 @@ class ByTime(BySum):
             return float(self._timing.typical_instructions[child.key.owner])
         return super().value(child)
 
-    def is_share(self, node: int) -> bool:
-        """Whether its time was worked out from a backend's own clock, rather than measured."""
-        return bool(self._method.kernels.is_share[self._method.kernels_of_node[node]].any())
-
     def figure(self, child: Child) -> str:
         value = self.value(child)
         if math.isnan(value):
@@ -136,7 +132,7 @@ class ByTime(BySum):
             rank = np.where(self._is_untold[nodes], NONE, self._method.links.status[nodes])
             return status_text(self._method, nodes[int(rank.argmin())])
         if not isinstance(child, Group):
-            return ("≈ " if self.is_share(child) else "") + self._text(value)
+            return ("≈ " if self._method.is_share(child) else "") + self._text(value)
         is_partial = self._is_untold.any() and not _is_partition(child) and self._is_untold[child.nodes].any()
         return (
             f"{'≥ ' if is_partial else ''}{self._text(value)} · {percent_text(value, self._timing.typical)}"
@@ -212,8 +208,7 @@ class ByKind(Colouring):
 
 
 def by_backend(method: Method, figures: Colouring) -> ByKind:
-    titles = [*method.instructions.backend_title, ""]  # The spare last place is for no instruction.
-    return ByKind([titles[at] for at in method.links.instruction.tolist()], backend_colour, figures)
+    return ByKind(method.backend_of_node, backend_colour, figures)
 
 
 def by_dtype(method: Method, figures: Colouring) -> ByKind:

@@ -7,13 +7,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from etstudio.layout.captions import ABSORBED, SMALL_LETTER_PX, TITLE_LETTER_PX, Caption, Port, partition_tag
+from etstudio.layout.captions import SMALL_LETTER_PX, TITLE_LETTER_PX, Caption, Port, partition_tag
 from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import HEADER_PX, LANE
 from etstudio.layout.scene import BoxKind, Scene
 from etstudio.model.columns import NONE, Floats, Ints
-from etstudio.model.profile import NodeStatus
+from etstudio.model.profile import ABSORBED, CPU, NodeStatus
 from etstudio.reports.colours import Colours, backend_colour, mix
 from etstudio.reports.graph_colouring import Colouring, agreed_by_box
 
@@ -25,7 +25,6 @@ ARROW_PX = 6
 
 _HALO_PX = 4
 _RAMP_PX = 64
-_CPU = "CPU"
 
 Rect = Sequence[float]  # left, top, right, bottom
 Point = tuple[float, float]
@@ -188,9 +187,9 @@ class Drawing:
     def backend_mix(self, box: int) -> list[tuple[str, int]]:
         """How many of a box's nodes run on each backend."""
         if box not in self._mixes:
-            titles, ids = self._method.instructions.backend_title, self._method.links.instruction
-            counts = Counter(titles[at] for at in ids[self.scene.nodes(box)].tolist() if at != NONE)
-            self._mixes[box] = sorted(counts.items(), key=lambda pair: pair[0] == _CPU)
+            titles = self._method.backend_of_node
+            counts = Counter(titles[node] for node in self.scene.nodes(box) if titles[node])
+            self._mixes[box] = sorted(counts.items(), key=lambda pair: pair[0] == CPU)
         return self._mixes[box]
 
     def _backend_swatches(self, taken: Container[str]) -> dict[str, str]:
@@ -201,7 +200,7 @@ class Drawing:
         ]
         swatches = {f"{title} partition": self._tint(title) for title in titles if title not in taken}
         has_bars = ((self.scene.kind == BoxKind.CLOSED) & (self.partition == NONE)).any()
-        return swatches | ({_CPU: backend_colour(_CPU)} if swatches and has_bars else {})
+        return swatches | ({CPU: backend_colour(CPU)} if swatches and has_bars else {})
 
     def _first_line(self, surface: Surface, box: int, span: Point, baseline: float, with_note: bool) -> None:
         (left, right), words, colours = span, self._words_of(box), self.colours

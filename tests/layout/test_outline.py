@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.analysis.graph.filters import noise
+from etstudio.analysis.graph.filters import plumbing_nodes
 from etstudio.analysis.timing import Timing
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.flow import Flow
@@ -135,7 +135,7 @@ def test_the_root_has_ports_for_inputs_and_results():
 
 def test_edges_are_led_through_hidden_nodes():
     graph = method_of("mobilenet_int8").graph
-    shown = ~noise(graph)
+    shown = ~plumbing_nodes(graph)
     flow = Flow.of(graph).bridged(shown)
     first, *others = np.flatnonzero(shown).tolist()
     assert [graph.values.name[source] for source in flow.sources[first]] == ["x"]

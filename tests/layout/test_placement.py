@@ -12,8 +12,9 @@ from etstudio.layout.grouping import Grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening
 from etstudio.layout.outline import Outline
-from etstudio.layout.placement import LANE, Sketch, no_progress, place_simply, place_with_graphviz
+from etstudio.layout.placement import LANE, Sketch, place_simply, place_with_graphviz
 from etstudio.layout.scene import BoxKind, compose, missing_sketches
+from etstudio.progress import no_progress
 from tests.support import profile
 
 

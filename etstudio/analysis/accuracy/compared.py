@@ -14,11 +14,12 @@ from etstudio.analysis.accuracy.quantization import RealValues
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.matching import Side
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, module_of
-from etstudio.analysis.tensors.study import Progress, RunTensors, report, run_tensors
+from etstudio.analysis.tensors.study import RunTensors, run_tensors
 from etstudio.errors import InputError
 from etstudio.model.columns import Floats
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method, Notice, Profile
+from etstudio.progress import Progress, report_step
 from etstudio.readers.files import opened
 from etstudio.readers.manifest import read_manifest
 
@@ -96,7 +97,7 @@ def compare_tensors(
         real_a = RealValues(methods[0].graph, logged_a.tensors, read_a)
         real_b = RealValues(methods[1].graph, logged_b.tensors, read_b)
         for done, (i, j) in enumerate(matches):
-            report(progress, "Comparing tensors", done, len(matches))
+            report_step(progress, "Comparing tensors", done, len(matches))
             x, y = real_a(logged_a.tensors[i]), real_b(logged_b.tensors[j])
             # Integers whose scale is unknown say nothing about real numbers.
             if x is not None and y is not None and (x.dtype.kind == "f") == (y.dtype.kind == "f"):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from etstudio.analysis.accuracy.compared import Accuracy, compare_tensors
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.matching import Side
-from etstudio.analysis.tensors.study import Progress, Study, run_tensors, study_tensors
+from etstudio.analysis.tensors.study import Study, run_tensors, study_tensors
 from etstudio.model.profile import Method, Profile
+from etstudio.progress import Progress
 
 
 class Examination(NamedTuple):

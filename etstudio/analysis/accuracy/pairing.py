@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
+from etstudio.analysis.categories import is_conversion
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.memory.dataflow import is_conversion
 from etstudio.analysis.tensors.logged import LoggedTensor, Place
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph

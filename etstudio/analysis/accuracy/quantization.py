@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from etstudio.analysis.memory.dataflow import is_conversion
+from etstudio.analysis.categories import is_conversion
 from etstudio.analysis.tensors.logged import LoggedTensor, Place
 from etstudio.analysis.tensors.values import Array
 from etstudio.model.graph import Graph

@@ -7,8 +7,8 @@ import numpy as np
 
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.alignment.rows import LEFT, Ribbon, Row, RowKind, Rows
-from etstudio.analysis.categories import QUANTIZATION, category_of
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.analysis.categories import is_quantization
+from etstudio.model.profile import ABSORBED, Method, NodeStatus
 
 _SHORTEST_FOLD = 2
 
@@ -54,10 +54,10 @@ def idle_nodes(method: Method) -> list[bool]:
     absorbed = (
         np.array(quantizing_nodes(method), bool) & (links.partition >= 0) & (links.status != NodeStatus.TIMED)
     )
-    idle: list[bool] = (np.isin(links.status, (NodeStatus.FUSED, NodeStatus.FOLDED)) | absorbed).tolist()
+    idle: list[bool] = (np.isin(links.status, ABSORBED) | absorbed).tolist()
     return idle
 
 
 def quantizing_nodes(method: Method) -> list[bool]:
-    quantizing = {op for op in set(method.graph.op) if category_of(op) == QUANTIZATION}
+    quantizing = {op for op in set(method.graph.op) if is_quantization(op)}
     return [op in quantizing for op in method.graph.op]

@@ -6,15 +6,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from etstudio.analysis.alignment.lowering import Item, Kind
-from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, status_explanation
 from etstudio.model.columns import NONE
-from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus
+from etstudio.model.profile import ABSORBED, InstructionKind, Link, Method, NodeStatus
 
-CPU = "CPU"
-_IDLE = ({NodeStatus.FUSED}, {NodeStatus.FOLDED})
 LINK_SIGNS = {Link.RECORDED: "=", Link.INFERRED: "≈", Link.NONE: "?"}
 
 
@@ -42,10 +40,11 @@ class Cell(NamedTuple):
 
 def fold_cell(method: Method, nodes: Sequence[int]) -> Cell:
     ops = list(dict.fromkeys(method.graph.op[node] for node in nodes))
-    if all(category_of(op) == QUANTIZATION for op in ops):
+    if all(is_quantization(op) for op in ops):
         return Cell(count_text(len(nodes), "quantize node"), look=Look.QUIET)
-    statuses = {NodeStatus(int(method.links.status[node])) for node in nodes}
-    count = f"{len(nodes):,} {statuses.pop().text}" if statuses in _IDLE else count_text(len(nodes), "node")
+    status, *others = {method.links.status_of(node) for node in nodes}
+    is_one_fate = status in ABSORBED and not others
+    count = f"{len(nodes):,} {status.text}" if is_one_fate else count_text(len(nodes), "node")
     return Cell(f"{count}: {', '.join(ops)}", look=Look.QUIET)
 
 

@@ -7,13 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.cells import (
-    CPU,
-    Cell,
-    Look,
-    backend_of,
-    work_cell,
-)
+from etstudio.analysis.alignment.cells import Cell, Look, backend_of, work_cell
 from etstudio.analysis.alignment.compared_layout import ComparedLayout, caption_module
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
 from etstudio.analysis.alignment.pairing import SIDES
@@ -27,7 +21,7 @@ from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import STATUS_TITLES, source_text
 from etstudio.model.columns import NONE, Flags, Floats
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.model.profile import ABSORBED, CPU, Method, NodeStatus
 
 _COLUMNS = (LEFT, RIGHT)
 _TITLES = ("A", "B")
@@ -130,10 +124,9 @@ class ComparedAlignment(Alignment):
         method, node = timing.method, item.number
         cell = Cell(method.graph.op[node], detail=_how_it_ran(method, node), backend=backend_of(method, item))
         if not np.isnan(ticks):
-            is_share = method.kernels.is_share[method.kernels_of_node[node]].any()
-            return cell._replace(value="≈" * bool(is_share) + self.time_format.text(ticks))
-        status = NodeStatus(int(method.links.status[node]))
-        if status in (NodeStatus.FUSED, NodeStatus.FOLDED):
+            return cell._replace(value="≈" * method.is_share(node) + self.time_format.text(ticks))
+        status = method.links.status_of(node)
+        if status in ABSORBED:
             return cell._replace(value=status.text, look=Look.QUIET)
         return cell._replace(detail=STATUS_TITLES[status]) if len(method.runs) else cell
 

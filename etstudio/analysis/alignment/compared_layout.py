@@ -70,13 +70,12 @@ def caption_module(comparison: MethodComparison, path: str, is_of_b: bool) -> st
 def _node_traits(method: Method) -> list[Hashable]:
     """All that a cause can depend on. A deep model repeats a few of them, and causes are slow to find."""
     graph, links, kernels = method.graph, method.links, method.kernels
-    backends = [*method.instructions.backend_title, None]  # The last place is instruction -1.
     return list(
         zip(
             graph.op,
             graph.literals,
             links.status.tolist(),
-            [backends[call] for call in links.instruction.tolist()],
+            method.backend_of_node,
             _looked_up(graph.inputs, graph.values.shape),
             _looked_up(graph.outputs, list(zip(graph.values.dtype, graph.values.shape, strict=True))),
             _looked_up(method.kernels_of_node, list(zip(kernels.title, kernels.variant, strict=True))),

@@ -7,15 +7,7 @@ import numpy as np
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.builder import RowBuilder, idle_nodes, quantizing_nodes
-from etstudio.analysis.alignment.cells import (
-    CPU,
-    LINK_SIGNS,
-    Cell,
-    Look,
-    backend_of,
-    link_of,
-    work_cell,
-)
+from etstudio.analysis.alignment.cells import LINK_SIGNS, Cell, Look, backend_of, link_of, work_cell
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Block, Item, Kind, lowering_of
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, Row, RowKind, Rows, select_items, work_ticks
 from etstudio.analysis.bulk import no_collection
@@ -26,7 +18,7 @@ from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.analysis.wording import STATUS_TITLES, short_module
 from etstudio.model.columns import NONE
 from etstudio.model.inputs import FileKind
-from etstudio.model.profile import InstructionKind, Link, Method, NodeStatus, Profile
+from etstudio.model.profile import CPU, InstructionKind, Link, Method, NodeStatus, Profile
 
 
 class ExportedAlignment(Alignment):
@@ -99,7 +91,7 @@ class ExportedAlignment(Alignment):
         ):
             return ""
         if beside.kind == Kind.NODE:
-            status = NodeStatus(int(method.links.status[beside.number]))
+            status = method.links.status_of(beside.number)
             if status == NodeStatus.NOT_RUN and not len(method.runs):
                 return "in the partition" if method.links.partition[beside.number] != NONE else ""
             return "" if status == NodeStatus.TIMED else STATUS_TITLES[status]

@@ -18,7 +18,6 @@ _SPELLING = re.compile(
 )
 _PLAINER = {"addmm": "linear", "matmul": "bmm", "constant_pad_nd": "pad", "hardtanh": "clamp"}
 _HEAVY = (categories.CONVOLUTION, categories.MATRIX, categories.ATTENTION)
-_PLUMBING = (categories.DATA_MOVEMENT, categories.QUANTIZATION, categories.SIZES)
 
 
 class HomeKind(NamedTuple):
@@ -44,8 +43,7 @@ def kind_of(op: str) -> str:
 @cache
 def importance(op: str) -> int:
     """0 for the plumbing that comes and goes with a lowering, 2 for convolutions and products, else 1."""
-    category = categories.category_of(op)
-    return 0 if category in _PLUMBING else 2 if category in _HEAVY else 1
+    return 0 if categories.is_plumbing(op) else 2 if categories.category_of(op) in _HEAVY else 1
 
 
 def output_shape(graph: Graph, node: int) -> Shape | None:

@@ -4,8 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from etstudio.analysis.timing import numbered
-from etstudio.model.columns import NONE, Ints
+from etstudio.model.columns import NONE, Ints, numbered
 
 Pair = tuple[int, int]  # An index into A and one into B; -1 on the side that has no partner.
 Traits = tuple[Hashable | None, ...]  # None is like nothing, not even another None.

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Home
 from etstudio.analysis.hot_spots.table import select_culprits
@@ -56,7 +56,7 @@ def _conversions(case: Case) -> tuple[list[int], list[int]]:
     """The homes that quantize or dequantize at a partition's border, and those that do so elsewhere."""
     if not case.method.partitions:
         return [], []
-    homes = [at for at, home in case.homes.items() if category_of(home.op) == QUANTIZATION]
+    homes = [at for at, home in case.homes.items() if is_quantization(home.op)]
     nodes = _border_nodes(case.method) if homes else set()
     at_border = {at for at in homes if _is_at_border(case.method, case.homes[at], nodes)}
     return sorted(at_border), [at for at in homes if at not in at_border]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etstudio.analysis.categories import DATA_MOVEMENT, QUANTIZATION, SIZES, category_of
+from etstudio.analysis.categories import is_plumbing
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.graph import Graph
@@ -11,9 +11,8 @@ from etstudio.model.profile import NodeStatus
 HOT_SHARE = 0.8
 
 
-def noise(graph: Graph) -> Flags:
-    """Nodes that move, convert or measure data, and compute nothing."""
-    quiet = {op for op in set(graph.op) if category_of(op) in (DATA_MOVEMENT, QUANTIZATION, SIZES)}
+def plumbing_nodes(graph: Graph) -> Flags:
+    quiet = {op for op in set(graph.op) if is_plumbing(op)}
     return np.array([op in quiet for op in graph.op], dtype=bool)
 
 

@@ -1,20 +1,17 @@
 """Finding nodes by regular expression."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.timing import numbered
-from etstudio.model.columns import Flags, Ints
+from etstudio.model.columns import Flags, Ints, Key, numbered
 from etstudio.model.profile import Method
 
 FIELDS = ("name", "op", "module", "shape", "dtype", "attr", "backend")
 
 _FIELD_PREFIX = re.compile(rf"(?:^|\s+)({'|'.join(FIELDS)}):(?!:)\s*", re.IGNORECASE)
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 class _Column(NamedTuple):
@@ -66,7 +63,6 @@ class NodeSearch:
         outputs = tensor[graph.outputs.items], graph.outputs.row_of_item
         with_literals = dict(zip(graph.literals, range(len(graph)), strict=True))
         classes = {path: name.rpartition(".")[2] for path, name in graph.module_types.items() if path}
-        backends = [*self.method.instructions.backend_title, ""]
         return [
             of_nodes("name", graph.name),
             of_nodes("op", graph.op),
@@ -76,7 +72,7 @@ class NodeSearch:
             _Column("shape", [values.text(value).lower() for value in examples], *outputs),
             _Column("dtype", [values.dtype[value] for value in examples], *outputs),
             of_nodes("attr", graph.literals, lambda key: self._attribute_lines(with_literals[key])),
-            of_nodes("backend", self.method.links.instruction.tolist(), backends.__getitem__),
+            of_nodes("backend", self.method.backend_of_node),
         ]
 
     def _attribute_lines(self, node: int) -> str:

@@ -4,7 +4,8 @@ from statistics import median
 from typing import NamedTuple
 
 from etstudio.analysis.sharing import kept_with_argument
-from etstudio.analysis.timing import Timing, numbered
+from etstudio.analysis.timing import Timing
+from etstudio.model.columns import numbered
 from etstudio.model.graph import Graph
 
 

@@ -11,9 +11,9 @@ from etstudio.analysis.hot_spots.groupings import outside_nodes
 from etstudio.analysis.hot_spots.homes import Kind, described_homes
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.selection import Selection, select_module, select_nodes, selected_homes
-from etstudio.analysis.timing import Timing, numbered
+from etstudio.analysis.timing import Timing
 from etstudio.analysis.wording import short_module
-from etstudio.model.columns import NONE, Floats, Ints, ints
+from etstudio.model.columns import NONE, Floats, Ints, ints, numbered
 
 
 class Row(NamedTuple):

@@ -9,8 +9,7 @@ from etstudio.model.profile import Method, Part
 def ticks_in_range(method: Method, start: int, end: int) -> Ints:
     """Events are cut at both ends, so the ticks add up to the part of the range that complete runs fill."""
     calls, homes = method.calls, method.homes
-    first = max(int(np.searchsorted(calls.start, start, side="right")) - 1, 0)
-    near = slice(first, int(np.searchsorted(calls.start, end)))
+    near = calls.near(start, end)
     inside = _overlap(calls.start[near], calls.ticks[near], start, end) * (calls.run[near] >= 0)
     of_instruction = sum_by(calls.instruction[near], inside, len(method.instructions))
     of_kernel = _kernel_ticks(method, near, start, end)
@@ -27,7 +26,7 @@ def ticks_in_range(method: Method, start: int, end: int) -> Ints:
 
 def _kernel_ticks(method: Method, calls: slice, start: int, end: int) -> Ints:
     events = method.kernel_calls
-    near = slice(*np.searchsorted(events.call, [calls.start, calls.stop]).tolist())
+    near = events.of(calls)
     inside, depth = _overlap(events.start[near], events.ticks[near], start, end), events.depth[near]
     own = inside.copy()
     for level in range(1, int(depth.max(initial=0)) + 1):  # A nested event's ticks are not its parent's.

@@ -11,10 +11,10 @@ from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
 from etstudio.analysis.hot_spots.ranges import ticks_in_range
 from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
 from etstudio.analysis.sharing import shared_while_held
-from etstudio.analysis.timing import Timing, numbered
+from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, source_text
-from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints
+from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints, numbered
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.categories import is_conversion
 from etstudio.analysis.memory.lifetimes import Allocations, Uses, allocate, tensor_uses
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.dtypes import SCALAR_TYPES
@@ -31,11 +32,6 @@ class Form(NamedTuple):
         if shape is None or len(shape) != len(self.shape) or graph.values.dtype[value] != self.dtype:
             return False
         return all(isinstance(size, str) or size == own for size, own in zip(shape, self.shape, strict=True))
-
-
-def is_conversion(op: str) -> bool:
-    """Quantizes or dequantizes its first input."""
-    return op.startswith(("quantize_", "dequantize_"))
 
 
 def computing_node(graph: Graph, value: int) -> int:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.model.columns import NONE, Flags, Ints
+from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.profile import Named
 from etstudio.model.program import Opcode, Plan, PlanValues
-from etstudio.readers.tensor_log import tensor_bytes
 
 _VIEW = "executorch_prim::et_view"
 _COPY_INDEX = "executorch_prim::et_copy_index"  # Fills its first argument, a row in each turn of a loop.

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.memory.dataflow import Form, is_conversion
+from etstudio.analysis.categories import is_conversion
+from etstudio.analysis.memory.dataflow import Form
 from etstudio.analysis.memory.lifetimes import tensor_uses
 from etstudio.errors import InputError
 from etstudio.model.columns import NONE
-from etstudio.model.graph import Graph, ValueKind, module_prefixes
+from etstudio.model.dtypes import tensor_bytes
+from etstudio.model.graph import Graph, ValueKind, common_module, with_children
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method, Profile
 from etstudio.model.program import Delegate, Plan
 from etstudio.readers.files import opened
-from etstudio.readers.tensor_log import tensor_bytes
 from etstudio.readers.weights import read_weight_sizes
 
 
@@ -75,11 +76,7 @@ class Weights:
 
     def inclusive(self) -> dict[str, int]:
         """Every module that holds weights, with its children's bytes."""
-        sizes: dict[str, int] = defaultdict(int)
-        for path, size in self.by_module().items():
-            for prefix in module_prefixes(path):
-                sizes[prefix] += size
-        return dict(sizes)
+        return with_children(self.by_module())
 
     def by_store(self) -> dict[Store, int]:
         return {store: sum(item.nbytes for item in self.items if item.store == store) for store in Store}
@@ -128,7 +125,7 @@ class Weights:
         if delegate.blob_bytes > in_blob:
             contents = "graph" if delegate.graph else "weights and code"
             name = f"{self._method.instructions.title[partition]}: {contents}"
-            module = _common_module(graph, self._method.instructions.nodes[partition])
+            module = _partition_module(graph, self._method.instructions.nodes[partition])
             yield Weight(name, delegate.blob_bytes - in_blob, Store.DELEGATE, module, NONE, partition)
 
     def _unclaimed(self) -> Iterator[Weight]:
@@ -179,7 +176,6 @@ def _elements(graph: Graph, value: int) -> int:
     return math.prod(size for size in graph.values.shape[value] or () if isinstance(size, int))
 
 
-def _common_module(graph: Graph, nodes: list[int]) -> str:
+def _partition_module(graph: Graph, nodes: list[int]) -> str:
     paths = {graph.module[node] for node in nodes if not is_conversion(graph.op[node])}
-    prefixes = [set(module_prefixes(path)) for path in paths]
-    return max(set.intersection(*prefixes) if prefixes else (), key=len, default="")
+    return common_module(paths)

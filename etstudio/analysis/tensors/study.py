@@ -9,11 +9,9 @@ from etstudio.analysis.tensors.buffers import BufferSearch, logs_tensors, opened
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, TensorSource
 from etstudio.analysis.tensors.values import Array, Summary, has_nan, read_values, summarise
 from etstudio.model.profile import Method, Profile
-
-Progress = Callable[[str, float], object]
+from etstudio.progress import Progress, report_step
 
 _GLANCE_BYTES = 64 * 2**20
-_PROGRESS_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def study_tensors(method: Method, logged: RunTensors, progress: Progress | None 
     summaries = []
     with logged.reading() as read:
         for index, tensor in enumerate(logged.tensors):
-            report(progress, "Reading tensors", index, len(logged.tensors))
+            report_step(progress, "Reading tensors", index, len(logged.tensors))
             values = read(tensor)
             summaries.append(None if values is None else summarise(values))
     with_nans = (at for at, summary in enumerate(summaries) if summary and summary.nans)
@@ -73,11 +71,6 @@ def glance_for_nan(method: Method, logged: RunTensors) -> tuple[LoggedTensor, bo
                 if (values := read(tensor)) is not None and has_nan(values) and _is_computed(method, tensor):
                     return tensor, tensors is logged.tensors
     return None
-
-
-def report(progress: Progress | None, text: str, done: int, total: int) -> None:
-    if progress and done % (total // _PROGRESS_STEPS + 1) == 0:
-        progress(text, done / total)
 
 
 def _is_computed(method: Method, tensor: LoggedTensor) -> bool:

@@ -5,11 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
-from etstudio.analysis.categories import QUANTIZATION, category_of
+from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.timeline.spans import Spans, Track, stretches
-from etstudio.analysis.timing import numbered
-from etstudio.model.columns import NONE, Ints, ints
-from etstudio.model.graph import Graph
+from etstudio.model.columns import NONE, Ints, ints, numbered
+from etstudio.model.graph import Graph, common_module
 from etstudio.model.profile import Method
 
 _ROOT = 0
@@ -106,11 +105,7 @@ def _ancestors(modules: Ints, parent: Ints) -> Ints:
 
 def _strays(graph: Graph) -> list[int]:
     """Quantization leaves its nodes in the root module, wherever they work."""
-    return [
-        node
-        for node, path in enumerate(graph.module)
-        if not path and category_of(graph.op[node]) == QUANTIZATION
-    ]
+    return [node for node, path in enumerate(graph.module) if not path and is_quantization(graph.op[node])]
 
 
 def _whole_partitions(method: Method) -> dict[int, str]:
@@ -118,12 +113,7 @@ def _whole_partitions(method: Method) -> dict[int, str]:
     linked = set(method.kernels.instruction[method.kernels.primary != NONE].tolist())
     modules = method.graph.module
     return {
-        partition: _common_module({modules[node] for node in nodes})
+        partition: common_module({modules[node] for node in nodes})
         for partition in method.partitions
         if partition not in linked and (nodes := method.instructions.nodes[partition])
     }
-
-
-def _common_module(paths: set[str]) -> str:
-    steps = zip(*(path.split(".") for path in paths), strict=False)
-    return ".".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, steps))

@@ -113,7 +113,7 @@ class Look:
         if self.timing is None:
             return ""
         times = ByTime(self.timing, self.time_format)
-        is_share = isinstance(child, int) and times.is_share(child)
+        is_share = isinstance(child, int) and self.method.is_share(child)
         how = ", as its share of the call by the backend's own clock" if is_share else ""
         return f"{times.figure(child)} in a typical run{how}" if times.has_value(child) else ""
 

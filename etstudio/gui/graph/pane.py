@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-from etstudio.analysis.graph.filters import hot_path, noise
+from etstudio.analysis.graph.filters import hot_path, plumbing_nodes
 from etstudio.analysis.graph.other_graphs import graph_title
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.timing import Timing
@@ -184,7 +184,7 @@ class GraphPane(StateView):
             self._show_note()
 
     def _filtered(self, timing: Timing) -> Flags | None:
-        masks = [~noise(timing.method.graph)] if self.bar.hide_noise.isChecked() else []
+        masks = [~plumbing_nodes(timing.method.graph)] if self.bar.hide_noise.isChecked() else []
         masks += [hot_path(timing)] if self.bar.hot_path.isChecked() else []
         return np.logical_and.reduce(masks) if masks else None
 

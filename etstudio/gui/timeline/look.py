@@ -9,8 +9,8 @@ from etstudio.analysis.selection import Selection, touched_partitions
 from etstudio.analysis.timeline.blocks import Standing
 from etstudio.analysis.timeline.spans import Spans, Track
 from etstudio.analysis.timeline.tracks import Tracks
-from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, numbered
-from etstudio.model.columns import Flags, Ints
+from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
+from etstudio.model.columns import Flags, Ints, numbered
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.reports.colours import SERIES, Colours, backend_colour, mix
 

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from etstudio.analysis.loading import check_not_an_input
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
@@ -89,8 +87,8 @@ class _Tables:
     def __init__(self, method: Method, model_id: str, ms_per_tick: float) -> None:
         self.model_id, self._method, self._ms_per_tick = model_id, method, ms_per_tick
         calls, inner = method.calls, method.kernel_calls
-        self._calls_of_run = Ragged.grouped(calls.run, np.arange(len(calls.run)), len(method.runs))
-        self._kernels_of_call = Ragged.grouped(inner.call, np.arange(len(inner.call)), len(calls.run))
+        self._calls_of_run = Ragged.places(calls.run, len(method.runs))
+        self._kernels_of_call = Ragged.places(inner.call, len(calls.run))
 
     def timeline(self, runs: list[int]) -> Iterator[Sequence[object]]:
         yield (*_EVENT_COLUMNS, *_TIMELINE_COLUMNS)

@@ -12,9 +12,10 @@ from etstudio.layout.grouping import natural_grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, leading_nodes
 from etstudio.layout.outline import Group, Outline
-from etstudio.layout.placement import no_progress, place_with_graphviz
+from etstudio.layout.placement import place_with_graphviz
 from etstudio.layout.scene import BoxKind, Scene, compose, missing_sketches
 from etstudio.model.columns import Floats, ints
+from etstudio.progress import no_progress
 from etstudio.reports.colours import LIGHT
 from etstudio.reports.exports.dot import check_has_graph, printable
 from etstudio.reports.graph_colouring import ByTime
