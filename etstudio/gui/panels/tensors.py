@@ -222,7 +222,7 @@ class TensorsPanel(ContentView):
         )
 
     def _select(self, rows: list[int], scroll: bool = False) -> None:
-        if rows and self.state.method:
+        if rows and self.examination and self.state.method:
             self._light(rows, scroll)
             self.state.select(select_tensors(self.state.method, [self.tensors[row] for row in rows]), self)
 

@@ -73,3 +73,10 @@ def test_files_that_change_after_opening_give_a_message(panel_of, qtbot, tmp_pat
     panel.state.show_profiles(loaded)
     qtbot.waitUntil(panel.is_drawn, timeout=WAIT_MS)
     assert f"{DUMP}: cannot be read" in panel.message.text()
+
+
+def test_a_row_left_from_another_profile_selects_nothing(state_of, show_view):
+    panel = show_view(TensorsPanel(state_of("stack_base")))
+    before = panel.state.selection
+    panel.table.rows_chosen.emit([0])
+    assert panel.state.selection == before
