@@ -1,14 +1,18 @@
 """How far a series of times can be trusted."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.model.columns import Floats, Ints
+from etstudio.model.profile import Method
 
 ENOUGH_RUNS = 5
 _MOST_LIFT = 1.25
 _MOST_MARGIN = 0.15
+_MOST_STALLED = 0.25  # of a run
+_MOST_RUNS = 256  # More tell no more, and cost time.
 
 # Student's t for 95%, by 1 / degrees of freedom, in which it is nearly linear.
 _INVERSE_FREEDOM = (0, 1 / 30, 1 / 10, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1)
@@ -24,6 +28,11 @@ class Level:
     fastest: Floats
     floor: Floats  # the mean of the fastest quarter, which a busy device moves least
     margin: Floats  # half the 95% interval of `typical`; infinite with one run
+
+
+class Stalls(NamedTuple):
+    median: float  # of the runs
+    calm: float  # the sum of their parts' medians
 
 
 def level_of(ticks: Ints) -> Level:
@@ -42,6 +51,24 @@ def is_noisy(latencies: Ints) -> bool:
     level = level_of(latencies[:, None])
     scatters = len(latencies) >= 4 * ENOUGH_RUNS and level.margin[0] > _MOST_MARGIN * level.typical[0]
     return bool(level.typical[0] > _MOST_LIFT * level.floor[0] or scatters)
+
+
+def stalls_in(method: Method, runs: Ints) -> Stalls | None:
+    """A core that is shared all along slows each run alike, but in another place each time."""
+    runs, homes = runs[:: len(runs) // _MOST_RUNS + 1], method.homes
+    if (
+        len(runs) < 2 * ENOUGH_RUNS or (homes.ran[runs] != homes.ran[runs[0]]).any()
+    ):  # Branches move time too.
+        return None
+    stalls = Stalls(
+        float(np.median(method.runs.ticks[runs])), float(np.median(homes.ticks[runs], axis=0).sum())
+    )
+    return stalls if stalls.calm < (1 - _MOST_STALLED) * stalls.median else None
+
+
+def unstalled_ticks(method: Method, runs: Ints) -> int:
+    """A run made of each part's fastest time."""
+    return int(method.homes.ticks[runs].min(axis=0).sum())
 
 
 def _margin(clipped: Floats, kept: int) -> Floats:

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QFontMetrics, QGuiApplication
 
 from etstudio.gui.tables import Column, Table
+from etstudio.gui.tables.cells import _elided
 from etstudio.model.columns import ints
 from etstudio.reports.colours import LIGHT
 from tests.gui.table_support import STRICT, checked_model, click_row, shown_texts
@@ -119,3 +120,9 @@ def test_a_tree_sorts_siblings_and_keeps_the_way_to_a_match(make_table):
     table.filter.setText("<b>")
     assert shown_texts(table, table.model.index_of(0)) == ["layers.2"]
     assert table.view.isExpanded(table.model.index_of(1))
+
+
+def test_a_deep_path_keeps_every_index_in_a_narrow_cell(qapp):
+    metrics, short = QFontMetrics(qapp.font()), "…stages.2…5…1.convolution"
+    path = "resnet.encoder.stages.2.layers.5.layer.1.convolution"
+    assert _elided(metrics, path, metrics.horizontalAdvance(short) + 2) == short

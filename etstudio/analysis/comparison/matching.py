@@ -21,8 +21,7 @@ from etstudio.analysis.comparison.kinds import (
 )
 from etstudio.analysis.comparison.layers import Layer, layers_of, match_layers
 from etstudio.analysis.comparison.sequences import Pair, Traits, align, interleave, partners_of
-from etstudio.analysis.timing import Key
-from etstudio.model.columns import NONE, Ints
+from etstudio.model.columns import NONE, Ints, Key
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method

@@ -16,7 +16,7 @@ from etstudio.analysis.comparison.matching import Matching, Side
 from etstudio.analysis.comparison.partners import holder_of, partner_of, select_members
 from etstudio.analysis.comparison.rows import Grouping, RowKind, split_by
 from etstudio.analysis.comparison.sequences import Pair, partners_of
-from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, speed_up
+from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, outlasts_stalls, speed_up
 from etstudio.analysis.noise import Level, level_of
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
@@ -53,7 +53,9 @@ class MethodComparison:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(*self._levels)[0] if self.speed_up else Verdict.UNKNOWN
+        verdict = judge(*self._levels)[0] if self.speed_up else Verdict.UNKNOWN
+        slow_first = {Verdict.SLOWER: (self.b, self.a), Verdict.FASTER: (self.a, self.b)}.get(verdict)
+        return Verdict.NOISY if slow_first and not outlasts_stalls(*slow_first) else verdict
 
     @cached_property
     def speed_up(self) -> SpeedUp | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from etstudio.analysis.comparison.methods import MethodComparison
 from etstudio.analysis.comparison.verdicts import SAME_WITHIN, Verdict
-from etstudio.analysis.noise import ENOUGH_RUNS
+from etstudio.analysis.noise import ENOUGH_RUNS, stalls_in
 from etstudio.analysis.units import count_text
 from etstudio.model.profile import Notice
 
@@ -45,6 +45,12 @@ def method_notices(pair: MethodComparison) -> Iterator[Notice]:
     elif pair.verdict == Verdict.NOISY:
         message = "The runs vary too much to tell a change from noise. Trace more runs on a quiet device."
         yield Notice("noisy", message)
+    elif stalled := [side for side, t in (("A", pair.a), ("B", pair.b)) if stalls_in(t.method, t.runs)]:
+        message = (
+            f"Stalls take over a quarter of the runs of {' and '.join(stalled)}, so the size of the change "
+            "is uncertain. Trace A and B in turns on a quiet device."
+        )
+        yield Notice("stalls", message)
     if factor := uniform_factor(pair):
         message = (
             f"Nearly every row takes {factor:.2f}× as long in B, so the device (its clock, heat or load) "

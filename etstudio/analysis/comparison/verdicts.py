@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.noise import ENOUGH_RUNS, Level
+from etstudio.analysis.noise import ENOUGH_RUNS, Level, stalls_in, unstalled_ticks
+from etstudio.analysis.timing import Timing
 from etstudio.model.columns import Flags, Floats
 
 SAME_WITHIN = 1.05  # One build's quiet traces differ by 3%.
 _DRIFT = 1.02  # What the whole interval must clear.
 _BEYOND_NOISE = 1.2
+_BEYOND_STALLS = 1.5
 
 
 class Verdict(StrEnum):
@@ -45,6 +47,14 @@ def judge(a: Level, b: Level, resolution: float | Floats = 0.0, is_disturbed: bo
     )
     verdicts = (Verdict.SAME, Verdict.SLOWER, Verdict.FASTER, Verdict.NOISY)
     return [verdicts[at] for at in np.select([is_same, is_slower, is_faster], [0, 1, 2], 3)]
+
+
+def outlasts_stalls(slow: Timing, fast: Timing) -> bool:
+    """With stalls in all of the slow side's runs, even its fastest run says nothing. Its parts still do."""
+    if stalls_in(slow.method, slow.runs) is None:
+        return True
+    least = min(float(np.sqrt(slow.typical / fast.typical)), _BEYOND_STALLS)
+    return unstalled_ticks(slow.method, slow.runs) > least * unstalled_ticks(fast.method, fast.runs)
 
 
 def _has_risen(a: Level, b: Level) -> Flags:

@@ -7,7 +7,7 @@ import numpy as np
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.hot_spots.table import select_culprits
-from etstudio.analysis.noise import ENOUGH_RUNS, is_noisy
+from etstudio.analysis.noise import is_noisy, stalls_in
 from etstudio.analysis.units import count_text, percent_text
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Part
@@ -82,19 +82,9 @@ def noisy_device(case: Case) -> Finding | None:
 
 
 def _stalls_in_every_run(case: Case) -> Finding | None:
-    """A core that is shared all along slows each run alike, but in another place each time."""
-    runs, homes, time = case.like_runs, case.method.homes, case.time_format.text
-    if len(runs) < 2 * ENOUGH_RUNS:
+    if (stalls := stalls_in(case.method, case.like_runs)) is None:
         return None
-    runs = runs[:: len(runs) // _MOST_TREND_RUNS + 1]
-    if not (homes.ran[runs] == homes.ran[runs[0]]).all():  # Branches also move time from place to place.
-        return None
-    median, calm = (
-        float(np.median(case.method.runs.ticks[runs])),
-        float(np.median(homes.ticks[runs], axis=0).sum()),
-    )
-    if median - calm <= _DOMINANT_SHARE * median:
-        return None
+    (median, calm), time = stalls, case.time_format.text
     return Finding(
         "noisy-device",
         "Noisy device",

@@ -17,6 +17,7 @@ _WIDEST_BAR_DETAIL = "<0.1%"
 _DETAIL_SCALE = 0.9
 _PATH = re.compile(r"…?\w+(\.\w+)+")
 _INDEXED = re.compile(r"…?\w+\.\d")
+_BETWEEN_INDICES = re.compile(r"(?<=\d)\.[^\d.]+\.(?=\d)")
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -95,9 +96,14 @@ def _draw_line(
 
 
 def _elided(metrics: QFontMetrics, text: str, width_px: int) -> str:
-    """A module's path loses the steps before its layer's index, a name its middle and a sentence its end."""
+    """A module's path loses the steps before its layer's index, and then the names between its indices.
+
+    Else a name loses its middle, and a sentence its end.
+    """
     while _PATH.fullmatch(text) and not _INDEXED.match(text) and metrics.horizontalAdvance(text) >= width_px:
         text = "…" + text.partition(".")[2]
+    while " " not in text and _BETWEEN_INDICES.search(text) and metrics.horizontalAdvance(text) >= width_px:
+        text = _BETWEEN_INDICES.sub("…", text, count=1)
     is_name = " " not in text or text[-1].isdigit()
     mode = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
     return metrics.elidedText(text, mode, width_px)

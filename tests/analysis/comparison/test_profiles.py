@@ -136,3 +136,20 @@ def test_a_dump_stays_related_to_one_whose_norms_and_activations_are_fused(tmp_p
     assert (
         comparison_of(portable, traced("lowered", products("F32", 1, 1, 1, 1))).methods[0].matching.is_related
     )
+
+
+@pytest.mark.parametrize(("factor", "verdict", "warning"), [(1, "noisy", "noisy"), (2, "slower", "stalls")])
+def test_a_core_that_is_shared_throughout_is_no_regression_but_hides_none(tmp_path, factor, verdict, warning):
+    def traced(name, ticks):
+        blocks = []
+        for run, row in enumerate(ticks):
+            ends = (run * 10**7 + np.cumsum([0, *row])).tolist()
+            calls = (dumps.operator(at, "add.out", ends[at], ends[at + 1]) for at in range(len(row)))
+            blocks.append(dumps.run(ends[0], ends[-1], *calls))
+        return open_profile([dumps.write_dump(tmp_path / name, *blocks)])
+
+    calm = np.full((20, 5), 100 * US)
+    stalled = factor * calm + 2000 * US * (np.arange(20)[:, None] % 5 == np.arange(5))
+    a, b = traced("a.etdp", calm), traced("b.etdp", stalled)
+    assert comparison_of(a, b).methods[0].verdict == verdict and warning in codes(comparison_of(a, b))
+    assert comparison_of(b, a).methods[0].verdict == verdict.replace("slower", "faster")
