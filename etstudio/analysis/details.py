@@ -13,6 +13,7 @@ from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, bytes_text, count_text, percent_text
 from etstudio.analysis.wording import (
+    DELEGATE_OVERHEAD,
     LINK_EXPLANATIONS,
     STATUS_TITLES,
     kernel_label,
@@ -149,7 +150,7 @@ class _Describer:
                     else "The backend logged none." * bool(len(self._method.runs))
                 ],
             ),
-            ("Outside kernels", [] if np.isnan(row.overhead_ticks) else [self._time(row.overhead_ticks)]),
+            (DELEGATE_OVERHEAD, [] if np.isnan(row.overhead_ticks) else [self._time(row.overhead_ticks)]),
             ("Data", [f"{bytes_text(row.bytes_in)} in, {bytes_text(row.bytes_out)} out"] if nodes else []),
             ("End", [row.ending if row.ender == NONE else Reference(row.ending, Item(Kind.NODE, row.ender))]),
             ("Link", [LINK_EXPLANATIONS[Link(int(instructions.link[call]))]] if nodes else []),

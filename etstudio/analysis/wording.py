@@ -15,6 +15,7 @@ STATUS_TITLES = {
     NodeStatus.CONTROL_FLOW: "control flow",
 }
 
+DELEGATE_OVERHEAD = "Delegate overhead"  # the part of a delegate call outside its kernels
 INSERTED_EXPLANATION = "Inserted by the backend: no node asked for it."
 
 LINK_EXPLANATIONS = {

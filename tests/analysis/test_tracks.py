@@ -131,7 +131,7 @@ def test_only_a_missing_record_is_asked_for():
     def notes(*paths):
         return "".join(row.note for row in Tracks(open_profile(paths)).rows)
 
-    assert "ETRecord" in notes(*files("stack_base", DUMP))
+    assert ".etrecord" in notes(*files("stack_base", DUMP))
     assert not notes(*files("stack_base", RECORD, DUMP))
 
 

@@ -9,7 +9,12 @@ from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.analysis.units import TimeFormat, count_text, percent_text
-from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, status_explanation
+from etstudio.analysis.wording import (
+    DELEGATE_OVERHEAD,
+    INSERTED_EXPLANATION,
+    LINK_EXPLANATIONS,
+    status_explanation,
+)
 from etstudio.model.columns import NONE
 from etstudio.model.profile import ABSORBED, InstructionKind, Link, Method, NodeStatus
 
@@ -83,7 +88,7 @@ def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat)
         return cell._replace(title="Framework", detail="outside every call", look=Look.QUIET)
     if item.kind == Kind.REST:
         if method.kernels.of(at):
-            return cell._replace(title="Rest of the call", detail="delegate overhead", look=Look.QUIET)
+            return cell._replace(title=DELEGATE_OVERHEAD, detail="outside the kernels", look=Look.QUIET)
         return cell._replace(title="Whole call", detail="" if math.isnan(ticks) else "no times inside")
     instructions = method.instructions
     if instructions.kind[at] == InstructionKind.OTHER:

@@ -139,7 +139,7 @@ class ComparedAlignment(Alignment):
         return Cell(frame.text if frame else "", "", module, source_text(frame))
 
     def notes(self) -> list[str]:
-        return [] if self._comparison.runs else ["Add an ETDump to each side to compare times."]
+        return [] if self._comparison.runs else ["Add a dump (.etdp) to each side to compare times."]
 
     def focus(self, lit: Flags, is_opening: bool) -> int | None:
         """A change in overhead selects whole partitions, but lies in the rests of their calls."""

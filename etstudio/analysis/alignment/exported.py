@@ -108,11 +108,11 @@ class ExportedAlignment(Alignment):
         if self._profile.is_mismatched and not len(method.graph):
             notes.append("The files do not belong together, so no nodes are shown.")
         elif method.graph_source is None:
-            notes.append("Add the ETRecord to see the nodes, modules and source lines behind these events.")
+            notes.append("Add the record (.etrecord) to see the nodes and source lines behind these events.")
         elif method.graph_source != FileKind.RECORD:
-            notes.append("Add the ETRecord to see modules, source lines and what was fused at export.")
+            notes.append("Add the record (.etrecord) to see modules, source lines and what was fused.")
         if not self._profile.dumps:
-            notes.append("Add an ETDump to see what ran, and for how long.")
+            notes.append("Add a dump (.etdp) to see what ran, and for how long.")
         elif not len(method.runs):
             notes.append("The dump holds no complete run of this method.")
         elif not len(method.calls.run):

@@ -7,6 +7,7 @@ from enum import StrEnum
 from etstudio.analysis.categories import category_of
 from etstudio.analysis.comparison.kinds import HomeKind, kind_of
 from etstudio.analysis.comparison.matching import Matching
+from etstudio.analysis.wording import DELEGATE_OVERHEAD
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Method, Part
 
@@ -143,7 +144,7 @@ def _key(grouping: Grouping, home: HomeKind) -> _Key:
     if home.part == Part.DELEGATE_OTHER:
         return (
             RowKind.DELEGATE_OTHER,
-            f"{home.backend} {'partitions' if home.is_opaque else 'outside kernels'}",
+            f"{home.backend} partitions" if home.is_opaque else f"{DELEGATE_OVERHEAD} ({home.backend})",
         )
     if grouping != Grouping.LAYER:
         return RowKind.GROUP, category_of(home.op) if grouping == Grouping.CATEGORY else kind_of(home.op)

@@ -8,7 +8,7 @@ from etstudio.analysis.categories import category_of
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import kernel_label, source_text
+from etstudio.analysis.wording import DELEGATE_OVERHEAD, kernel_label, source_text
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Method
 
@@ -91,7 +91,7 @@ def outside_nodes(home: Home) -> Label:
         case Kind.PARTITION:
             return Label(f"{home.backend} partitions")
         case Kind.DELEGATE_OTHER:
-            return Label("Delegate overhead")
+            return Label(DELEGATE_OVERHEAD)
         case Kind.FRAMEWORK:
             return FRAMEWORK
     return Label("Not linked to a node")

@@ -141,7 +141,7 @@ class Tracks:
     def _module_rows(self, room: int, with_wrappers: bool) -> list[Row]:
         if not self._module_depth:
             has_record = self.profile.files_of(FileKind.RECORD)
-            hint = Row(Track.MODULES, note="Add the model’s ETRecord to see which module ran when.")
+            hint = Row(Track.MODULES, note="Add the model’s record (.etrecord) to see which module ran when.")
             return [] if has_record or room < 1 else [hint]
         wrappers = min(min(each.wrappers, each.depth - 1) for each in self.modules.values() if each.depth)
         depths = range(0 if with_wrappers else wrappers, self._module_depth)

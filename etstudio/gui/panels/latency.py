@@ -174,7 +174,7 @@ class LatencyPanel(StateView):
         elif profile and profile.dumps:
             self.message.setText("No complete run of this method is among the chosen runs.")
         else:
-            self.message.setText("Add an ETDump of several runs to see how latency varies between them.")
+            self.message.setText("Add a dump (.etdp) of several runs to see how latency varies between them.")
 
     def show_selection(self, origin: object) -> None:
         if (timing := self.state.timing) and len(timing.runs):

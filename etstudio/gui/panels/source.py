@@ -133,7 +133,7 @@ class SourcePanel(StateView):
         if method is None:
             reason = "Open a profile to see the lines of your model that its time comes from."
         elif method.graph_source != FileKind.RECORD:
-            reason = "Add the ETRecord to see source lines: only it holds them."
+            reason = "Add the record (.etrecord) to see source lines: only it holds them."
         elif not self.state.selection:
             reason = "Select a node or an event to see its source line."
         else:

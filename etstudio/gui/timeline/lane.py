@@ -16,12 +16,13 @@ from etstudio.analysis.units import TimeFormat
 from etstudio.gui.state import Side
 from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording, short_forms
-from etstudio.model.columns import Ints, spans
+from etstudio.model.columns import Flags, Ints, spans
 from etstudio.reports.colours import Colours, mix
 
 MARKS_PX = 4  # Above the rows, where the selection is marked.
 _PADDING_PX = 4
 _LEAST_LABELLED_PX = 22
+_MOST_LEGIBLE_VEIL = 0.4
 _LEAST_LIT_PX = 3
 _REACH_PX = 3  # How far the pointer may miss a thin bar.
 
@@ -131,8 +132,21 @@ class Lane(pg.GraphicsObject):
         for bars, lights in self.layers():
             self._paint_hatches(painter, bars)
             self._paint_labels(painter, bars, lights)
-        if self.title and self.run:
+        if self.run and self._veil_opacity:
             self._paint_veil(painter, self.run)
+
+    def labelled(self, bars: Bars) -> Flags:
+        """The bars that are wide enough for a label, and not too faded to read it."""
+        is_legible: Flags = (bars.right - bars.left) // self._pixel_ratio >= _LEAST_LABELLED_PX
+        if self.run and self._veil_opacity > _MOST_LEGIBLE_VEIL:
+            is_legible &= (bars.spans.start >= self.run.start) & (bars.spans.start < self.run.end)
+        return is_legible
+
+    @property
+    def _veil_opacity(self) -> float:
+        if not (self.title and self.run):
+            return 0.0
+        return min(8 * (self.x_of(self.run.end) - self.x_of(self.run.start)) / self.area.width(), 0.85)
 
     @property
     def _columns(self) -> int:
@@ -188,7 +202,7 @@ class Lane(pg.GraphicsObject):
         """In a comparison the shorter run must look shorter, so its neighbours fade while it is in view."""
         left, right = self.x_of(run.start), self.x_of(run.end)
         veil = QColor(self.colours.canvas)
-        veil.setAlphaF(min(8 * (right - left) / self.area.width(), 0.85))
+        veil.setAlphaF(self._veil_opacity)
         band = self.area.adjusted(0, -MARKS_PX, 0, 0)
         painter.fillRect(band.adjusted(0, 0, left - band.right(), 0), veil)
         painter.fillRect(band.adjusted(right - band.left() + 1, 0, 0, 0), veil)
@@ -205,7 +219,7 @@ class Lane(pg.GraphicsObject):
     def _paint_labels(self, painter: QPainter, bars: Bars, lights: Ints) -> None:
         is_lit = bool((lights == Light.ON).all())  # Lit bars have a layer of their own.
         lefts_px, widths_px = bars.left // self._pixel_ratio, (bars.right - bars.left) // self._pixel_ratio
-        labelled = np.flatnonzero((widths_px >= _LEAST_LABELLED_PX) & (is_lit | (lights != Light.ON)))
+        labelled = np.flatnonzero(self.labelled(bars) & (is_lit | (lights != Light.ON)))
         font, x = self._font.toString(), int(self.area.left()) + _PADDING_PX
         y = int(self._row_rect(bars.spans.row).center().y() - _metrics(font).height() / 2)
         for place in labelled.tolist():

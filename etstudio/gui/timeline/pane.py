@@ -118,7 +118,7 @@ class TimelinePane(StateView):
     def _why_empty(self) -> str:
         if self.state.profile and self.state.profile.dumps:
             return "The dump holds no timed events. Build the runtime with the event tracer, and run again."
-        return "Add an ETDump of a run to see when each module, instruction and kernel ran."
+        return "Add a dump (.etdp) to see when each module, instruction and kernel ran."
 
     def _has_current_lanes(self) -> bool:
         lanes = self.view.lanes

@@ -74,7 +74,7 @@ def test_a_small_model_reads_like_its_lowering():
         ("convolution", "Convolution"),
         ("relu", "fused"),
         ("inserted", "Transpose"),
-        ("", "Rest of the call"),
+        ("", "Delegate overhead"),
         ("", "CPU operators"),
         ("x = self.norm(self.stem(x).relu())", ""),
         ("native_group_norm", "native_group_norm"),
@@ -148,12 +148,12 @@ def test_a_delegate_with_no_inner_events_shows_no_zeros(tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "missing"),
-    [((), []), ((RECORD,), ["ETDump"]), ((DUMP,), ["ETRecord"]), ((PROGRAM,), ["ETRecord", "ETDump"])],
+    [((), []), ((RECORD,), ["dump"]), ((DUMP,), ["record"]), ((PROGRAM,), ["record", "dump"])],
 )
 def test_it_says_what_another_file_would_add(names, missing):
     alignment = aligned(profile("convnet_xnnpack", *names))
     assert [note.split()[2] for note in alignment.notes()] == missing
-    assert np.isnan(alignment.ticks[RIGHT]).all() == ("ETDump" in missing)
+    assert np.isnan(alignment.ticks[RIGHT]).all() == ("dump" in missing)
 
 
 def test_files_that_do_not_fit_show_events_and_no_nodes():

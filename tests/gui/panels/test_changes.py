@@ -90,7 +90,7 @@ def test_the_waterfall_selects_by_mouse_and_keys(qtbot, state_of, show_view):
     assert waterfall.lit_steps() == [second]
     for _ in range(second):
         qtbot.keyClick(waterfall, Qt.Key.Key_Up)
-    assert [steps[at].title for at in waterfall.lit_steps()] == ["XNNPACK outside kernels"]
+    assert [steps[at].title for at in waterfall.lit_steps()] == ["Delegate overhead (XNNPACK)"]
 
 
 def test_a_far_outlier_is_set_apart_and_a_click_shows_its_run(qtbot, state_of, show_view):

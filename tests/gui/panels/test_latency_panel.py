@@ -43,4 +43,4 @@ def test_a_click_shows_that_run(state_of, show_view):
 
 def test_without_runs_it_says_what_would_fill_it(state_of, show_view):
     panel = show_view(LatencyPanel(state_of("stack_base", RECORD)))
-    assert panel.message.isVisible() and "ETDump" in panel.message.text()
+    assert panel.message.isVisible() and ".etdp" in panel.message.text()

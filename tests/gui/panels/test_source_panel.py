@@ -105,7 +105,7 @@ def test_a_changed_file_shows_the_recorded_lines(panel_of, far_from_source):
 
 def test_with_no_line_to_show_it_says_why(panel_of, show_view):
     assert "Open a profile" in show_view(SourcePanel(ViewState())).status.text()
-    assert "Add the ETRecord" in panel_of("convnet_xnnpack", DUMP).status.text()
+    assert ".etrecord" in panel_of("convnet_xnnpack", DUMP).status.text()
     panel = panel_of("convnet_xnnpack")
     panel.state.select(select_events(panel.state.method, kernels=[0]))
     assert "no source line" in panel.status.text() and not panel.text.toPlainText()

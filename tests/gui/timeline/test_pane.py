@@ -332,7 +332,7 @@ def test_a_new_theme_keeps_the_view(timeline):
 
 def test_without_a_dump_it_says_what_would_fill_it(timeline):
     pane = timeline("stack_base", RECORD)
-    assert pane.message.isVisible() and "ETDump" in pane.message.text()
+    assert pane.message.isVisible() and ".etdp" in pane.message.text()
     pane.state.show_profiles(profile("stack_base"))
     assert pane.view.isVisible() and not pane.message.isVisible()
     pane.state.clear()
@@ -405,3 +405,11 @@ def wander(pane, steps):
             case _:
                 QTest.keyClick(widget, dice.choice(keys))
         QApplication.processEvents()
+
+
+def test_the_faded_neighbours_of_a_compared_run_have_no_labels(timeline):
+    pane = timeline("stack_base", vs="stack_slow")
+    lane = pane.view.lanes[0]
+    starts = np.concatenate([bars.spans.start[lane.labelled(bars)] for bars, _ in lane.layers()])
+    assert len(starts) and lane.run.start <= starts.min() and starts.max() < lane.run.end
+    assert any(span.start >= lane.run.end for span in drawn(lane, Track.KERNELS))
