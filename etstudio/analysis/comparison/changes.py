@@ -14,7 +14,7 @@ from etstudio.model.profile import NodeStatus
 _UNTIMED = (NodeStatus.IN_PARTITION, NodeStatus.UNLINKED)
 # Small rows jitter most. A change is none below the first share of the run, or below both others.
 _LEAST_OF_RUN, _SMALL_OF_RUN, _SMALL_OF_ROW = 1e-4, 0.005, 0.2
-_NEVER_SAME_FACTOR, _NEVER_SAME_OF_RUN = 1.5, 0.01
+_NEVER_SAME_FACTOR, _NEVER_SAME_OF_RUN = 1.25, 0.01
 
 
 @dataclass(frozen=True, eq=False)

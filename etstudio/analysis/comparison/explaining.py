@@ -50,7 +50,8 @@ def find_culprit(pair: "MethodComparison") -> Culprit | None:
         return None
     first = pair.rows[0]
     culprits = [Culprit(first, 1, first.delta, explain(pair, first).cause)]
-    if not pair.delta or first.delta / pair.delta > 0.5:  # Most of the change, whatever else it resembles.
+    is_most = not pair.delta or first.delta / pair.delta > 0.5
+    if is_most and first.members_a and first.members_b:  # Whatever else it resembles.
         return culprits[0]
     alike: dict[tuple[str, bool], list[Change]] = {}
     for row in pair.rows:
@@ -59,6 +60,8 @@ def find_culprit(pair: "MethodComparison") -> Culprit | None:
     for (theme, _), rows in alike.items():
         delta = sum(row.delta for row in rows)
         culprits.append(Culprit(rows[0], len(rows), delta, theme, _whole_module(rows, pair.rows)))
+    if is_most:  # A layer that came or went may be a part of a block that did.
+        return next((each for each in culprits if each.module and each.lead is first), culprits[0])
     return max(culprits, key=lambda culprit: abs(culprit.delta) * (culprit.rows > 1 or culprit.lead is first))
 
 
@@ -99,15 +102,18 @@ def _explain_layer(pair: "MethodComparison", change: Change) -> Explanation:
     if a is None or b is None:
         subject, causes = kind_of(op), ["added" if b else "removed"] * pair.matching.is_related
     elif fused_b is not None and a.homes:
-        subject, causes = "", [f"fused into {fused_b or ROOT_TITLE}"]
+        subject, causes = "", [*_replacement(pair, main_a, main_b), f"fused into {fused_b or ROOT_TITLE}"]
     elif fused_a is not None and b.homes:
-        subject, causes = kind_of(op), ["no longer fused"]
+        replacement = _replacement(pair, main_a, main_b)
+        subject, causes = "" if replacement else kind_of(op), [*replacement, "no longer fused"]
     else:
         subject, causes = _main_causes(pair, b, main_a, main_b)
         if not causes and change.delta and change.verdict != Verdict.SAME:
             subject, causes = _node_causes(pair, a, b, change.delta)
     theme = causes[0] if causes else ""
     cause = _listed([f"{subject} {theme}".strip() if theme else "", *causes[1:]])
+    if a and b and theme in ("added", "removed"):  # Without its subject, it would read as said of the layer.
+        theme = f"operators {theme}"
     former = a.module if a and b and a.module != b.module else None
     return Explanation(op, cause, fused_a if fused_b is None else fused_b, theme, former)
 
@@ -117,10 +123,16 @@ def _main_causes(pair: "MethodComparison", b: Members, main_a: int, main_b: int)
     ops_a, ops_b = pair.a.method.graph.op, pair.b.method.graph.op
     if NONE in (main_a, main_b) or sum(importance(ops_b[node]) > 0 for node in b.nodes) > 1:
         return "", []
-    old, new = kind_of(ops_a[main_a]), kind_of(ops_b[main_b])
-    if old == new:
+    if kind_of(ops_a[main_a]) == kind_of(ops_b[main_b]):
         return "", pair.causes(main_a, main_b)
-    return "", [f"{old} → {new}"] if importance(ops_a[main_a]) and importance(ops_b[main_b]) else []
+    return "", _replacement(pair, main_a, main_b)
+
+
+def _replacement(pair: "MethodComparison", main_a: int, main_b: int) -> list[str]:
+    """Such as "relu → gelu"; nothing for one kind of operator, or for mere glue."""
+    old, new = pair.a.method.graph.op[main_a], pair.b.method.graph.op[main_b]
+    differs = kind_of(old) != kind_of(new) and importance(old) and importance(new)
+    return [f"{kind_of(old)} → {kind_of(new)}"] if differs else []
 
 
 def _node_causes(pair: "MethodComparison", a: Members, b: Members, delta: float) -> tuple[str, list[str]]:

@@ -163,3 +163,34 @@ def test_the_headline_names_a_block_whose_layers_all_changed_alike():
 
     pair = comparison_of(grouped("stack_base"), grouped("stack_per_channel")).methods[0]
     assert " in net.layers (8 layers): " in headline(pair, TimeFormat())
+
+
+def test_the_headline_names_an_added_block_even_if_one_of_its_layers_is_most_of_it():
+    base, slow = profile("stack_base"), profile("stack_slow")
+    graph = slow.default_method.graph
+    moved = {"layers.5": "extra.wide", "layers.6": "extra.last"}
+    kinds = graph.module_types | dict.fromkeys(moved.values(), "Other")
+    graph = replace(graph, module=[moved.get(path, path) for path in graph.module], module_types=kinds)
+    pair = comparison_of(base, replace(slow, methods=(replace(slow.default_method, graph=graph),))).methods[0]
+    assert headline(pair, TimeFormat()).endswith(" in extra (2 layers): added.")
+
+
+def test_operators_added_to_a_layer_are_not_told_as_an_added_layer():
+    pair = compared("mobilenet_xnnpack", "mobilenet_int8")
+    kept = [explain(pair, row) for row in layers(pair).values() if row.members_a and row.members_b]
+    assert {each.theme for each in kept if each.cause.endswith("added")} == {"operators added"}
+
+
+def test_another_activation_is_named_beside_the_fusion_that_came_or_went_with_it():
+    def with_activation(case, op):
+        method = profile(case).default_method
+        ops, modules = list(method.graph.op), list(method.graph.module)
+        node = ops.index("relu")
+        ops[node], modules[node] = op, "act"
+        return replace(
+            profile(case), methods=(replace(method, graph=replace(method.graph, op=ops, module=modules)),)
+        )
+
+    gelu, relu = with_activation("convnet_portable", "gelu"), with_activation("convnet_xnnpack", "relu")
+    assert cause(comparison_of(gelu, relu).methods[0], "act") == "gelu → relu, fused into stem"
+    assert cause(comparison_of(relu, gelu).methods[0], "act") == "relu → gelu, no longer fused"
