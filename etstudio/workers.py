@@ -5,6 +5,7 @@ that the first workers start before either. Large arrays travel beside the pickl
 at a time straight into their final memory: the window never waits, and nothing touches the disk.
 """
 
+import gc
 import importlib
 import mmap
 import multiprocessing
@@ -21,7 +22,9 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from typing import Any, Literal, NamedTuple
 
+from etstudio.analysis.bulk import no_collection
 from etstudio.errors import InputError
+from etstudio.startup import BLAS_THREADS
 
 _SIZE = struct.Struct("<Q")
 _LARGE_BYTES = 1 << 18
@@ -130,11 +133,13 @@ def take_early(name: str) -> Worker:
 
 def _serve(channel: socket.socket, preload: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in the terminal is for the parent.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads would spin beside the starting window.
+    os.environ[BLAS_THREADS] = "1"  # Its idle threads would spin beside the starting window.
     _die_with_parent()
     channel.setblocking(True)
-    for module in preload:
-        importlib.import_module(module)
+    with no_collection():
+        for module in preload:
+            importlib.import_module(module)
+        gc.freeze()  # Modules stay, so no collection need walk them.
     with suppress(EOFError, ConnectionError):
         for call in _messages(channel):
             if call:

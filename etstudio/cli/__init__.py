@@ -7,6 +7,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from etstudio import startup
+from etstudio.analysis.bulk import no_collection
 from etstudio.errors import CaptureError, InputError
 from etstudio.version import __version__
 
@@ -22,6 +24,7 @@ COMMANDS = {
     "export": "write a profile for another tool",
     "capture": "trace a model and save the files",
 }
+_BRIEF_COMMANDS = ("report", "diff", "export")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,10 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        command = importlib.import_module(f"etstudio.cli.{name}")
-        parser = _parser(name)
-        command.add_arguments(parser)
-        code: int = command.run(parser.parse_intermixed_args(words))
+        return _run_briefly(name, words) if name in _BRIEF_COMMANDS else _run(name, words)
     except InputError as error:
         return _fail(str(error), EXIT_BAD_INPUT)
     except CaptureError as error:
@@ -49,7 +49,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         traceback.print_exc()
         return _fail("internal error. Please report it, with the text above.", EXIT_FAILED)
+
+
+def _run(name: str, words: list[str]) -> int:
+    command = importlib.import_module(f"etstudio.cli.{name}")
+    parser = _parser(name)
+    command.add_arguments(parser)
+    code: int = command.run(parser.parse_intermixed_args(words))
     return code
+
+
+@no_collection()
+def _run_briefly(name: str, words: list[str]) -> int:
+    startup.skip_last_collection()
+    startup.import_numpy()
+    return _run(name, words)
 
 
 def _parser(name: str) -> argparse.ArgumentParser:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from etstudio import workers
+from etstudio import startup, workers
 from etstudio.cli import options
 from etstudio.errors import InputError
 from etstudio.gui.requests import LOADER, Request, Source, demo_source, load_source
@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     merges = arguments.desktop and not arguments.screenshot
     if not merges:
         _start_workers(source, arguments)
+    startup.import_numpy()
     try:
         from etstudio.gui import app
     except ImportError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QCoreApplication, QObject
 from PySide6.QtGui import QAction
 from PySide6.QtUiTools import QUiLoader
 from PySide6.QtWidgets import QWidget
@@ -17,7 +17,11 @@ class _Loader(QUiLoader):
     """Builds the form inside an existing widget, which can then override events."""
 
     def __init__(self, root: QWidget) -> None:
+        # Else it loads Designer's plugins, and Qt Quick with them, which no form uses.
+        paths = QCoreApplication.libraryPaths()
+        QCoreApplication.setLibraryPaths([])
         super().__init__()
+        QCoreApplication.setLibraryPaths(paths)
         self._root = root
 
     def createWidget(self, class_name: str, /, parent: QWidget | None = None, name: str = "") -> QWidget:

@@ -10,7 +10,7 @@ from etstudio.linking.backends import backend_named, guess_backend_id
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
 from etstudio.linking.signatures import Signature, block_signatures
-from etstudio.model.columns import NONE, Ints, ints
+from etstudio.model.columns import NONE, Ints, distinct, ints
 from etstudio.model.profile import BlockKind, Notice
 from etstudio.model.program import Program
 from etstudio.model.record import RecordedMethod
@@ -40,7 +40,7 @@ def match_runs(
 ) -> Matching:
     signatures, signature_of_block = block_signatures(events)
     complete = [
-        signatures[at] for at in np.unique(signature_of_block[events.blocks.kind == BlockKind.RUN]).tolist()
+        signatures[at] for at in distinct(signature_of_block[events.blocks.kind == BlockKind.RUN]).tolist()
     ]
     methods, notices = _exported_methods(record, program, complete)
     matcher = _Matcher(methods, any(run.steps for run in signatures), notices)

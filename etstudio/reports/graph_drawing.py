@@ -12,7 +12,7 @@ from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import HEADER_PX, LANE
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.columns import NONE, Floats, Ints
+from etstudio.model.columns import NONE, Floats, Ints, distinct
 from etstudio.model.profile import ABSORBED, CPU, NodeStatus
 from etstudio.reports.colours import Colours, backend_colour, mix
 from etstudio.reports.graph_colouring import Colouring, agreed_by_box
@@ -117,7 +117,7 @@ class Drawing:
         is_direct = np.abs(scene.links[links, 1] - scene.rects[source, 3]) < 1
         if scene.outline.grouping == Grouping.PARTITION:
             boxes = boxes[scene.kind[boxes] == BoxKind.CLOSED]  # An open partition is tinted as a whole.
-        for partition in np.unique(self.partition[boxes]).tolist():
+        for partition in distinct(self.partition[boxes]).tolist():
             tint = self._tint(self._method.instructions.backend_title[partition])
             inner = links[is_inner & is_direct & (self.partition[source] == partition)]
             surface.curves(scene.links[inner], tint, 3 * _HALO_PX)
@@ -195,9 +195,7 @@ class Drawing:
     def _backend_swatches(self, taken: Container[str]) -> dict[str, str]:
         """For the tints, and for the bars on closed groups."""
         instructions, links = self._method.instructions, self._method.links
-        titles = [
-            instructions.backend_title[at] for at in np.unique(links.partition[links.partition != NONE])
-        ]
+        titles = [instructions.backend_title[at] for at in distinct(links.partition[links.partition != NONE])]
         swatches = {f"{title} partition": self._tint(title) for title in titles if title not in taken}
         has_bars = ((self.scene.kind == BoxKind.CLOSED) & (self.partition == NONE)).any()
         return swatches | ({CPU: backend_colour(CPU)} if swatches and has_bars else {})

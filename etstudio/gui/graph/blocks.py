@@ -5,7 +5,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
 from etstudio.layout.scene import BoxKind
-from etstudio.model.columns import Flags, Floats, Ints, ints
+from etstudio.model.columns import Flags, Floats, Ints, distinct, ints
 from etstudio.reports.graph_drawing import Drawing, blend
 
 _CELL_PX = 3  # Of the boxes that start in one cell, the hottest is drawn.
@@ -24,7 +24,7 @@ def paint_blocks(
     solid = np.flatnonzero((kind == BoxKind.NODE) | (kind == BoxKind.CLOSED))
     shades = shade[boxes[solid]] if lit is None else np.where(lit[boxes[solid]], shade[boxes[solid]], 0)
     kept = _one_to_a_cell(rects_px[solid], shades)
-    for each in np.unique(shades[kept]).tolist():
+    for each in distinct(shades[kept]).tolist():
         # With no outline, a pale box would vanish.
         colour = blend(palette[each], colours.muted, 0.3 * (1 - each / len(palette)))
         _fill(painter, rects_px[solid[kept[shades[kept] == each]]], colour)

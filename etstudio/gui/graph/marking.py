@@ -10,7 +10,7 @@ from etstudio.layout.grouping import GroupKind
 from etstudio.layout.opening import is_selected
 from etstudio.layout.outline import Group
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.columns import NONE, Flags, Ints, ints
+from etstudio.model.columns import NONE, Flags, Ints, distinct, ints
 
 
 def selection_of(scene: Scene, box: int) -> Selection:
@@ -46,7 +46,7 @@ def lit_boxes(scene: Scene, nodes: Flags) -> Flags:
     """Those with any of these nodes, the ports next to them, and all open groups."""
     lit = scene.boxes_with(np.flatnonzero(nodes))
     inner = np.flatnonzero(lit)
-    while len(inner := np.unique(scene.parent[inner[inner > 0]])):
+    while len(inner := distinct(scene.parent[inner[inner > 0]])):
         lit[inner] = True
     source, target = scene.link_source[scene.link_target >= 0], scene.link_target[scene.link_target >= 0]
     is_port = scene.kind == BoxKind.PORT

@@ -7,6 +7,7 @@ from etstudio.gui.side_by_side.geometry import OVERVIEW_PX
 from etstudio.gui.side_by_side.ribbon_painting import draw_ribbon
 from etstudio.gui.side_by_side.row_painting import draw_row
 from etstudio.gui.side_by_side.scene import NOTABLE, PADDING_PX, Canvas, blend, box_of
+from etstudio.model.columns import distinct
 
 
 def draw_frame(canvas: Canvas, has_focus: bool) -> None:
@@ -68,7 +69,7 @@ def _overview(canvas: Canvas) -> None:
     """Beside the scroll bar: where in the whole list the selection and the time or the changes lie."""
     geometry, colours, weights = canvas.scene.geometry, canvas.colours, canvas.alignment.weights
     tops = geometry.tops[:-1] * (canvas.height_px // 2) // geometry.total_px * 2
-    lit = np.unique(tops[canvas.scene.lit.any(axis=1)])
+    lit = distinct(tops[canvas.scene.lit.any(axis=1)])
     for marks in np.split(lit, np.flatnonzero(np.diff(lit) > 4) + 1) if len(lit) else ():
         canvas.fill(canvas.width_px - OVERVIEW_PX, marks[0] - 1, 2, marks[-1] - marks[0] + 4, colours.accent)
     notable = np.flatnonzero(np.abs(weights) >= NOTABLE)

@@ -5,6 +5,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from etstudio.analysis.statistics import nearest_rank
 from etstudio.analysis.timeline.blocks import Standing
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.lane import Lane
@@ -56,8 +57,9 @@ class RunStrip(QWidget):
             runs = [method.runs.ticks for method in profile.methods if len(method.runs)] or [
                 profile.blocks.ticks
             ]
+            ordered = [np.sort(ticks) for ticks in runs]
             self._full_ticks = max(
-                1, *(min(ticks.max(), _HEADROOM * np.quantile(ticks, 0.5, method="lower")) for ticks in runs)
+                1, *(min(ticks[-1], _HEADROOM * ticks[nearest_rank(len(ticks), 50)]) for ticks in ordered)
             )
         self.update()
 
