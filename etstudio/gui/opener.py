@@ -13,6 +13,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.errors import ChoiceError, InputError, Option
 from etstudio.gui import additions, dialogs
 from etstudio.gui.additions import main_kinds
+from etstudio.gui.groundwork import Groundwork
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.requests import LOADER, Loaded, Request, Source, load_source
 from etstudio.gui.state import Side, ViewState
@@ -34,6 +35,7 @@ class Opener(QObject):
         super().__init__(window)
         self._state, self._window, self.asks = state, window, asks
         self._jobs = JobRunner.named(LOADER)
+        self._groundwork = Groundwork(self)
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
         self.is_busy = False
@@ -77,6 +79,7 @@ class Opener(QObject):
     def cancel(self) -> None:
         self._waiting.clear()
         self._jobs.cancel()
+        self._groundwork.drop()
         self._settle()
 
     def close_profiles(self) -> None:
@@ -88,6 +91,7 @@ class Opener(QObject):
 
     def _begin(self) -> None:
         self.is_busy = True
+        self._groundwork.drop()
         self.asked.emit()
         self.progressed.emit("Opening", 0.0)
 
@@ -152,12 +156,17 @@ class Opener(QObject):
         elif isinstance(request.b, Source):
             self._load(request, "b", request.b, request.a)
         else:
-            try:
-                self._show(request, request.a, request.b)
-            except InputError as error:
-                self.failed.emit(error)
-            finally:
-                self._settle()
+            profiles = [in_unit(loaded.profile, request.unit) for loaded in (request.a, request.b) if loaded]
+            then = partial(self._on_ready, request, request.a, request.b, profiles)
+            self._groundwork.start(profiles, request.choice or RunChoice(), request.method, then)
+
+    def _on_ready(self, request: Request, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
+        try:
+            self._show(request, a, b, profiles)
+        except InputError as error:
+            self.failed.emit(error)
+        finally:
+            self._settle()
 
     def _load(self, request: Request, side: Side, source: Source, other: Source | Loaded | None) -> None:
         lent = other.profile.files if isinstance(other, Loaded) and not other.is_outdated else ()
@@ -194,8 +203,7 @@ class Opener(QObject):
             self._settle
         )
 
-    def _show(self, request: Request, a: Loaded, b: Loaded | None) -> None:
-        profiles = [in_unit(loaded.profile, request.unit) for loaded in (a, b) if loaded]
+    def _show(self, request: Request, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         choice, method = request.choice or RunChoice(), request.method
         if request.is_exact:
             _check(profiles, choice, method)
