@@ -1,95 +1,195 @@
-"""The whole window: its start beside a bare pyqtgraph window, its longest stall in a load, and a click.
+"""The whole window at 1920x1080: stalls while loading, clicks, tabs, and frames."""
 
-python -m tests.benchmarks.window FILES...
-"""
-
-import os
-import subprocess
-import sys
-import tempfile
-import time
+from contextlib import contextmanager
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
 
-ROUNDS = 5
-CLICKS = 30
-BARE = """
-import pyqtgraph
-application = pyqtgraph.mkQApp()
-plot = pyqtgraph.plot([1, 2, 3])
-application.processEvents()
-"""
-WHOLE = """
-import sys
-import etstudio.cli
-from etstudio.cli import open
+import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
 
-def start_and_quit_once_drawn(*arguments):
-    start_workers(*arguments)
-    from PySide6.QtCore import QTimer
-    from etstudio.gui import app
+from etstudio.analysis.selection import Selection, select_nodes
+from etstudio.gui import app
+from etstudio.gui.workspace import TABS
+from etstudio.layout.scene import BoxKind
+from tests.benchmarks.inputs import dump_alone, model, with_record
+from tests.benchmarks.measuring import Figure, in_new_process, milliseconds, now_s
+from tests.gui.driving import drop, settle
 
-    def prepared(*arguments, **options):
-        window = prepare(*arguments, **options)
-        timer = QTimer(window, interval=5)
-        timer.timeout.connect(lambda: window.is_drawn() and (window.repaint(), window.close()))
-        timer.start()
-        return window
-
-    prepare, app._prepared_window = app._prepared_window, prepared
-
-start_workers, open._start_workers = open._start_workers, start_and_quit_once_drawn
-etstudio.cli.main(sys.argv[1:])
-"""
+_CLICKS = 30
+_FRAMES = 200
+_QUERIES = ("l", "layers.4", "mlp", "aten_mm", "down_proj", "no such name")
 
 
-def wall_s(script, *words):
-    start_s = time.perf_counter()
-    subprocess.run([sys.executable, "-c", script, *map(str, words)], check=True, capture_output=True)
-    return time.perf_counter() - start_s
+def responses():
+    yield from in_new_process(_responses, model("llama_deep"))
 
 
-def measure_start(paths):
-    rounds = [(wall_s(BARE), wall_s(WHOLE, *paths)) for _ in range(ROUNDS)]
-    bare_s, whole_s = map(median, zip(*rounds, strict=True))
-    print(f"start to exit: {whole_s:.2f} s, {whole_s / bare_s:.2f} times a bare window's {bare_s:.2f} s")
+def stalls():
+    yield from in_new_process(_stall, "llama_deep", model("llama_deep"), None)
+    yield from in_new_process(_stall, "llama_deep against itself", *[model("llama_deep")] * 2)
+    for title, folder in _large_profiles().items():
+        yield from in_new_process(_stall, title, folder, None)
 
 
-def measure_stall_and_click(paths):
-    """In the UI thread's own CPU time, which other programs disturb least."""
-    from PySide6.QtCore import QTimer
+def frames():
+    for title, folder in {"llama_deep": model("llama_deep"), **_large_profiles()}.items():
+        yield from in_new_process(_frames, title, folder)
 
-    from etstudio.analysis.selection import select_nodes
-    from etstudio.gui import app
-    from tests.gui.driving import drop, settle
 
+def _large_profiles():
+    return {
+        "5 M events": dump_alone(5_000_000, 10),
+        "30,000 nodes, 5 M events": with_record(30_000, 5_000_000),
+        "30,000 flat nodes": with_record(30_000, flat=True),
+    }
+
+
+@contextmanager
+def _window(folder=None):
     application = app.Application(None)
     window = app._prepared_window(None, is_interactive=False)
+    window.resize(1920, 1080)
     window.show()
     settle(window)
-    beats_s = [time.thread_time()]
-    heart = QTimer(interval=0, timeout=lambda: beats_s.append(time.thread_time()))
-    heart.start()
-    drop(window, *paths)
-    heart.stop()
-    print(f"longest stall while loading: {1000 * max(b - a for a, b in pairwise(beats_s)):.0f} ms")
-    method, clicks_s = window.state.method, []
-    for node in range(0, len(method.graph), max(len(method.graph) // CLICKS, 1)):
-        start_s = time.thread_time()
-        window.state.select(select_nodes(method, [node]))
-        application.processEvents()
-        clicks_s.append(time.thread_time() - start_s)
-        settle(window)
-    print(f"a selection until the views have followed: {1000 * median(clicks_s or [0]):.0f} ms")
+    if folder:
+        drop(window, folder)
+    yield window
     window.close()
+    application.quit()
 
 
-if __name__ == "__main__":
-    if not os.environ.get("DISPLAY"):
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["ETSTUDIO_SETTINGS"] = f"{folder}/settings.ini"
-        files = [Path(word) for word in sys.argv[1:]]
-        measure_start(files)
-        measure_stall_and_click(files)
+def _painted_ms(action, *arguments):
+    return milliseconds(lambda: (action(*arguments), QApplication.processEvents()))
+
+
+def _drawn_ms(window, action, *arguments):
+    return milliseconds(lambda: (action(*arguments), settle(window), QApplication.processEvents()))
+
+
+def _stall(title, folder, other):
+    with _window() as window:
+        beats_s = [now_s()]
+        heart = QTimer(interval=1, timeout=lambda: beats_s.append(now_s()))
+        heart.start()
+        drop(window, folder)
+        if other:
+            drop(window, other, compare=True)
+        QApplication.processEvents()
+        beats_s.append(now_s())
+        heart.stop()
+    longest_s = max(later - earlier for earlier, later in pairwise(beats_s))
+    return [Figure(f"Longest stall while loading {title}", 1000 * longest_s, "ms", 100)]
+
+
+def _typical(work, times_ms, at_most):
+    return Figure(work, median(times_ms), "ms", at_most, basis=f"slowest {max(times_ms):.0f} ms")
+
+
+def _responses(folder):
+    with _window(folder) as window:
+        state, graph = window.state, window.raise_tab("Graph")
+        clicks = []
+        for node in np.random.default_rng(0).integers(len(state.method.graph), size=_CLICKS):
+            clicks.append(_followed_ms(window, graph, select_nodes(state.method, [node])))
+        figures = [_typical("A click until every view has followed", clicks, 50)]
+
+        state.select(Selection())
+        explorer, openings = graph.explorer, []
+        _drawn_ms(window, explorer.collapse_all)
+        for _ in range(_CLICKS):
+            closed = np.flatnonzero(explorer.scene.kind == BoxKind.CLOSED)
+            openings.append(_laid_out_ms(graph, explorer.toggle, int(closed[len(closed) // 2])))
+            settle(window)
+        figures.append(_typical("Opening a module", openings, 200))
+
+        graph.focus_search()
+        figures.append(_typical("A search", [_painted_ms(graph.bar.search.setText, q) for q in _QUERIES], 50))
+        graph.bar.search.clear()
+        shown = window.workspace.visible_views()
+        for name in TABS:
+            if name in window.workspace.offered_tabs() and name not in shown:
+                figures.append(
+                    Figure(f"Opening {name}", _drawn_ms(window, window.raise_tab, name), "ms", 500)
+                )
+    return figures
+
+
+def _laid_out_ms(graph, action, *arguments):
+    """Until the graph is painted with its new layout. The glide that may follow is not a wait."""
+
+    def act():
+        action(*arguments)
+        while graph.explorer.layouter.is_busy:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+    return _painted_ms(act)
+
+
+def _followed_ms(window, graph, selection):
+    time_ms = _laid_out_ms(graph, window.state.select, selection)
+    settle(window)
+    return time_ms
+
+
+def _frames(title, folder):
+    """Each view in turn is given the whole screen."""
+    figures = []
+    with _window(folder) as window:
+        method, views = window.state.method, {"Timeline": _timeline_moves}
+        views |= {"Graph": _graph_moves, "Side by side": _side_by_side_moves} if len(method.graph) else {}
+        views |= {"Memory": _memory_moves} if method.plan else {}
+        for name, moves in views.items():
+            view = window.raise_tab(name)
+            with _filling_screen(window, view):
+                times_ms = [_painted_ms(*move) for move in moves(window, view)]
+            middle, slow = np.percentile(times_ms, (50, 99))
+            figures.append(Figure(f"{name}, {title}: median frame", middle, "ms", 20))
+            figures.append(Figure("  99th percentile", slow, "ms", 40))
+    return figures
+
+
+@contextmanager
+def _filling_screen(window, view):
+    workspace = window.workspace
+    others = [part for part in (*workspace.docks, workspace.centralWidget()) if not part.isAncestorOf(view)]
+    for part in others:
+        part.hide()
+    settle(window)
+    yield
+    for part in others:
+        part.show()
+
+
+def _timeline_moves(_window, pane):
+    """From the whole dump down to 5 µs."""
+    pane.view.fit_all()
+    left, right = pane.view.shown_range
+    for _ in range(_FRAMES // 2):
+        yield pane.view.zoom, (5_000 / (right - left)) ** (2 / _FRAMES), 900
+        yield pane.view.pan, 20
+
+
+def _graph_moves(window, pane):
+    """With every group open, from the whole graph down to full size."""
+    for step in (pane.explorer.expand_all, pane.explorer.fit_all):
+        _drawn_ms(window, step)
+    canvas = pane.explorer.canvas
+    factor = canvas.camera.zoom ** (-2 / _FRAMES)
+    for _ in range(_FRAMES // 2):
+        yield canvas.zoom, factor
+        yield canvas.pan, 0, 20
+
+
+def _side_by_side_moves(_window, pane):
+    bar = pane.view.verticalScrollBar()
+    for step in range(_FRAMES):
+        yield bar.setValue, (bar.maximum() // 2 + 60 * step) % (bar.maximum() + 1)
+
+
+def _memory_moves(_window, panel):
+    """From the whole plan down to a fiftieth."""
+    box = panel.view.arena_plot.getViewBox()
+    for _ in range(_FRAMES // 2):
+        yield box.scaleBy, (0.02 ** (2 / _FRAMES), 1)
+        yield box.translateBy, (box.viewRect().width() / 100, 0)

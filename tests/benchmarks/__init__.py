@@ -1,0 +1,1 @@
+DONE = "measured work is done"  # A program prints this to stop its clock before it exits.
