@@ -63,7 +63,8 @@ def match_runs(
         fates[case] = matcher.place(
             run, BlockKind(kind[first]), hint, bool(is_last[first]), int(counts[case])
         )
-    return Matching(matcher.methods, matcher.signatures, *ints(fates[case_of_block]).T, matcher.finish())
+    kind, method = ints(fates[case_of_block]).T
+    return Matching(matcher.methods, matcher.signatures, kind, method, matcher.finish())
 
 
 def _exported_methods(

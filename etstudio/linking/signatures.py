@@ -100,4 +100,4 @@ def _mixed(high: Ints, low: Ints) -> Ints:
     for _ in range(2):
         mixed ^= mixed >> np.uint64(31)
         mixed *= np.uint64(0xBF58476D1CE4E5B9)
-    return mixed ^ (mixed >> np.uint64(29))
+    return np.asarray(mixed ^ (mixed >> np.uint64(29)))

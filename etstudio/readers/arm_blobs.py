@@ -30,7 +30,8 @@ def _blobs(data: Buffer, starts: Ints, delegates: list[Delegate]) -> list[tuple[
 
 
 def _ethos_u(blob: memoryview, delegate: Delegate) -> Delegate:
-    facts, output_count, at = {}, None, 0
+    facts: dict[str, str] = {}
+    output_count, at = None, 0
     for _ in range(64):  # A stream has under ten blocks.
         name, size = bytes(blob[at : at + 16]).rstrip(b"\0"), number_at(blob, at + 16)
         body = at + _VELA_HEADER_BYTES
@@ -50,7 +51,7 @@ def _ethos_u(blob: memoryview, delegate: Delegate) -> Delegate:
 
 
 def _vgf(blob: memoryview, delegate: Delegate) -> Delegate:
-    if blob[:4] != b"VGF1":
+    if bytes(blob[:4]) != b"VGF1":
         raise damaged()
     return replace(
         delegate, facts={name: f"{number_at(blob, at + 8, 8):,} bytes" for name, at in _VGF_SECTIONS.items()}

@@ -49,7 +49,7 @@ def read_dump(data: Buffer) -> Trace:
     blocks = dump_root(data).children(1)
     limits.enforce(int(blocks.vector(3)[1].sum()), limits.EVENTS, "events")
     events, block_offsets = blocks.tables(3)
-    columns = {name: np.empty(len(events), dtype) for name, dtype in _COLUMN_TYPES.items()}
+    columns: dict[str, Any] = {name: np.empty(len(events), dtype) for name, dtype in _COLUMN_TYPES.items()}
     is_profile = np.empty(len(events), bool)
     names: dict[bytes, int] = {}
     blobs: dict[bytes, int] = {}
@@ -64,7 +64,7 @@ def read_dump(data: Buffer) -> Trace:
         for name, column in _profile_columns(timed, names, blobs).items():
             columns[name][count : count + len(timed)] = column
         count += len(timed)
-    kept_columns: dict[str, Any] = {name: column[:count] for name, column in columns.items()}
+    kept_columns = {name: column[:count] for name, column in columns.items()}
     return Trace(
         block_names=blocks.strings(0),
         block_offsets=block_offsets if count == len(events) else offsets_of(is_profile)[block_offsets],

@@ -110,7 +110,9 @@ class _Reader:
         return True
 
     def _read_node(self, node: wire.Node, scope: _Scope) -> None:
-        target, inputs, literals = node.target, [], {}
+        target = node.target
+        inputs: list[int] = []
+        literals: dict[str, object] = {}
         branches: list[wire.Branch] = []
         first_operand = 0
         for named in node.inputs:

@@ -130,9 +130,8 @@ def _read_nodes(tables: Tables) -> list[_Node]:
         rows = np.flatnonzero(tags == tag)
         operator, own = _OPERATORS[tag], bodies[rows]
         slots = operator.input_slots + operator.output_slots
-        for row, ids in zip(
-            rows, np.stack([own.scalar(slot, "<u4") for slot in slots], 1).tolist(), strict=True
-        ):
+        value_ids = np.stack([own.scalar(slot, "<u4") for slot in slots], 1)
+        for row, ids in zip(rows.tolist(), value_ids.tolist(), strict=True):
             nodes[row].inputs.extend(ids[: len(operator.input_slots)])
             nodes[row].outputs.extend(ids[len(operator.input_slots) :])
     lows, highs = limits.scalar(0, "<f4").tolist(), limits.scalar(1, "<f4").tolist()

@@ -75,7 +75,7 @@ class HotSpots:
         if len(self.runs) < _LEAST_STALL_RUNS:
             return {}
         for row in np.flatnonzero(self.ticks > least).tolist():
-            cells = np.ix_(self.runs, self.homes[row])
+            cells = np.ix_(self.runs, ints(self.homes[row]))
             median = float(np.median(homes.ticks[cells].sum(axis=1)))
             always_runs = homes.ran[cells].all()  # A branch that few runs take is no stall.
             if always_runs and self.ticks[row] > max(_STALL_FACTOR * median, median + least):

@@ -12,7 +12,7 @@ from etstudio.linking.backends.vulkan import Vulkan
 from etstudio.linking.backends.xnnpack import Xnnpack
 from etstudio.linking.signatures import LoggedEvent
 
-_BACKENDS = (Xnnpack(), CoreMl(), Vulkan(), Qnn(), EthosU(), Neutron())
+_BACKENDS: tuple[Backend, ...] = (Xnnpack(), CoreMl(), Vulkan(), Qnn(), EthosU(), Neutron())
 
 
 @cache
