@@ -56,9 +56,8 @@ def is_noisy(latencies: Ints) -> bool:
 def stalls_in(method: Method, runs: Ints) -> Stalls | None:
     """A core that is shared all along slows each run alike, but in another place each time."""
     runs, homes = runs[:: len(runs) // _MOST_RUNS + 1], method.homes
-    if (
-        len(runs) < 2 * ENOUGH_RUNS or (homes.ran[runs] != homes.ran[runs[0]]).any()
-    ):  # Branches move time too.
+    # Branches move time too.
+    if len(runs) < 2 * ENOUGH_RUNS or (homes.ran[runs] != homes.ran[runs[0]]).any():
         return None
     stalls = Stalls(
         float(np.median(method.runs.ticks[runs])), float(np.median(homes.ticks[runs], axis=0).sum())

@@ -116,11 +116,9 @@ def _nest_branches(graph: Graph, nested: list[Nesting]) -> None:
         holder = Key(GroupKind.CONTROL_FLOW, owner=parent)
         if holder not in nested[parent]:
             nested[parent] = (*nested[parent], holder)
-        branch, names, roles = (
-            branch_of[node],
-            list(branches[parent]),
-            _BRANCH_ROLES.get(graph.op[parent], ()),
-        )
+        branch = branch_of[node]
+        names = list(branches[parent])
+        roles = _BRANCH_ROLES.get(graph.op[parent], ())
         if len(names) == len(roles):  # Else one has no nodes, and there is no telling which.
             branch = roles[names.index(branch)]
         own = tuple(key for key in nested[node] if key not in nested[parent])

@@ -87,11 +87,9 @@ class KernelTimes:
         holders = holders[np.unique(self.call[holders], return_index=True)[1]]
         room, start, depth = self.room - on_host, self.call_start.copy(), ints(on_host > 0)
         held = self.call[holders]
-        room[held], start[held], depth[held] = (
-            self.charged[holders],
-            self.start[holders],
-            self.depth[holders] + 1,
-        )
+        room[held] = self.charged[holders]
+        start[held] = self.start[holders]
+        depth[held] = self.depth[holders] + 1
         ticks = self.ticks[rows] = self.charged[rows] = fit_into(self.raw[rows], call, room, fill=True)
         self.charged[holders] -= sum_by(call, ticks, len(room))[held]
         self.start[rows], self.depth[rows] = start[call] + _before_in_group(ticks, call), depth[call]

@@ -147,10 +147,8 @@ class _Replay:
             for n in self.record.nodes_of_handle.get(handle, ())
             if self.owner[n] == NONE
         ):
-            key, is_last_chance = (
-                (self.handle[node], self.family[node]),
-                self.last_claim[self.handle[node]] == index,
-            )
+            key = (self.handle[node], self.family[node])
+            is_last_chance = self.last_claim[self.handle[node]] == index
             if is_last_chance or (
                 self.spare[key] > 0
                 and backend.can_run(self.graph, node)

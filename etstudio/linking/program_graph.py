@@ -44,9 +44,8 @@ class _Maker:
 
     def read(self, slot: int) -> int:
         if slot not in self.latest:
-            if (
-                self._places[slot] in self._latest_at
-            ):  # A static view is no instruction, only the same memory.
+            # A static view is no instruction, only the same memory.
+            if self._places[slot] in self._latest_at:
                 return self._latest_at[self._places[slot]]
             kind = ValueKind.BUFFER if self._places[slot][0] >= 0 else ValueKind.CONSTANT
             value = self.latest[slot] = self._new_value(slot, f"value_{slot}", kind)

@@ -69,10 +69,8 @@ class _Pool:
             taken = []
             for node in (node for node in branch if node in self._free and backend.can_run(graph, node)):
                 makers = graph.values.producer[graph.inputs[node]].tolist()
-                op, is_ready = (
-                    family(graph.op[node]),
-                    all(m not in self._free or graph.op[m] in VIEWS for m in makers),
-                )
+                op = family(graph.op[node])
+                is_ready = all(m not in self._free or graph.op[m] in VIEWS for m in makers)
                 if is_ready and self._left[op] > self._wanted[op]:
                     self._take(node)
                     taken.append(node)

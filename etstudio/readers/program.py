@@ -120,10 +120,8 @@ def _read_values(values: Tables) -> PlanValues:
     allocation, extra = tensors.table(6), tensors.table(9)
     sizes = bodies.where(tag == _INT_LIST).numbers(0, "<i8")
     lists = bodies.where(np.isin(tag, _TENSOR_LISTS)).numbers(0, "<i4")
-    rows, items = (
-        np.concatenate([sizes.row_of_item, lists.row_of_item]),
-        np.concatenate([sizes.items, lists.items]),
-    )
+    rows = np.concatenate([sizes.row_of_item, lists.row_of_item])
+    items = np.concatenate([sizes.items, lists.items])
     with_extra = np.flatnonzero(extra.present)
     names = zip(with_extra.tolist(), extra[with_extra].strings(1), strict=True)
     shapes = tensors.numbers(2, "<i4")
@@ -146,10 +144,8 @@ def _read_delegates(tables: Tables, inline: Ints, segments: Ints) -> list[Delega
     processed, backends = tables.table(1), tables.strings(0)
     in_segment, index = processed.scalar(0, "i1") == 1, processed.scalar(1, "<u4")
     blobs = np.zeros((len(tables), 2), np.int64)
-    blobs[in_segment], blobs[~in_segment] = (
-        _pick(segments, index[in_segment]),
-        _pick(inline, index[~in_segment]),
-    )
+    blobs[in_segment] = _pick(segments, index[in_segment])
+    blobs[~in_segment] = _pick(inline, index[~in_segment])
     specs, offsets = tables.tables(2)
     pairs = list(zip(specs.strings(0), map(_spec_text, specs.blobs(1)), strict=True))
     delegates = [

@@ -25,10 +25,8 @@ class RealValues:
         values = self._read(tensor)
         if values is None or values.dtype.kind == "f" or (node := self._conversion(tensor.value)) is None:
             return values
-        scale, zero_point = (
-            self._parameter(node, tensor, 1, "scale"),
-            self._parameter(node, tensor, 2, "zero_point"),
-        )
+        scale = self._parameter(node, tensor, 1, "scale")
+        zero_point = self._parameter(node, tensor, 2, "zero_point")
         if scale is None or zero_point is None:
             return values
         real: Array = (values.astype(np.float32) - zero_point.astype(np.float32)) * scale.astype(np.float32)

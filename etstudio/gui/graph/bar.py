@@ -107,10 +107,8 @@ class GraphBar(QWidget):
         view = MenuButton("View", "Graph view options", self)
         self._menu = view.menu()
         self.fit_selection, self.fit_all = self._action("Fit selection", "F"), self._action("Fit graph", "0")
-        self.expand_all, self.collapse_all = (
-            self._action("Expand all", "E"),
-            self._action("Collapse all", "C"),
-        )
+        self.expand_all = self._action("Expand all", "E")
+        self.collapse_all = self._action("Collapse all", "C")
         self._menu.addSeparator()
         self.trace = self._action(
             "Trace inputs and outputs", "T", "Dim all that is not connected to the selection"

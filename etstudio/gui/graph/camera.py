@@ -54,10 +54,8 @@ class Camera:
 
     def nudged_to(self, rect: Rect) -> "Camera":
         """Moved no more than it takes to show `rect`, or its top if it is too tall."""
-        half_width, half_height = (
-            (self.width_px / 2 - 8) / self.zoom,
-            (self.height_px / 2 - _MARGIN_PX) / self.zoom,
-        )
+        half_width = (self.width_px / 2 - 8) / self.zoom
+        half_height = (self.height_px / 2 - _MARGIN_PX) / self.zoom
         y = min(max(self.y, rect[3] - half_height), rect[1] + half_height)
         return replace(self, x=_between(self.x, rect[2] - half_width, rect[0] + half_width), y=y)
 

@@ -171,10 +171,8 @@ class AlignedView(QAbstractScrollArea):
         if scene is None or event.modifiers() & Qt.KeyboardModifier.AltModifier:
             event.ignore()
             return
-        row, column = (
-            scene.cursor[0] if scene.cursor else scene.geometry.stop_near(self._scroll_px),
-            self._column,
-        )
+        row = scene.cursor[0] if scene.cursor else scene.geometry.stop_near(self._scroll_px)
+        column = self._column
         self._forget_target()
         if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             if scene.alignment.rows[row].kind == RowKind.FOLD:

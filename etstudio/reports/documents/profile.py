@@ -48,11 +48,9 @@ def _method(profile: Profile, timing: Timing) -> Document:
 
 def _instructions(profile: Profile, timing: Timing) -> list[Document]:
     own, names = timing.method.instructions, timing.method.graph.name
-    kinds, links, nodes = (
-        _texts(InstructionKind, own.kind.tolist()),
-        _texts(Link, own.link.tolist()),
-        own.nodes.tolist(),
-    )
+    kinds = _texts(InstructionKind, own.kind.tolist())
+    links = _texts(Link, own.link.tolist())
+    nodes = own.nodes.tolist()
     kernels = _kernels(profile, timing)
     return [
         {
@@ -73,11 +71,9 @@ def _instructions(profile: Profile, timing: Timing) -> list[Document]:
 
 def _kernels(profile: Profile, timing: Timing) -> dict[int, list[Document]]:
     own, names = timing.method.kernels, timing.method.graph.name
-    links, nodes, charged = (
-        _texts(Link, own.link.tolist()),
-        own.nodes.tolist(),
-        timing.typical_kernels.tolist(),
-    )
+    links = _texts(Link, own.link.tolist())
+    nodes = own.nodes.tolist()
+    charged = timing.typical_kernels.tolist()
     by_instruction: dict[int, list[Document]] = {}
     for kernel, (index, stats) in enumerate(zip(own.instruction.tolist(), timing.kernel_stats, strict=True)):
         by_instruction.setdefault(index, []).append(
