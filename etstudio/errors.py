@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 class FormatError(InputError):
-    """Raised by readers, which know no file name: `InputFile.parse` adds it."""
+    """Raised by readers, which know no file name: `readers.files.naming` adds it."""
 
 
 @dataclass(frozen=True)

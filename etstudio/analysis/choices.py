@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from etstudio.analysis.wording import first_few
 from etstudio.errors import ChoiceError, Option
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Notice, Profile
@@ -91,4 +92,4 @@ def _options(rivals: Sequence[InputFile], files: Sequence[InputFile]) -> tuple[O
 
 
 def _names(files: Sequence[InputFile]) -> str:
-    return ", ".join(file.path.name for file in files[:5]) + (", …" if len(files) > 5 else "")
+    return first_few([file.path.name for file in files], 5)

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.alignment.cells import kernel_explanation, raw_value_text
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.selection import Selection, selected_homes
 from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat, bytes_text, count_text, percent_text
+from etstudio.analysis.units import TimeFormat, bytes_text, count_text, percent_text, raw_value_text
 from etstudio.analysis.wording import (
     DELEGATE_OVERHEAD,
     LINK_EXPLANATIONS,
     STATUS_TITLES,
+    kernel_explanation,
     kernel_label,
     source_text,
     status_explanation,
@@ -62,7 +62,7 @@ def details_of(timing: Timing, selection: Selection, time_format: TimeFormat) ->
         return describe.partition(calls[0]) if is_delegate else describe.instruction(calls[0])
     if selection.kind != "nodes" and not calls and len(kernels) == 1:
         return describe.kernel(kernels[0])
-    return describe.several(selection) if calls or kernels or nodes else None
+    return describe.several(selection) if selection.has_items else None
 
 
 def weights_of(graph: Graph, nodes: Sequence[int]) -> list[int]:

@@ -25,6 +25,11 @@ class Selection:
     def __bool__(self) -> bool:
         return self.kind != "none"
 
+    @property
+    def has_items(self) -> bool:
+        """A range or a table row can be selected, and yet hold nothing."""
+        return bool(self.nodes or self.instructions or self.kernels)
+
 
 def select_nodes(method: Method, nodes: Iterable[int]) -> Selection:
     chosen = _distinct(nodes)

@@ -24,9 +24,16 @@ class RunChoice:
     span: tuple[int, int] | None = None  # half-open
     only: tuple[int, ...] | None = None  # such as one group of runs
 
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether runs were picked by number, which means nothing in another method."""
+        return self.span is not None or self.only is not None
+
+    def skipped(self, method: Method) -> Flags:
+        return method.runs.is_warmup if self.skip is None else method.runs.ordinal < self.skip
+
     def runs_of(self, method: Method) -> Ints:
-        runs = method.runs
-        chosen = np.flatnonzero(~runs.is_warmup if self.skip is None else runs.ordinal >= self.skip)
+        chosen = np.flatnonzero(~self.skipped(method))
         if self.span is not None:
             chosen = chosen[(chosen >= self.span[0]) & (chosen < self.span[1])]
         return chosen if self.only is None else chosen[np.isin(chosen, self.only)]

@@ -45,8 +45,17 @@ class TimeFormat:
 def bytes_text(size: float | None) -> str:
     if size is None:
         return UNKNOWN
-    step, name = _step(abs(size), _BYTE_STEPS)
+    step, name = bytes_scale(size)
     return f"{_three_digits(size / step)} {name}"
+
+
+def bytes_change_text(delta: float) -> str:
+    return ("+" if delta > 0 else "") + bytes_text(delta)
+
+
+def bytes_scale(size: float) -> tuple[float, str]:
+    """As `TimeFormat.scale`."""
+    return _step(abs(size), _BYTE_STEPS)
 
 
 def percent_text(part: float | None, whole: float) -> str:
@@ -63,6 +72,17 @@ def count_text(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def counts_text(**counts: int) -> str:
+    """Such as "12 nodes, 1 partition", without what there is none of."""
+    return ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least `least`."""
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least * 0.999999)
+
+
 def _step(size: float, steps: tuple[tuple[float, str], ...]) -> tuple[float, str]:
     return next((step for step in steps if size >= step[0] * 0.9995), steps[-1])
 
@@ -71,3 +91,7 @@ def _three_digits(number: float) -> str:
     size = abs(number)
     digits = 0 if size >= 99.95 or number == round(number) else 1 if size >= 9.995 else 2
     return f"{number:.{digits}f}".replace("-", "−")
+
+
+def raw_value_text(value: float, unit: str) -> str:
+    return f"{value:,.0f} {({'us': 'µs', 'count': '', 'unknown': ''}).get(unit, unit)}".rstrip()

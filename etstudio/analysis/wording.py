@@ -1,7 +1,10 @@
 """The words that every view and report uses for nodes, kernels and links."""
 
+from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
+from etstudio.analysis.selection import Selection
+from etstudio.analysis.units import counts_text
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method, NodeStatus
 
@@ -62,3 +65,37 @@ def source_text(frame: Frame | None) -> str:
 def source_location(frame: Frame | None) -> str:
     """With the whole path, as editors take it."""
     return f"{frame.file}:{frame.line}" if frame else ""
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as "add, mul, …"."""
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def kernel_explanation(method: Method, kernel: int) -> list[str]:
+    kernels = method.kernels
+    lines = [LINK_EXPLANATIONS[Link(int(kernels.link[kernel]))]]
+    if kernels.inserted[kernel]:
+        lines = [INSERTED_EXPLANATION]
+    if kernels.is_share[kernel]:
+        lines.append("Logged on the backend's own clock: its time is a share of its call, not a measurement.")
+    return lines
+
+
+def selection_title(method: Method, selection: Selection) -> str:
+    nodes, instructions, kernels = selection.nodes, selection.instructions, selection.kernels
+    if selection.module is not None:
+        return selection.module or method.name
+    if len(instructions) == 1 and (len(nodes) != 1 or instructions[0] in method.partitions):
+        return method.instructions.title[instructions[0]]
+    if len(nodes) == 1:
+        name, module = method.graph.name[nodes[0]], method.graph.module[nodes[0]]
+        return f"{name} in {module}" if module else name
+    if len(kernels) == 1:
+        return kernel_label(method, kernels[0])
+    return counts_text(node=len(nodes), instruction=len(instructions), kernel=len(kernels))

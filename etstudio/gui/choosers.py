@@ -6,16 +6,16 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QPushButton, QToolButton
 
 from etstudio.analysis.run_groups import run_groups
+from etstudio.analysis.sides import SIDES, Side
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text
 from etstudio.gui.dialogs import ask_runs
 from etstudio.gui.forms import child, load_form
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_caption, plain_tooltip
 from etstudio.model.profile import Method
 
-_SIDES: tuple[Side, ...] = ("a", "b")
 _LONGEST_NAME = 28
 
 
@@ -28,7 +28,7 @@ class Choosers(StateView):
         )
         self._clock = child(self, QDoubleSpinBox, "clock")
         self._reset = child(self, QPushButton, "reset_runs")
-        self._sides = {side: child(self, QPushButton, f"side_{side}") for side in _SIDES}
+        self._sides = {side: child(self, QPushButton, f"side_{side}") for side in SIDES}
         self._offered: dict[str, RunChoice] = {}
         self._methods.activated.connect(self._on_method_chosen)
         self._runs.textActivated.connect(self._on_runs_chosen)

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from etstudio.analysis.wording import selection_title
 from etstudio.gui import help, recent, settings
 from etstudio.gui.advice import Advice
 from etstudio.gui.banners import Banners
@@ -33,7 +34,6 @@ from etstudio.gui.forms import child, connect_actions, load_form
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.navigation import Navigation
 from etstudio.gui.opener import Opener
-from etstudio.gui.places import selection_title
 from etstudio.gui.progress import Progress
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView

@@ -7,9 +7,10 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from etstudio.analysis.selection import select_hottest
+from etstudio.analysis.sides import opposite
 from etstudio.gui.forms import child, connect_actions
 from etstudio.gui.places import Bookmarks, History
-from etstudio.gui.state import ViewState, opposite
+from etstudio.gui.state import ViewState
 from etstudio.gui.text import plain_caption
 from etstudio.gui.workspace import TABS, Workspace
 

@@ -22,8 +22,8 @@ class Shown(NamedTuple):
 
     @property
     def reported_method(self) -> str | None:
-        """All methods, unless runs were picked: their numbers mean nothing in another method."""
-        return self.method if self.choice != RunChoice(self.choice.skip) else None
+        """None is all methods."""
+        return self.method if self.choice.is_narrowed else None
 
 
 def write_report(shown: Shown, format: str, target: Path) -> Path:

@@ -7,31 +7,16 @@ import msgspec
 from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
-from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import kernel_label
+from etstudio.analysis.sides import Side
+from etstudio.analysis.wording import selection_title
 from etstudio.gui import settings
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.state import ViewState
 from etstudio.model.profile import Method
 
 _STEPS_KEPT = 200
 _SAME_DRAG_S = 0.7
 _BOOKMARKS = "files/bookmarks"
 _PROFILES_WITH_BOOKMARKS = 50
-
-
-def selection_title(method: Method, selection: Selection) -> str:
-    nodes, instructions, kernels = selection.nodes, selection.instructions, selection.kernels
-    if selection.module is not None:
-        return selection.module or method.name
-    if len(instructions) == 1 and (len(nodes) != 1 or instructions[0] in method.partitions):
-        return method.instructions.title[instructions[0]]
-    if len(nodes) == 1:
-        name, module = method.graph.name[nodes[0]], method.graph.module[nodes[0]]
-        return f"{name} in {module}" if module else name
-    if len(kernels) == 1:
-        return kernel_label(method, kernels[0])
-    counts = {"node": len(nodes), "instruction": len(instructions), "kernel": len(kernels)}
-    return ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
 
 
 class _Step(NamedTuple):
@@ -77,7 +62,7 @@ class History(QObject):
         """A method that one side lacks is reached through one that both have."""
         state = self._state
         if side not in state.timings and state.comparison and state.comparison.methods:
-            state.show_method(getattr(state.comparison.methods[0], state.side).method.name)
+            state.show_method(state.comparison.methods[0].timing(state.side).method.name)
         state.show_side(side)
         state.show_method(method)
 
@@ -125,8 +110,7 @@ class Bookmark(msgspec.Struct, frozen=True):
             found = select_events(
                 method, instructions, (k for k in self.kernels if 0 <= k < len(method.kernels))
             )
-        is_empty = not (found.nodes or found.instructions or found.kernels)
-        return Selection() if is_empty or selection_title(method, found) != self.title else found
+        return found if found.has_items and selection_title(method, found) == self.title else Selection()
 
 
 class Bookmarks:

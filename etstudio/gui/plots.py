@@ -17,19 +17,13 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QFrame, QToolTip, QWidget
 
-from etstudio.analysis.units import TimeFormat
+from etstudio.analysis.units import TimeFormat, bytes_scale, round_step
 from etstudio.gui.text import plain_tooltip
 from etstudio.reports.colours import Colours, mix
 
 Scale = Callable[[float], tuple[float, str]]  # From a size to the size and name of a unit that suits it.
 
 pg.setConfigOptions(antialias=True)
-
-
-def round_step(least: float) -> float:
-    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least `least`."""
-    decade = 10.0 ** math.floor(math.log10(least))
-    return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least * 0.999999)
 
 
 def axis_marks(low: float, high: float, least_step: float, scale: Scale) -> list[tuple[float, str]]:
@@ -61,7 +55,7 @@ class Axis(pg.AxisItem):
         self._show(time_format.scale, 1.0)
 
     def show_bytes(self) -> None:
-        self._show(_bytes, 1.0)
+        self._show(bytes_scale, 1.0)
 
     def show_counts(self, title: str = "", prefix: str = "") -> None:
         """Values are whole numbers, such as runs or instructions."""
@@ -174,8 +168,3 @@ class Plot(pg.PlotWidget):
 
 def _plain(_size: float) -> tuple[float, str]:
     return 1.0, ""
-
-
-def _bytes(size: float) -> tuple[float, str]:
-    power = min(int(math.log2(max(size, 1)) // 10), 3)
-    return 1024.0**power, ("B", "KiB", "MiB", "GiB")[power]

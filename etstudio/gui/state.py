@@ -1,11 +1,12 @@
 """What the window shows. Views never call one another: each reads, writes and follows this."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.selection import Selection, select_hottest
+from etstudio.analysis.sides import Side, opposite
 from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Method, Profile
@@ -13,12 +14,6 @@ from etstudio.reports.colours import LIGHT, Colours
 
 if TYPE_CHECKING:
     from etstudio.analysis.comparison import Comparison, MethodComparison
-
-Side = Literal["a", "b"]
-
-
-def opposite(side: Side) -> Side:
-    return "b" if side == "a" else "a"
 
 
 class ViewState(QObject):

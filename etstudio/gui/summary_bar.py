@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
 from etstudio.analysis.timing import Share, Timing
-from etstudio.analysis.units import count_text, percent_text
+from etstudio.analysis.units import count_text, counts_text, percent_text
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label, plain_tooltip
@@ -45,8 +45,7 @@ class SummaryBar(StateView):
         text, method = self.state.time_format.text, timing.method
         if (stats := timing.execute) is None:
             self.figure.setText("No runs")
-            parts = {"node": len(method.graph), "partition": len(method.partitions)}
-            self.caption.setText(", ".join(count_text(count, noun) for noun, count in parts.items() if count))
+            self.caption.setText(counts_text(node=len(method.graph), partition=len(method.partitions)))
             self.figure.setToolTip("")
             return
         self.figure.setText(text(stats.median))

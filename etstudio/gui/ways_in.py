@@ -10,12 +10,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
+from etstudio.analysis.sides import Side
 from etstudio.gui import recent
 from etstudio.gui.banners import Banners
 from etstudio.gui.forms import child, connect_actions
 from etstudio.gui.opener import Opener
 from etstudio.gui.requests import Loaded, Request, Source, demo_source
-from etstudio.gui.state import Side
 from etstudio.gui.text import plain_caption
 from etstudio.gui.watching import Watcher
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
+from etstudio.analysis.wording import capitalised
 from etstudio.errors import InputError
 from etstudio.gui import recent, settings
 from etstudio.gui.forms import child
@@ -56,7 +57,7 @@ class WaysOut(QObject):
             menu.addSeparator()
             for name, (title, suffix) in REPORT_FORMATS.items():
                 save = partial(self._write, write, name, title, subject.split()[0] + suffix)
-                menu.addAction(f"{subject[0].upper()}{subject[1:]} as {title}…", save)
+                menu.addAction(f"{capitalised(subject)} as {title}…", save)
 
     def _fill_exports(self, menu: QMenu) -> None:
         from etstudio.gui.outputs import write_for_tool

@@ -22,3 +22,8 @@ def spreadsheet_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from taking the cell for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def picture_text(text: str) -> str:
+    """Neither XML nor DOT can hold control characters."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)

@@ -62,12 +62,11 @@ def test_names_stay_text(texts_of):
     assert any(text.startswith('m"}<i>') for text in texts)
 
 
-def test_an_overview_is_small_and_shows_the_hottest_node(apart):
+def test_every_layer_is_drawn_with_its_time(apart):
     timing = Timing(profile("llama_xnnpack").default_method)
-    whole, overview = (apart(graph_svg, timing, TimeFormat(), is_overview) for is_overview in (False, True))
+    whole = apart(graph_svg, timing, TimeFormat())
     assert whole.count(">_softmax<") == 4
-    assert overview.count(">_softmax<") == 1
-    assert f">{TimeFormat().text(max(t for t in timing.typical_nodes if t >= 0))}<" in overview
+    assert f">{TimeFormat().text(max(t for t in timing.typical_nodes if t >= 0))}<" in whole
 
 
 @pytest.mark.parametrize("export", [graph_dot, graph_svg])

@@ -12,7 +12,7 @@ from etstudio.analysis.accuracy.metrics import CLEAN_DB, DIVERGED_DB, Metrics, m
 from etstudio.analysis.accuracy.pairing import has_records, pair_tensors
 from etstudio.analysis.accuracy.quantization import RealValues
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.matching import Side
+from etstudio.analysis.sides import Side
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, module_of
 from etstudio.analysis.tensors.study import RunTensors, run_tensors
 from etstudio.errors import InputError
@@ -120,7 +120,7 @@ def compare_tensors(
 
 def node_sqnr(a: Profile, b: Profile, comparison: MethodComparison, side: Side) -> Floats:
     """In dB, for the nodes of `side`: NaN where nothing was compared."""
-    method = (comparison.a if side == "a" else comparison.b).method
+    method = comparison.timing(side).method
     accuracy = compare_tensors(a, b, comparison)
     return accuracy.node_sqnr(method, side) if accuracy else np.full(len(method.graph), np.nan)
 

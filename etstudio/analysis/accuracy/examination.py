@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from etstudio.analysis.accuracy.compared import Accuracy, compare_tensors
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.matching import Side
+from etstudio.analysis.sides import Side
 from etstudio.analysis.tensors.study import Study, run_tensors, study_tensors
 from etstudio.model.profile import Method, Profile
 from etstudio.progress import Progress

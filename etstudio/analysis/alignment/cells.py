@@ -8,11 +8,11 @@ from typing import NamedTuple
 from etstudio.analysis.alignment.lowering import Item, Kind
 from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.timing import OVERHEAD, Timing
-from etstudio.analysis.units import TimeFormat, count_text, percent_text
+from etstudio.analysis.units import TimeFormat, count_text, percent_text, raw_value_text
 from etstudio.analysis.wording import (
     DELEGATE_OVERHEAD,
-    INSERTED_EXPLANATION,
     LINK_EXPLANATIONS,
+    kernel_explanation,
     status_explanation,
 )
 from etstudio.model.columns import NONE
@@ -116,10 +116,6 @@ def raw_text(timing: Timing, kernel: int) -> str:
     return raw_value_text(stats.typical, unit) if stats else ""
 
 
-def raw_value_text(value: float, unit: str) -> str:
-    return f"{value:,.0f} {({'us': 'µs', 'count': '', 'unknown': ''}).get(unit, unit)}".rstrip()
-
-
 def explanation_of(timing: Timing, item: Item) -> list[str]:
     method, at = timing.method, item.number
     if item.kind == Kind.NODE:
@@ -142,13 +138,3 @@ def explanation_of(timing: Timing, item: Item) -> list[str]:
     facts = {"Logged": raw_text(timing, at)} | method.kernels.details.get(at, {})
     listed = (f"{name}: {text}" for name, text in facts.items() if text)
     return [method.kernels.name[at], *listed, *kernel_explanation(method, at)]
-
-
-def kernel_explanation(method: Method, kernel: int) -> list[str]:
-    kernels = method.kernels
-    lines = [LINK_EXPLANATIONS[Link(int(kernels.link[kernel]))]]
-    if kernels.inserted[kernel]:
-        lines = [INSERTED_EXPLANATION]
-    if kernels.is_share[kernel]:
-        lines.append("Logged on the backend's own clock: its time is a share of its call, not a measurement.")
-    return lines

@@ -10,13 +10,13 @@ from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.cells import Cell, Look, backend_of, work_cell
 from etstudio.analysis.alignment.compared_layout import ComparedLayout, caption_module
 from etstudio.analysis.alignment.lowering import IN_FRAMEWORK, ON_CPU, Item, Kind
-from etstudio.analysis.alignment.pairing import SIDES
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows, select_items, work_ticks
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.rows import RowKind as ChangeKind
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.sharing import shared_while_held
+from etstudio.analysis.sides import SIDES
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import STATUS_TITLES, source_text

@@ -8,11 +8,9 @@ import numpy as np
 from etstudio.analysis.alignment.lowering import FRAMEWORK, Item, Kind, lowering_of
 from etstudio.analysis.alignment.rows import LEFT, RIGHT
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.matching import Side
+from etstudio.analysis.sides import SIDES
 from etstudio.model.columns import NONE, Ints
 from etstudio.model.profile import Method, Part
-
-SIDES: tuple[Side, Side] = ("a", "b")
 
 Pair = tuple[Item | None, Item | None]
 

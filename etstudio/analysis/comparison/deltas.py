@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from etstudio.analysis.comparison.kinds import importance
-from etstudio.analysis.comparison.matching import Side
 from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import NodeStatus
@@ -28,7 +28,7 @@ def graph_deltas(pair: "MethodComparison", side: Side) -> Floats:
 
     So a `linear` that replaced `permute_copy` and `mm` shows the change of both, as its layer's row does.
     """
-    deltas, ops = pair.node_deltas(side).copy(), (pair.a if side == "a" else pair.b).method.graph.op
+    deltas, ops = pair.node_deltas(side).copy(), pair.timing(side).method.graph.op
     for row in pair.rows if pair.matching.is_related else ():
         members = row.members_a if side == "a" else row.members_b
         if members and members.module and row.delta and row.verdict != Verdict.UNKNOWN:

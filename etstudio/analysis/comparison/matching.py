@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -21,12 +20,11 @@ from etstudio.analysis.comparison.kinds import (
 )
 from etstudio.analysis.comparison.layers import Layer, layers_of, match_layers
 from etstudio.analysis.comparison.sequences import Pair, Traits, align, interleave, partners_of
+from etstudio.analysis.sides import Side
 from etstudio.model.columns import NONE, Ints, Key
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Method
-
-Side = Literal["a", "b"]
 
 _WORTH = (0, 1, 4)  # by `importance`, in judging whether two models are related
 _WEIGHTS = (8, 4, 2, 1)  # of `_traits`

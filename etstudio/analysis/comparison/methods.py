@@ -12,13 +12,14 @@ from etstudio.analysis.comparison.causes import differences, kernel_work, node_w
 from etstudio.analysis.comparison.changes import Change, timed_changes
 from etstudio.analysis.comparison.deltas import rises
 from etstudio.analysis.comparison.explaining import Culprit, find_culprit
-from etstudio.analysis.comparison.matching import Matching, Side
+from etstudio.analysis.comparison.matching import Matching
 from etstudio.analysis.comparison.partners import holder_of, partner_of, select_members
 from etstudio.analysis.comparison.rows import Grouping, RowKind, split_by
 from etstudio.analysis.comparison.sequences import Pair, partners_of
 from etstudio.analysis.comparison.verdicts import SpeedUp, Verdict, judge, outlasts_stalls, speed_up
 from etstudio.analysis.noise import Level, level_of
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.columns import Floats, Ints
@@ -41,6 +42,9 @@ class MethodComparison:
     def name(self) -> str:
         """B's, unless only A's files tell the real one."""
         return (self.b if is_named(self.b.method) or not is_named(self.a.method) else self.a).method.name
+
+    def timing(self, side: Side) -> Timing:
+        return self.a if side == "a" else self.b
 
     @property
     def runs(self) -> int:
@@ -105,7 +109,7 @@ class MethodComparison:
         """B's ticks less A's for each node of `side` and its partner; NaN where that is not known."""
         if self.runs and self.matching.is_related:
             return self._node_deltas[side]
-        return np.full(len((self.a if side == "a" else self.b).method.graph), np.nan)
+        return np.full(len(self.timing(side).method.graph), np.nan)
 
     def causes(self, node_a: int, node_b: int) -> list[str]:
         """What differs between two nodes, in a few words each."""

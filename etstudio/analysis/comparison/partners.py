@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from etstudio.analysis.comparison.matching import Matching, Side
+from etstudio.analysis.comparison.matching import Matching
 from etstudio.analysis.comparison.rows import Members
 from etstudio.analysis.selection import (
     Selection,
@@ -15,6 +15,7 @@ from etstudio.analysis.selection import (
     select_nodes,
     selected_homes,
 )
+from etstudio.analysis.sides import Side, opposite
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.model.profile import Method
 
@@ -23,7 +24,7 @@ def partner_of(
     selection: Selection, side: Side, matching: Matching, home_partners: dict[Side, Ints]
 ) -> Selection:
     own, other = (matching.a, matching.b) if side == "a" else (matching.b, matching.a)
-    back: Side = "b" if side == "a" else "a"
+    back = opposite(side)
     if selection.module is not None:
         paths = matching.paths if side == "a" else {b: a for a, b in matching.paths.items()}
         if matching.by_module and selection.module in paths:

@@ -36,8 +36,7 @@ def run_sets(timing: Timing) -> RunSets:
     runs, spread = timing.method.runs, spread_of(timing.runs, timing.latencies)
     is_outlier = np.isin(timing.runs, spread.outliers if spread else ())
     is_cold = is_outlier & (runs.ordinal[timing.runs] == 0) & (timing.latencies > timing.typical)
-    skip = timing.choice.skip
-    skipped = np.flatnonzero(runs.is_warmup if skip is None else runs.ordinal < skip)
+    skipped = np.flatnonzero(timing.choice.skipped(timing.method))
     warmup = np.union1d(skipped, timing.runs[is_cold])
     return RunSets(timing.runs[~is_outlier], warmup, timing.runs[is_outlier & ~is_cold])
 

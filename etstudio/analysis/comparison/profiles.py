@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from etstudio.analysis.comparison.matching import Side
 from etstudio.analysis.comparison.methods import MethodComparison, is_named
 from etstudio.analysis.comparison.notices import comparison_notices
 from etstudio.analysis.sharing import shared_while_held
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import UNIT_TITLES
 from etstudio.errors import InputError
@@ -25,7 +25,7 @@ class Comparison:
 
     def method(self, name: str, side: Side) -> MethodComparison | None:
         """By the name that `side` has for it."""
-        return next((pair for pair in self.methods if getattr(pair, side).method.name == name), None)
+        return next((pair for pair in self.methods if pair.timing(side).method.name == name), None)
 
     @property
     def traced(self) -> list[MethodComparison]:

@@ -7,7 +7,7 @@ from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.units import count_text, percent_text
-from etstudio.analysis.wording import source_text
+from etstudio.analysis.wording import first_few, source_text
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import InstructionKind, Method
@@ -149,7 +149,7 @@ def _leaders(case: Case, homes: list[int]) -> str:
     texts = []
     for place, ops in sorted(places.items(), key=lambda pair: -sum(pair[1].values()))[:_NAMED]:
         share = percent_text(sum(ops.values()), case.timing.typical)
-        names = ", ".join(sorted(ops, key=lambda op: -ops[op])[:_NAMED]) + ", …" * (len(ops) > _NAMED)
+        names = first_few(sorted(ops, key=lambda op: -ops[op]), _NAMED)
         texts.append(
             f"{source_text(place)} ({share}: {names})" if isinstance(place, Frame) else f"{place} ({share})"
         )

@@ -9,6 +9,7 @@ from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.noise import is_noisy, stalls_in
 from etstudio.analysis.units import count_text, percent_text
+from etstudio.analysis.wording import first_few
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Part
 
@@ -125,7 +126,7 @@ def growing_nodes(case: Case) -> Finding | None:
     return Finding(
         "growing-nodes",
         "Nodes grow from run to run",
-        f"The time of {count_text(len(growth.homes), noun)} ({', '.join(ops[:3])}{', …' * (len(ops) > 3)}) "
+        f"The time of {count_text(len(growth.homes), noun)} ({first_few(ops, 3)}) "
         f"rises from {time(growth.early_ticks)} to {time(growth.late_ticks)} over "
         f"{count_text(len(case.like_runs), 'run')} while the rest stay flat, as attention does over a cache.",
         "This is not noise: profile at the longest context that you will serve.",

@@ -158,7 +158,7 @@ def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:
     if not len(nodes):
         return Selection()
     selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_homes(method, homes)
-    return selection if selection.nodes or selection.instructions or selection.kernels else Selection()
+    return selection if selection.has_items else Selection()
 
 
 def _noun(home: Home) -> str:

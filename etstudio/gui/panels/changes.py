@@ -17,6 +17,7 @@ from etstudio.analysis.comparison.headline import (
     times_text,
 )
 from etstudio.analysis.comparison.verdicts import Verdict
+from etstudio.analysis.wording import capitalised
 from etstudio.gui.panels.change_views import GroupingBox, absence_text
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -54,7 +55,7 @@ class ChangesPanel(StateView):
         pair, time_format = self.state.method_comparison, self.state.time_format
         culprit = culprit_text(pair, time_format) if pair else ""
         self.outcome.setText(outcome_text(pair, time_format) if pair else "")
-        self.culprit.setText(f"{culprit[:1].upper()}{culprit[1:]}.")
+        self.culprit.setText(f"{capitalised(culprit)}.")
         self.outcome.setVisible(pair is not None)
         self.culprit.setVisible(bool(culprit))
         self.grouping_box.offer(pair)

@@ -17,14 +17,15 @@ from etstudio.analysis.memory import MemoryPlan, memory_plan
 from etstudio.analysis.memory.change import MemoryChange, memory_change
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import Weights
-from etstudio.analysis.units import bytes_text
+from etstudio.analysis.sides import Side
+from etstudio.analysis.units import bytes_change_text, bytes_text
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.memory_plot import ArenaView
 from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, WeightTree
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.state import ViewState
 from etstudio.gui.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
-from etstudio.reports.pages.memory import caveat, change_figures, delta_text, growth_text, memory_figures
+from etstudio.reports.pages.memory import caveat, change_figures, growth_text, memory_figures
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, wheel", "Zoom in and out; with Shift, or Ctrl+wheel, on offsets"),
@@ -127,7 +128,11 @@ class MemoryPanel(ContentView):
         for (title, text), labels in zip(memory_figures(memory, weights), self.figures, strict=True):
             growth = growths.get(title)
             change = (
-                "" if growth is None else f"{delta_text(growth.delta)} in B" if growth.delta else "unchanged"
+                ""
+                if growth is None
+                else f"{bytes_change_text(growth.delta)} in B"
+                if growth.delta
+                else "unchanged"
             )
             for label, own in zip(labels, (title, text, change), strict=True):
                 label.setText(own)

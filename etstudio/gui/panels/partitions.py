@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from etstudio.analysis.partitions import Partition, partition_table
 from etstudio.analysis.selection import select_events, select_nodes, touched_partitions
 from etstudio.analysis.units import bytes_text, count_text
-from etstudio.analysis.wording import source_text
+from etstudio.analysis.wording import capitalised, source_text
 from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import NO_PROFILE
 from etstudio.gui.state import ViewState
@@ -65,7 +65,7 @@ class PartitionsPanel(StateView):
         text = count_text(partition.node_count, "node") + ("" if partition.bytes_in is None else f", {sizes}")
         source = self.state.method.graph.source[partition.ender] if partition.ender >= 0 else None
         where = f" at {source_text(source)}" if source else ""
-        return f"{text}.\n{partition.ending[0].upper()}{partition.ending[1:]}{where}."
+        return f"{text}.\n{capitalised(partition.ending)}{where}."
 
     def _on_rows(self, rows: list[int]) -> None:
         if method := self.state.method:

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from etstudio.analysis.accuracy.examination import Examination, examine
 from etstudio.analysis.accuracy.metrics import DIVERGED_DB, Metrics, sqnr_text
+from etstudio.analysis.sides import opposite
 from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
 from etstudio.analysis.units import percent_text
@@ -27,7 +28,7 @@ from etstudio.gui.jobs import JobRunner
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.messages import node_copies
 from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
-from etstudio.gui.state import ViewState, opposite
+from etstudio.gui.state import ViewState
 from etstudio.gui.tables import Column, Table
 from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
 from etstudio.model.columns import ints

@@ -7,16 +7,16 @@ import pyqtgraph as pg
 
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.plots import run_sets
+from etstudio.analysis.sides import SIDES, Side
 from etstudio.analysis.timing import Timing
 from etstudio.gui.plots import Plot, axis_marks
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.state import ViewState
 from etstudio.model.columns import Floats, Ints
 from etstudio.reports.colours import mix
 from etstudio.reports.diff_colours import SIDE_COLOURS
 
 LEGEND = "│ typical   △ warm-up   × outlier"
 
-_SIDES: tuple[Side, Side] = ("a", "b")
 _LANE = 0.27  # half the height that a side's dots spread over, first run on top
 _REACH_PX = 10
 _MOST_DOTS = 3000  # of one kind; more would only paint over them
@@ -77,7 +77,7 @@ class RunsPlot(Plot):
             shown = chosen[:: len(chosen) // _MOST_DOTS + 1]
             x = np.where(runs.ticks[shown] > edge, beyond, runs.ticks[shown])
             y = lane + _LANE * (2 * (shown + 0.5) / len(runs) - 1)
-            self.dots.append(_Dots(_SIDES[lane], remark, shown, x, y))
+            self.dots.append(_Dots(SIDES[lane], remark, shown, x, y))
             self.addItem(pg.ScatterPlotItem(x, y, **look))
         ends = [lane - 1.2 * _LANE, lane + 1.2 * _LANE]
         self.addItem(pg.PlotCurveItem([timing.typical] * 2, ends, pen=pg.mkPen(colours.text, width=1.5)))

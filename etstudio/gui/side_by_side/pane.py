@@ -12,10 +12,11 @@ from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.exported import ExportedAlignment
 from etstudio.analysis.alignment.rows import RowKind
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.sides import SIDES, opposite
 from etstudio.analysis.wording import source_location
 from etstudio.gui import settings
 from etstudio.gui.side_by_side.view import AlignedView
-from etstudio.gui.state import ViewState, opposite
+from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label
 from etstudio.reports.escaping import spreadsheet_text
@@ -91,7 +92,7 @@ class SideBySidePane(StateView):
     def show_selection(self, origin: object) -> None:
         if self.alignment:
             state = self.state
-            sides = (state.selections.get(side, Selection()) for side in ("a", "b"))
+            sides = (state.selections.get(side, Selection()) for side in SIDES)
             left, right = sides if self._is_paired else (state.selection, state.selection)
             lit, self._shown = self.alignment.lit(left, right), (left, right)
             self.view.light(lit)

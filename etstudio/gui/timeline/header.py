@@ -42,7 +42,7 @@ class Header(QWidget):
             strip.setVisible(lane is not None)
             title.setVisible(lane is not None)
             title.setText(f"Runs of {lane.side.upper()}" if lane and lane.title else "Runs")
-        is_narrowed = bool(lanes) and choice != RunChoice(choice.skip)
+        is_narrowed = bool(lanes) and choice.is_narrowed
         self.all_runs.setVisible(is_narrowed)
         if is_narrowed:
             timing = lanes[-1].timing

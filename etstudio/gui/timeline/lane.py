@@ -8,12 +8,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QStaticText
 
 from etstudio.analysis.selection import Selection
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timeline.blocks import Standing, run_blocks
 from etstudio.analysis.timeline.spans import Bars, Span, Spans, bucket_edges
 from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
-from etstudio.gui.state import Side
 from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording, short_forms
 from etstudio.model.columns import Flags, Ints, spans

@@ -6,10 +6,11 @@ from PySide6.QtGui import QCursor, QPalette
 from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
 
 from etstudio.analysis.selection import Selection, select_events, select_module, select_range, selected_homes
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timeline.spans import Span, Track
 from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label
 from etstudio.gui.timeline.header import Header

@@ -12,6 +12,7 @@ from etstudio.layout.outline import Child, Group, Outline
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Method
 from etstudio.reports.colours import LIGHT, backend_colour, heat_colour
+from etstudio.reports.escaping import picture_text
 from etstudio.reports.graph_colouring import ByTime
 
 
@@ -56,11 +57,6 @@ def check_has_graph(method: Method) -> None:
         raise InputError(f"Method {method.name!r} has no graph. Add the model's .etrecord or .pte.")
 
 
-def printable(text: str) -> str:
-    """Neither XML nor DOT can hold control characters."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
-
-
 def _add_edges(dot: graphviz.Digraph, outline: Outline) -> None:
     flow, values = outline.flow, outline.method.graph.values
 
@@ -87,6 +83,6 @@ def _border(method: Method, node: int) -> dict[str, str]:
 
 def _label(*lines: str) -> str:
     """Graphviz reads backslashes, entities and angle brackets in a label."""
-    escaped = (graphviz.escape(printable(line).replace("&", "&amp;")) for line in lines if line)
+    escaped = (graphviz.escape(picture_text(line).replace("&", "&amp;")) for line in lines if line)
     label: str = graphviz.nohtml("\\n".join(escaped))
     return label

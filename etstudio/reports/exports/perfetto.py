@@ -11,7 +11,7 @@ from etstudio.analysis.timeline.spans import Span, Spans, Track
 from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import UNIT_TITLES, TimeFormat
-from etstudio.analysis.wording import source_location
+from etstudio.analysis.wording import first_few, source_location
 from etstudio.model.columns import NONE, Flags, ints
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Profile
 
@@ -110,11 +110,8 @@ def _args(tracks: Tracks, span: Span) -> dict[str, Any]:
         instructions = method.instructions
         args: dict[str, Any] = {"instruction": span.item, "name": instructions.name[span.item]}
         if instructions.kind[span.item] == InstructionKind.DELEGATE:
-            named = ", ".join(graph.name[node] for node in nodes[:_MOST_NAMED])
-            return args | {
-                "node_count": len(nodes) or None,
-                "nodes": named + ", …" * (len(nodes) > _MOST_NAMED),
-            }
+            named = first_few([graph.name[node] for node in nodes], _MOST_NAMED)
+            return args | {"node_count": len(nodes) or None, "nodes": named}
         link = instructions.link[span.item]
     else:
         kernels = method.kernels

@@ -1,34 +1,33 @@
 """The graph as SVG, drawn as the window draws it. This loads Graphviz: not for the window's process."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
 from etstudio.layout.grouping import natural_grouping
 from etstudio.layout.levels import Levels
-from etstudio.layout.opening import Opening, first_opening, leading_nodes
-from etstudio.layout.outline import Group, Outline
+from etstudio.layout.opening import Opening
+from etstudio.layout.outline import Outline
 from etstudio.layout.placement import place_with_graphviz
 from etstudio.layout.scene import BoxKind, Scene, compose, missing_sketches
-from etstudio.model.columns import Floats, ints
+from etstudio.model.columns import Floats
 from etstudio.progress import no_progress
 from etstudio.reports.colours import LIGHT
-from etstudio.reports.exports.dot import check_has_graph, printable
+from etstudio.reports.escaping import picture_text
+from etstudio.reports.exports.dot import check_has_graph
 from etstudio.reports.graph_colouring import ByTime
 from etstudio.reports.graph_drawing import ARROW_PX, Drawing, Font, Point, Rect
 
 _NARROWEST_PX = 520
 
 
-def graph_svg(timing: Timing, time_format: TimeFormat, overview: bool = False) -> str:
-    """Every node; or as an `overview`, closed modules with a way open to the hottest node."""
+def graph_svg(timing: Timing, time_format: TimeFormat) -> str:
     check_has_graph(timing.method)
     outline = Outline(timing.method, natural_grouping(timing))
-    scene = laid_out(outline, _overview(outline, timing) if overview else Opening(is_all=True))
+    scene = _laid_out(outline)
     drawing = Drawing(scene, ByTime(timing, time_format), LIGHT)
     width, height = scene.rects[0, 2:].tolist()
     margin = max(_NARROWEST_PX - width, 0) / 2
@@ -47,17 +46,11 @@ def graph_svg(timing: Timing, time_format: TimeFormat, overview: bool = False) -
     return tostring(surface.root, encoding="unicode") + "\n"
 
 
-def laid_out(outline: Outline, opened: Container[Group]) -> Scene:
-    unfolded = Levels(outline).unfold(opened)
+def _laid_out(outline: Outline) -> Scene:
+    unfolded = Levels(outline).unfold(Opening(is_all=True))
     sketches, known = missing_sketches(unfolded, {})
     placements = place_with_graphviz(sketches, known, no_progress)
     return compose(outline, unfolded, dict(zip(sketches, placements, strict=True)))
-
-
-def _overview(outline: Outline, timing: Timing) -> Opening:
-    hottest = select_hottest(timing)
-    nodes = leading_nodes(ints(hottest.nodes), timing.typical_nodes)
-    return first_opening(outline).revealing(outline, hottest, nodes)
 
 
 class _SvgSurface:
@@ -68,7 +61,7 @@ class _SvgSurface:
         self.root.set("width", _numbers(right - left))
         self.root.set("height", _numbers(bottom - top))
         self.root.set("font-family", "system-ui, Helvetica, Arial, sans-serif")
-        self._add("title").text = printable(title)
+        self._add("title").text = picture_text(title)
 
     def box(self, rect: Rect, radius: float, fill: str, outline: str = "", is_dashed: bool = False) -> None:
         left, top, right, bottom = rect
@@ -103,7 +96,7 @@ class _SvgSurface:
             font_size=font.size_px,
             font_weight="600" if font.is_bold else "",
             text_anchor={0.5: "middle", 1: "end"}.get(align, ""),
-        ).text = printable(shown)
+        ).text = picture_text(shown)
         return len(shown) * font.letter_px
 
     def _add(self, tag: str, **attributes: float | str) -> Element:

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from etstudio.analysis.units import round_step
 from etstudio.locations import data_path
 from etstudio.reports.colours import DARK, LIGHT
 from etstudio.reports.escaping import printable
@@ -56,8 +57,6 @@ def _axes(chart: Chart) -> tuple[list[float], list[float]]:
 
 
 def _marks(low: float, high: float) -> list[float]:
-    least = max((high - low) / 5, 1)
-    decade = 10 ** math.floor(math.log10(least))
-    step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
+    step = round_step(max((high - low) / 5, 1))
     first = math.floor(low / step)
     return [at * step for at in range(first, max(math.ceil(high / step), first + 1) + 1)]

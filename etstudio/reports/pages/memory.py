@@ -7,7 +7,7 @@ from etstudio.analysis.memory.change import HOLDING_TITLES, Growth, Holding, Mem
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import STORE_TITLES, Weights
-from etstudio.analysis.units import bytes_text, percent_text
+from etstudio.analysis.units import bytes_change_text, bytes_text, percent_text
 from etstudio.analysis.wording import short_module, source_text
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
@@ -146,15 +146,11 @@ def change_columns(change: MemoryChange) -> list[Column]:
         Column("What", [HOLDING_TITLES[kind] for kind, _ in change.rows]),
         Column("A", [growth.a for growth in growths], bytes_text),
         Column("B", [growth.b for growth in growths], bytes_text),
-        Column("Change", [growth.delta for growth in growths], delta_text),
+        Column("Change", [growth.delta for growth in growths], bytes_change_text),
     ]
-
-
-def delta_text(delta: int) -> str:
-    return ("+" if delta > 0 else "") + bytes_text(delta)
 
 
 def growth_text(growth: Growth) -> str:
     if not growth.delta:
         return f"{bytes_text(growth.b)} (unchanged)"
-    return f"{bytes_text(growth.a)} → {bytes_text(growth.b)} ({delta_text(growth.delta)})"
+    return f"{bytes_text(growth.a)} → {bytes_text(growth.b)} ({bytes_change_text(growth.delta)})"

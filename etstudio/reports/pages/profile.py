@@ -11,7 +11,7 @@ from etstudio.analysis.latency import latency_summary, phase_figures, spread_fig
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, count_text, percent_text
+from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, count_text, counts_text, percent_text
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
@@ -93,12 +93,9 @@ def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) ->
 
 def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
     method, time = timing.method, time_format.text
-    counts = {
-        "node": len(method.graph),
-        "instruction": len(method.instructions),
-        "partition": len(method.partitions),
-    }
-    sizes = ", ".join(count_text(count, noun) for noun, count in counts.items() if count)
+    sizes = counts_text(
+        node=len(method.graph), instruction=len(method.instructions), partition=len(method.partitions)
+    )
     sizes += "." if sizes else ""
     if not timing.execute:
         yield Paragraph(f"No runs. {sizes}".strip())
