@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QPlainTextEdit, QProgressBar, QWidget
 
 from etstudio.capture.folders import unused_folder
@@ -22,6 +21,7 @@ from etstudio.capture.session import capture
 from etstudio.errors import CaptureError, InputError
 from etstudio.gui.capture_form import CaptureForm
 from etstudio.gui.forms import child, load_form
+from etstudio.gui.text import code_font
 
 _Button = QDialogButtonBox.StandardButton
 _REFRESH_MS = 200  # Painting takes the processor from what is being timed.
@@ -38,7 +38,7 @@ class CaptureDialog(QDialog):
         self._fields = child(self, QWidget, "form")
         self.form = CaptureForm(self._fields)
         self.status, self.log = child(self, QLabel, "status"), child(self, QPlainTextEdit, "log")
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.log.setFont(code_font())
         self.log.setMinimumHeight(120)
         self.progress = child(self, QProgressBar, "progress")
         self.progress.setFixedHeight(6)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -19,6 +18,8 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import count_text
 from etstudio.errors import ChoiceError, Option
 from etstudio.gui.forms import child, load_form
+from etstudio.gui.menus import copy_text
+from etstudio.gui.text import code_font
 from etstudio.model.profile import Method
 
 _ANSWERED = 2
@@ -118,8 +119,8 @@ def show_text(parent: QWidget, title: str, message: str, text: str, is_code: boo
     dialog.setWindowTitle(title)
     view = child(dialog, QPlainTextEdit, "text")
     if is_code:
-        view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        view.setFont(code_font())
     view.setPlainText(text)
-    add_button(dialog, "Cop&y", lambda: QGuiApplication.clipboard().setText(text), closes=False)
+    add_button(dialog, "Cop&y", lambda: copy_text(text), closes=False)
     dialog.open()
     return dialog

@@ -3,6 +3,7 @@
 import html
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QLabel, QWidget
 
 _LONGEST_UNWRAPPED_LINE = 90
@@ -17,13 +18,28 @@ def plain_tooltip(text: str) -> str:
 
 
 def plain_label(
-    text: str = "", parent: QWidget | None = None, *, role: str = "", wrap: bool = False
+    text: str = "", parent: QWidget | None = None, *, role: str = "", wrap: bool = False, clips: bool = False
 ) -> QLabel:
-    """`role` picks a look from the style sheet: "muted", "warning", "heading" or "headline"."""
+    """`role` picks a look from the style sheet: "muted", "warning", "heading" or "headline".
+
+    One that `clips` cuts a long name short, rather than widen its dock.
+    """
     label = QLabel(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setProperty("role", role)
     label.setText(text)
+    label.setMinimumWidth(int(clips))
     return label
+
+
+def empty_note(text: str = "", parent: QWidget | None = None) -> QLabel:
+    """For a view with nothing to show: why that is, and what would fill it."""
+    label = plain_label(text, parent, role="muted", wrap=True, clips=True)
+    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return label
+
+
+def code_font() -> QFont:
+    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
 
 
 def plain_caption(text: str) -> str:

@@ -1,12 +1,13 @@
 """A second graph of the record, beside the one that was lowered and sharing its selection."""
 
-from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from etstudio.analysis.graph.other_graphs import OtherGraph, graph_title, read_other_graph
 from etstudio.analysis.selection import Selection, select_module, select_nodes
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.look import Look
 from etstudio.gui.jobs import JobRunner
+from etstudio.gui.layouts import stack
 from etstudio.gui.state import ViewState
 from etstudio.gui.text import plain_label
 from etstudio.layout.grouping import Grouping
@@ -26,11 +27,7 @@ class GraphBeside(QWidget):
         self.explorer.canvas.setAccessibleName("Second graph")
         self.explorer.minimap.hide()
         self.explorer.chose.connect(self._on_choice)
-        column = QVBoxLayout(self)
-        column.setSpacing(0)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.heading)
-        column.addWidget(self.explorer, 1)
+        stack(self, self.heading, self.explorer, main=self.explorer)
 
     @property
     def is_drawn(self) -> bool:

@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QMenu
+from PySide6.QtCore import QPoint
 
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.wording import source_location
@@ -13,6 +11,7 @@ from etstudio.gui.graph.canvas import ZOOM_STEP
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.keys import Command, add_keys
 from etstudio.gui.graph.targets import Target
+from etstudio.gui.menus import add_copies, context_menu, copy_text
 from etstudio.gui.text import plain_caption
 from etstudio.layout.captions import Port
 from etstudio.layout.grouping import GroupKind
@@ -53,15 +52,13 @@ def add_commands(explorer: GraphExplorer, bar: GraphBar) -> None:
 
 
 def _show_menu(explorer: GraphExplorer, target: Target | None, position: QPoint) -> None:
-    menu = QMenu(explorer)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    menu = context_menu(explorer)
     box = target.box if target else explorer.cursor_box
     if (scene := explorer.scene) and box > 0:
         for title, command in _box_commands(explorer, scene, box).items():
             menu.addAction(plain_caption(title), command)
         menu.addSeparator()
-        for title, text in _texts(scene, box).items():
-            menu.addAction(f"Copy {title}", partial(QGuiApplication.clipboard().setText, text))
+        add_copies(menu, _texts(scene, box))
         menu.addSeparator()
         explorer.layouter.finished.connect(menu.close)  # Its boxes would no longer be the same.
     menu.addActions(explorer.canvas.actions())
@@ -94,15 +91,14 @@ def _texts(scene: Scene, box: int) -> dict[str, str]:
         return {"name": ", ".join(graph.values.name[value] for value in item.values)}
     if isinstance(item, Group):
         return {"name": item.key.name if item.key.kind == GroupKind.MODULE else scene.caption(box).title}
-    texts = {
+    return {
         "name": graph.name[item],
         "module path": graph.module[item],
         "shape": graph.output_text(item),
         "source location": source_location(graph.source[item]),
     }
-    return {title: text for title, text in texts.items() if text}
 
 
 def _copy_name(explorer: GraphExplorer) -> None:
     if explorer.scene and explorer.cursor_box != NONE:
-        QGuiApplication.clipboard().setText(_texts(explorer.scene, explorer.cursor_box).get("name", ""))
+        copy_text(_texts(explorer.scene, explorer.cursor_box)["name"])

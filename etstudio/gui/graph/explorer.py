@@ -17,6 +17,7 @@ from etstudio.gui.graph.minimap import Minimap
 from etstudio.gui.graph.painting import Marks
 from etstudio.gui.graph.targets import Part, Target
 from etstudio.gui.jobs import JobRunner
+from etstudio.gui.layouts import gapless
 from etstudio.layout.grouping import Grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, leading_nodes
@@ -49,9 +50,7 @@ class GraphExplorer(QWidget):
         self._has_changed = False  # whether the last layout gave a new scene
         self._once_laid_out: Callable[[], None] = self._look_at_selection
 
-        row = QHBoxLayout(self)
-        row.setSpacing(0)
-        row.setContentsMargins(0, 0, 0, 0)
+        row = gapless(QHBoxLayout(self))
         row.addWidget(self.canvas, 1)
         row.addWidget(self.minimap)
         self.setFocusProxy(self.canvas)

@@ -1,7 +1,6 @@
 """The Graph tab: a method's graph with its bar and legend, joined to the one selection."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
@@ -20,9 +19,10 @@ from etstudio.gui.graph.keys import add_keys
 from etstudio.gui.graph.legend import LegendStrip
 from etstudio.gui.graph.look import Look
 from etstudio.gui.jobs import JobRunner
+from etstudio.gui.layouts import gapless
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label
+from etstudio.gui.text import empty_note, plain_label
 from etstudio.layout.grouping import Grouping, natural_grouping
 from etstudio.model.columns import NONE, Flags
 
@@ -56,8 +56,7 @@ class GraphPane(StateView):
         self.note = plain_label("", self, role="muted", wrap=True)
         self.note.setContentsMargins(8, 2, 8, 0)
         self._legend = LegendStrip(self.explorer.canvas, self)
-        self.placeholder = plain_label("", self, role="muted", wrap=True)
-        self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.placeholder = empty_note(parent=self)
         self.placeholder.setMargin(24)
         self.placeholder.setBackgroundRole(QPalette.ColorRole.Base)
         self.placeholder.setAutoFillBackground(True)
@@ -66,9 +65,7 @@ class GraphPane(StateView):
         self._stays = False  # Other runs are no reason to move the camera.
         self._wishes: dict[str, str] = {}  # The user's colour and grouping outlast a change of method.
 
-        column = QVBoxLayout(self)
-        column.setSpacing(0)
-        column.setContentsMargins(0, 0, 0, 0)
+        column = gapless(QVBoxLayout(self))
         for widget in (self.bar, self._graphs, self.placeholder, self.note, self._legend):
             column.addWidget(widget, int(widget in (self._graphs, self.placeholder)))
         self.setFocusProxy(self.explorer)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSizePolicy, QVBoxLayout
+from PySide6.QtWidgets import QSizePolicy
 
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.changes import Change
@@ -18,6 +18,7 @@ from etstudio.analysis.comparison.headline import (
 )
 from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.analysis.wording import capitalised
+from etstudio.gui.layouts import stack
 from etstudio.gui.panels.change_views import GroupingBox, absence_text
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -39,17 +40,12 @@ class ChangesPanel(StateView):
         self.table.tools.insertWidget(0, self.grouping_box)
         self.table.rows_chosen.connect(self._choose)
         self.table.copies = self._copies
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
         for label, top_px in ((self.outcome, 8), (self.culprit, 2)):
             label.setContentsMargins(8, top_px, 8, 2)
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             # A long path has nowhere to wrap, and must not widen the dock.
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-            label.setWordWrap(True)
-            layout.addWidget(label)
-        layout.addWidget(self.table, 1)
+        stack(self, self.outcome, self.culprit, self.table, main=self.table)
 
     def show_method(self) -> None:
         pair, time_format = self.state.method_comparison, self.state.time_format

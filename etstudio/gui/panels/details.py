@@ -3,12 +3,13 @@
 from html import escape
 
 from PySide6.QtCore import QUrl
-from PySide6.QtWidgets import QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from etstudio.analysis.alignment.lowering import Item
 from etstudio.analysis.alignment.rows import select_items
 from etstudio.analysis.details import Details, Reference, details_of
 from etstudio.analysis.selection import select_module
+from etstudio.gui.layouts import stack
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 
@@ -21,10 +22,7 @@ class DetailsPanel(StateView):
         self.page.setAccessibleName("Details of the selection")
         self.page.document().setDocumentMargin(10)
         self.page.anchorClicked.connect(self._open_link)
-        self.setFocusProxy(self.page)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.page)
+        stack(self, self.page, main=self.page)
 
     def show_selection(self, origin: object) -> None:
         state, self._targets = self.state, []

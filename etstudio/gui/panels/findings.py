@@ -3,16 +3,17 @@
 import re
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
 from etstudio.analysis.findings import Finding, find
 from etstudio.analysis.units import TimeFormat
 from etstudio.gui.layouts import stack
+from etstudio.gui.menus import add_copy_key
 from etstudio.gui.panels.messages import why_no_times
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label
+from etstudio.gui.text import empty_note, plain_label
 
 _NOTHING_FOUND = (
     "Nothing stands out: no fallback to the CPU, no costly partition borders, and steady runs. "
@@ -33,10 +34,7 @@ class Card(QFrame):
         self.setAccessibleDescription(finding.message)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        copy = QAction("Copy finding", self, shortcut=QKeySequence(QKeySequence.StandardKey.Copy))
-        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        copy.triggered.connect(self._copy)
-        self.addAction(copy)
+        add_copy_key(self, "Copy finding", lambda: finding.message)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         layout = QGridLayout(self)
         layout.setContentsMargins(9, 7, 9, 8)
@@ -46,8 +44,9 @@ class Card(QFrame):
         layout.addWidget(stake, 0, 1, Qt.AlignmentFlag.AlignTop)
         texts = ((finding.title, "heading"), (finding.evidence, ""), (finding.next_step, "muted"))
         for row, (text, role) in enumerate(texts):
-            label = plain_label(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text), role=role, wrap=True)
-            label.setMinimumWidth(1)  # A long name must not widen the dock.
+            label = plain_label(
+                _BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text), role=role, wrap=True, clips=True
+            )
             layout.addWidget(label, row, 0, 1, 2 if row else 1)
 
     def set_lit(self, is_lit: bool) -> None:
@@ -66,9 +65,6 @@ class Card(QFrame):
             self.focusNextPrevChild(event.key() == Qt.Key.Key_Down)
         else:
             super().keyPressEvent(event)
-
-    def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.finding.message)
 
 
 class FindingsPanel(StateView):
@@ -96,11 +92,7 @@ class FindingsPanel(StateView):
             layout.addStretch()
         else:
             has_runs = state.timing and state.timing.execute
-            message = plain_label(
-                _NOTHING_FOUND if has_runs else why_no_times(state), role="muted", wrap=True
-            )
-            message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            layout.addWidget(message)
+            layout.addWidget(empty_note(_NOTHING_FOUND if has_runs else why_no_times(state)))
         self._scroller.setWidget(page)
         self.setFocusProxy(self.cards[0] if self.cards else self._scroller)
 

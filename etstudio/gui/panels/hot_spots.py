@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
 from etstudio.gui.layouts import stack
-from etstudio.gui.panels.messages import node_copies, why_no_times
+from etstudio.gui.menus import node_copies
+from etstudio.gui.panels.messages import why_no_times
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Table
@@ -27,8 +28,7 @@ class HotSpotsPanel(StateView):
         self.table.tools.insertWidget(0, self.grouping)
         self.table.rows_chosen.connect(self._on_rows)
         self.table.copies = self._copies
-        self.scope = plain_label(role="muted")
-        self.scope.setMinimumWidth(1)
+        self.scope = plain_label(role="muted", clips=True)
         self.leave_range = QPushButton("Show a typical run", flat=True)
         self.leave_range.clicked.connect(self._on_leave_range)
         footer = QHBoxLayout()

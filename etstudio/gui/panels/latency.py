@@ -3,7 +3,6 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from etstudio.analysis.latency import (
@@ -18,10 +17,9 @@ from etstudio.analysis.latency import (
     spread_of,
 )
 from etstudio.analysis.units import count_text
+from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.plots import Plot
 from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label
 from etstudio.model.columns import Ints, ints
 from etstudio.reports.colours import mix
 
@@ -136,7 +134,7 @@ class HistogramPlot(Plot):
         return f"{count_text(int(counts[at]), 'run')} from {time(edges[at])} to {time(edges[at + 1])}"
 
 
-class LatencyPanel(StateView):
+class LatencyPanel(ContentView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.method_plot, self.selection_plot = RunPlot("Method", state), RunPlot("Selection", state)
@@ -151,20 +149,14 @@ class LatencyPanel(StateView):
         self.figures.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.figures.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.message = plain_label(role="muted", wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._content = QWidget()
         self._phases: list[tuple[str, str]] = []
-        self.setBackgroundRole(QPalette.ColorRole.Base)
-        self.setAutoFillBackground(True)
         self._lay_out()
 
     def show_method(self) -> None:
         profile, timing = self.state.profile, self.state.timing
         summary = latency_summary(profile, timing) if profile and timing else None
-        self._content.setVisible(summary is not None)
-        self.message.setVisible(summary is None)
         if timing and summary:
+            self.say("")
             self._phases = phase_figures(summary, self.state.time_format)
             self.method_plot.prepare(timing.runs, self.state.colours.muted)
             self.selection_plot.prepare(timing.runs, self.state.colours.accent)
@@ -172,9 +164,9 @@ class LatencyPanel(StateView):
             if self.subject.currentIndex() == 0:
                 self._show_figures()
         elif profile and profile.dumps:
-            self.message.setText("No complete run of this method is among the chosen runs.")
+            self.say("No complete run of this method is among the chosen runs.")
         else:
-            self.message.setText("Add a dump (.etdp) of several runs to see how latency varies between them.")
+            self.say("Add a dump (.etdp) of several runs to see how latency varies between them.")
 
     def show_selection(self, origin: object) -> None:
         if (timing := self.state.timing) and len(timing.runs):
@@ -205,21 +197,18 @@ class LatencyPanel(StateView):
             self.figures.setText(_table(self._phases + figures if is_of_method else figures, colours.muted))
 
     def _lay_out(self) -> None:
-        plots, side, content = QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self._content)
+        plots, side, content = QVBoxLayout(), QVBoxLayout(), QHBoxLayout()
         plots.setSpacing(0)
         plots.addWidget(self.method_plot, 5)
         plots.addWidget(self.selection_plot, 6)
         side.setContentsMargins(0, 6, 8, 0)
         side.addWidget(self.subject)
         side.addWidget(self.figures, 1)
-        content.setContentsMargins(0, 0, 0, 0)
+        content.setSpacing(6)
         content.addLayout(plots, 5)
         content.addWidget(self.histogram_plot, 3)
         content.addLayout(side)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._content)
-        layout.addWidget(self.message)
+        self.rows.addLayout(content)
 
 
 def _table(figures: list[tuple[str, str]], title_colour: str) -> str:

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QGridLayout,
     QHBoxLayout,
-    QLabel,
     QSplitter,
     QTabWidget,
     QToolButton,
@@ -55,7 +54,8 @@ class MemoryPanel(ContentView):
         self.arena_choice = QComboBox()
         self.peak_button = QToolButton()
         self.figures = [
-            [_figure_label(role) for role in ("muted", "heading", "muted")] for _ in range(_FIGURES)
+            [plain_label(role=role, clips=True) for role in ("muted", "heading", "muted")]
+            for _ in range(_FIGURES)
         ]
         self.note = plain_label(role="muted", wrap=True)
         self._lay_out()
@@ -219,9 +219,3 @@ class MemoryPanel(ContentView):
         self.rows.addWidget(splitter, 1)
         self.rows.addWidget(self.note)
         self.setFocusProxy(self.view)
-
-
-def _figure_label(role: str) -> QLabel:
-    label = plain_label(role=role)
-    label.setMinimumWidth(1)  # A narrow window clips it, rather than growing.
-    return label

@@ -11,6 +11,7 @@ from etstudio.analysis.memory import MemoryPlan
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.units import bytes_text
+from etstudio.gui.layouts import gapless
 from etstudio.gui.plots import Plot
 from etstudio.model.columns import NONE, Flags, Floats, Ints
 from etstudio.reports.colours import SERIES, Colours, mix
@@ -18,7 +19,7 @@ from etstudio.reports.pages.memory import allocation_label, allocation_text, ins
 
 Key = Qt.Key
 
-_ROLE_COLOURS = {
+ROLE_COLOURS = {
     Role.ACTIVATION: SERIES[0],
     Role.INPUT: SERIES[2],
     Role.OUTPUT: SERIES[3],
@@ -29,10 +30,6 @@ _LABELLED_PX = 44
 _REACH_PX = 3  # how far from a thin tensor a click may land
 _ZOOM_STEP = 1.4
 _FEWEST_INSTRUCTIONS = 4
-
-
-def role_colour(role: Role) -> str:
-    return _ROLE_COLOURS[role]
 
 
 class _Boxes(pg.GraphicsObject):
@@ -67,7 +64,7 @@ class _Boxes(pg.GraphicsObject):
         painter.setTransform(QTransform())
         painter.setPen(Qt.PenStyle.NoPen)
         is_roomy = (pixels[:, 2] > 4) & (pixels[:, 3] > 4)
-        for role, colour in _ROLE_COLOURS.items():
+        for role, colour in ROLE_COLOURS.items():
             chosen = is_seen & (self._roles == role)
             painter.setBrush(QColor(mix(colours.canvas, colour, 0.8)))
             self._draw(painter, pixels[chosen])
@@ -151,9 +148,7 @@ class ArenaView(QWidget):
         self.arena_plot.setMinimumHeight(70)
         self.setAccessibleName("Memory plan")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = gapless(QVBoxLayout(self))
         layout.addWidget(self.alive_plot)
         layout.addWidget(self.arena_plot, 1)
 

@@ -10,8 +10,8 @@ from etstudio.analysis.memory.weights import STORE_TITLES, Weights
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.units import bytes_text
 from etstudio.analysis.wording import short_module
-from etstudio.gui.panels.memory_plot import role_colour
-from etstudio.gui.panels.messages import node_copies
+from etstudio.gui.menus import node_copies
+from etstudio.gui.panels.memory_plot import ROLE_COLOURS
 from etstudio.gui.state import ViewState
 from etstudio.gui.tables import Column, Table
 from etstudio.model.columns import NONE, Ints, ints
@@ -36,7 +36,7 @@ class AllocationTable(Table):
             | node_copies(memory.method, memory.owner(rows[row]).node, memory.source(rows[row]))
         )
         self.show_columns(
-            [replace(name, colour=lambda row: role_colour(memory.role(rows[row]))), *others],
+            [replace(name, colour=lambda row: ROLE_COLOURS[memory.role(rows[row])]), *others],
             self._state.colours,
             sort_by=1,
             stretch=len(others),

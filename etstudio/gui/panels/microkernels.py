@@ -1,9 +1,10 @@
 """The microkernels in XNNPACK's log: type, shape, architecture and SME2, with A against B."""
 
-from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from etstudio.analysis.microkernels import Registered
 from etstudio.errors import InputError
+from etstudio.gui.layouts import stack
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Table
@@ -28,14 +29,9 @@ class MicrokernelsPanel(StateView):
         for box in (self.matrix_only, self.differences_only):
             box.toggled.connect(self._fill)
             self.table.tools.addWidget(box)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
         for label, top_px in ((self.summary, 8), (self.caveat, 2)):
             label.setContentsMargins(8, top_px, 8, 0)
-            layout.addWidget(label)
-        layout.addWidget(self.table, 1)
-        self.setFocusProxy(self.table)
+        stack(self, self.summary, self.caveat, self.table, main=self.table)
 
     def show_method(self) -> None:
         try:

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QTreeView, QWidget
 from etstudio.analysis.hot_spots.modules import ModuleTree
 from etstudio.analysis.wording import status_explanation
 from etstudio.gui.layouts import stack
+from etstudio.gui.menus import node_copies
 from etstudio.gui.panels.icicle import Icicle
-from etstudio.gui.panels.messages import NO_PROFILE, node_copies
+from etstudio.gui.panels.messages import NO_PROFILE
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Column, Table

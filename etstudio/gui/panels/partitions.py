@@ -23,9 +23,8 @@ class PartitionsPanel(StateView):
         self.table.rows_chosen.connect(self._on_rows)
         self.table.row_activated.connect(self._select_ender)
         self.table.copies = lambda row: {"name": self.partitions[row].title}
-        self.summary = plain_label(role="muted", wrap=True)
+        self.summary = plain_label(role="muted", wrap=True, clips=True)
         self.summary.setContentsMargins(6, 4, 6, 4)
-        self.summary.setMinimumWidth(1)
         stack(self, self.table, self.summary, main=self.table)
 
     def show_method(self) -> None:

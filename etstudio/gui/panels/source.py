@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QTreeWidget,
     QTreeWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -21,6 +20,8 @@ from etstudio.analysis.source import SourceLines, user_first_stack
 from etstudio.analysis.source_files import SourceFile, find_source, record_folders
 from etstudio.analysis.wording import source_location, source_text
 from etstudio.gui import settings
+from etstudio.gui.layouts import stack
+from etstudio.gui.menus import copy_text
 from etstudio.gui.panels.source_text import SourceText
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -61,7 +62,6 @@ class SourcePanel(StateView):
             widget.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.stack.customContextMenuRequested.connect(self._show_stack_menu)
         self.text.customContextMenuRequested.connect(self._show_text_menu)
-        self.setFocusProxy(self.text)
         self._lay_out()
 
     def _lay_out(self) -> None:
@@ -69,12 +69,7 @@ class SourcePanel(StateView):
         bar.setContentsMargins(8, 4, 4, 4)
         bar.addWidget(self.status, 1)
         bar.addWidget(self.locate)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.stack)
-        layout.addLayout(bar)
-        layout.addWidget(self.text, 1)
+        stack(self, self.stack, bar, self.text, main=self.text)
 
     def is_drawn(self) -> bool:
         return super().is_drawn() and self.text.is_highlighted
@@ -205,7 +200,7 @@ class SourcePanel(StateView):
 
     def _pop_up(self, menu: QMenu, file: str, line: int, point: QPoint) -> None:
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        copy = partial(QGuiApplication.clipboard().setText, f"{file}:{line}")
+        copy = partial(copy_text, f"{file}:{line}")
         menu.addAction("Copy source location", copy).setEnabled(line > 0)
         menu.addAction(self.locate.text(), self._ask_for_folder)
         menu.popup(point)

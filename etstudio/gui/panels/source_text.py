@@ -11,7 +11,6 @@ from pygments.token import Token, _TokenType, is_token_subtype
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
-    QFontDatabase,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
@@ -28,6 +27,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from etstudio.analysis.source import SourceLine
 from etstudio.analysis.units import TimeFormat
+from etstudio.gui.text import code_font
 from etstudio.model.columns import NONE
 from etstudio.reports.colours import LIGHT, SERIES, Colours, heat_colour, mix
 
@@ -47,7 +47,7 @@ class SourceText(QPlainTextEdit):
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent, readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font = code_font()
         font.setPointSizeF(self.font().pointSizeF() * 0.92)
         self.setFont(font)
         self.setTextInteractionFlags(

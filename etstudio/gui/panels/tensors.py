@@ -25,8 +25,8 @@ from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
 from etstudio.analysis.units import percent_text
 from etstudio.gui.jobs import JobRunner
+from etstudio.gui.menus import node_copies
 from etstudio.gui.panels.content_view import ContentView
-from etstudio.gui.panels.messages import node_copies
 from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
 from etstudio.gui.state import ViewState
 from etstudio.gui.tables import Column, Table

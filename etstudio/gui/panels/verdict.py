@@ -12,7 +12,7 @@ from etstudio.gui.panels.verdict_runs import LEGEND, RunsPlot
 from etstudio.gui.panels.verdict_waterfall import WaterfallPlot
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label, plain_tooltip
+from etstudio.gui.text import empty_note, plain_label, plain_tooltip
 
 _FIGURES_WIDTH_PX = 250
 _INTERVAL_EXPLANATION = (
@@ -29,8 +29,7 @@ class VerdictPanel(StateView):
         self.figures = plain_label(wrap=True)
         self.figures.setToolTip(plain_tooltip(_INTERVAL_EXPLANATION))
         self.warnings = plain_label(role="warning", wrap=True)
-        self.message = plain_label(role="muted", wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message = empty_note()
         self.runs_plot, self.waterfall = RunsPlot(state), WaterfallPlot(state)
         self.grouping_box = GroupingBox("Group the waterfall")
         self.grouping_box.activated.connect(self._draw_waterfall)

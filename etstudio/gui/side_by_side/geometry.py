@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QFont, QFontDatabase, QFontMetrics
+from PySide6.QtGui import QFont, QFontMetrics
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
+from etstudio.gui.text import code_font
 from etstudio.model.columns import NONE, Ints, ints, offsets_of
 
 MARGIN_PX = 6
@@ -38,7 +39,7 @@ class Faces:
         self.plain, self.bold = Face(font, points), Face(font, points, bold=True)
         self.small, self.small_bold = Face(font, small), Face(font, small, bold=True)
         self.ghost = Face(font, small, italic=True)
-        self.code = Face(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont), small)
+        self.code = Face(code_font(), small)
 
 
 class Columns(NamedTuple):

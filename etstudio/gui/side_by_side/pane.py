@@ -1,12 +1,11 @@
 """The side-by-side panel: what was exported against what ran, or profile A against B."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
 
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.exported import ExportedAlignment
@@ -15,6 +14,8 @@ from etstudio.analysis.selection import Selection
 from etstudio.analysis.sides import SIDES, opposite
 from etstudio.analysis.wording import source_location
 from etstudio.gui import settings
+from etstudio.gui.layouts import stack
+from etstudio.gui.menus import add_copies, add_copy_key, context_menu
 from etstudio.gui.side_by_side.view import AlignedView
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -44,20 +45,11 @@ class SideBySidePane(StateView):
         self.view.setAccessibleName("Side by side")
         self.view.chosen.connect(self._select)
         self.view.menu_wanted.connect(self._show_menu)
-        self.setFocusProxy(self.view)
-        self._copy = QAction("Copy selected rows", self)
-        self._copy.setShortcut(QKeySequence.StandardKey.Copy)
-        self._copy.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        self._copy.triggered.connect(self._copy_rows)
-        self.addAction(self._copy)
+        self._copy = add_copy_key(self, "Copy selected rows", self._lit_text)
         self._source_lines = QAction("Show source lines", self, checkable=True)
         self._source_lines.setChecked(settings.read(_SOURCE_SETTING, bool, True))
         self._source_lines.toggled.connect(self._toggle_source_lines)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.note)
-        layout.addWidget(self.view, 1)
+        stack(self, self.note, self.view, main=self.view)
 
     def show_method(self) -> None:
         self._align()
@@ -103,12 +95,10 @@ class SideBySidePane(StateView):
     def _show_menu(self, place: tuple[int, int] | None, point: QPoint) -> None:
         if (alignment := self.alignment) is None:
             return
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = context_menu(self)
         if place:
             location = source_location(alignment.source(*place))
-            for title, text in (("Copy name", alignment.name(*place)), ("Copy source location", location)):
-                menu.addAction(title, partial(_copy, text)).setEnabled(bool(text))
+            add_copies(menu, {"name": alignment.name(*place), "source location": location})
         menu.addAction(self._copy)
         menu.addSeparator()
         folds = set(np.flatnonzero(alignment.rows.kind == RowKind.FOLD).tolist())
@@ -149,12 +139,9 @@ class SideBySidePane(StateView):
         settings.write(_SOURCE_SETTING, shown)
         self.show_appearance()
 
-    def _copy_rows(self) -> None:
-        if scene := self.view.scene:
-            rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or list(scene.cursor or ())[:1]
-            lines = (map(spreadsheet_text, scene.alignment.row_texts(row)) for row in rows)
-            _copy("\n".join(map("\t".join, lines)))
-
-
-def _copy(text: str) -> None:
-    QGuiApplication.clipboard().setText(text)
+    def _lit_text(self) -> str:
+        if (scene := self.view.scene) is None:
+            return ""
+        rows = np.flatnonzero(scene.lit.any(axis=1)).tolist() or list(scene.cursor or ())[:1]
+        lines = (map(spreadsheet_text, scene.alignment.row_texts(row)) for row in rows)
+        return "\n".join(map("\t".join, lines))

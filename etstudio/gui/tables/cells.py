@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from etstudio.gui.tables.model import ColumnModel, Index
+from etstudio.gui.tables.model import ColumnModel, Index, alignment_of
 from etstudio.reports.colours import LIGHT, mix
 from etstudio.reports.columns import Column
 
@@ -18,8 +18,6 @@ _DETAIL_SCALE = 0.9
 _PATH = re.compile(r"…?\w+(\.\w+)+")
 _INDEXED = re.compile(r"…?\w+\.\d")
 _BETWEEN_INDICES = re.compile(r"(?<=\d)\.[^\d.]+\.(?=\d)")
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class CellPainter(QStyledItemDelegate):
@@ -62,7 +60,7 @@ class CellPainter(QStyledItemDelegate):
         self, painter: QPainter, box: QRect, font: QFont, column: Column, row: int, ink: str
     ) -> None:
         detail, line = column.detail(row), QRect(box)
-        alignment = _RIGHT if column.number_text else _LEFT
+        alignment = alignment_of(column)
         if detail or (column.bar and _has_two_lines(box, QFontMetrics(font))):
             line.setHeight(box.height() // 2)
         _draw_line(painter, line, font, ink, column.text(row), alignment)

@@ -15,8 +15,6 @@ ROOT = QModelIndex()
 
 _Role = Qt.ItemDataRole
 _SHOWN_ROLES = (_Role.DisplayRole, _Role.AccessibleTextRole)
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ColumnModel(QAbstractItemModel):
@@ -93,7 +91,7 @@ class ColumnModel(QAbstractItemModel):
         if role in _SHOWN_ROLES:
             return column.title
         if role == _Role.TextAlignmentRole:
-            return _RIGHT if column.number_text else _LEFT
+            return alignment_of(column)
         if role == _Role.ToolTipRole and column.explanation:
             return plain_tooltip(column.explanation)
         return None
@@ -132,3 +130,8 @@ class ColumnModel(QAbstractItemModel):
             rows = zip(*texts, strict=True) if texts else [()] * len(self.parents)
             self._searched = [" ".join(map(str, row)).casefold() for row in rows]
         return self._searched
+
+
+def alignment_of(column: Column) -> Qt.AlignmentFlag:
+    edge = Qt.AlignmentFlag.AlignRight if column.number_text else Qt.AlignmentFlag.AlignLeft
+    return edge | Qt.AlignmentFlag.AlignVCenter

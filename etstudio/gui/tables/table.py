@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QObject, QPoint, Qt, Signal
-from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QFrame,
@@ -22,9 +22,10 @@ from PySide6.QtWidgets import (
 )
 
 from etstudio.gui.layouts import stack
+from etstudio.gui.menus import add_copies, add_copy_key, context_menu, copy_text
 from etstudio.gui.tables.cells import MARK_PX, PADDING_PX, CellPainter
 from etstudio.gui.tables.model import ColumnModel
-from etstudio.gui.text import plain_caption, plain_label
+from etstudio.gui.text import empty_note, plain_caption
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.reports.colours import Colours
 from etstudio.reports.columns import Column
@@ -55,7 +56,7 @@ class Table(QWidget):
         self.tools = QHBoxLayout()
         self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
         self._painter = CellPainter(self.model, self)
-        self._message = plain_label(role="muted", wrap=True)
+        self._message = empty_note()
         self._empty_text, self._stretch = "", 0
         self._is_quiet = False  # while the selection is set from code
         self._is_chosen = False  # the lit rows are the user's own choice
@@ -110,10 +111,9 @@ class Table(QWidget):
         return text.getvalue()
 
     def menu_for(self, row: int) -> QMenu:
-        menu = QMenu(self)
-        for what, text in (self.copies(row) if self.copies and row >= 0 else {}).items():
-            if text:
-                menu.addAction(f"Copy {what}", partial(_copy, text))
+        menu = context_menu(self)
+        if self.copies and row >= 0:
+            add_copies(menu, self.copies(row))
         menu.addSeparator()
         menu.addActions(self.view.actions())
         sorting = menu.addMenu("Sort by")
@@ -142,12 +142,10 @@ class Table(QWidget):
         view.pressed.connect(self._on_press)
         view.activated.connect(self._on_activation)
         view.viewport().installEventFilter(self)
-        copy_rows = QAction("Copy rows", view, shortcut=QKeySequence(QKeySequence.StandardKey.Copy))
-        copy_rows.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        copy_rows.triggered.connect(self._copy_lit)
+        add_copy_key(view, "Copy rows", self._lit_text)
         copy_all = QAction("Copy table", view)
         copy_all.triggered.connect(self._copy_all)
-        view.addActions([copy_rows, copy_all])
+        view.addAction(copy_all)
         header = _tree_header(view) if isinstance(view, QTreeView) else _table_header(view)
         header.setSectionsClickable(True)
         header.setHighlightSections(False)
@@ -163,7 +161,6 @@ class Table(QWidget):
             self.filter.hide()
         self.tools.setContentsMargins(*[6 if has_filter else 0] * 4)
         self.tools.setSpacing(6)
-        self._message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         QVBoxLayout(self.view.viewport()).addWidget(self._message)
         stack(self, self.tools, self.view, main=self.view)
 
@@ -252,14 +249,13 @@ class Table(QWidget):
         index = self.view.indexAt(position)
         index = index if index.isValid() else self.view.currentIndex()
         menu = self.menu_for(index.internalId() if index.isValid() else NONE)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(self.view.viewport().mapToGlobal(position))
 
-    def _copy_lit(self) -> None:
-        _copy(self.text_of(self.lit_rows()))
+    def _lit_text(self) -> str:
+        return self.text_of(self.lit_rows())
 
     def _copy_all(self) -> None:
-        _copy(self.text_of(self.model.shown.tolist()))
+        copy_text(self.text_of(self.model.shown.tolist()))
 
 
 def _table_header(view: QTableView) -> QHeaderView:
@@ -280,7 +276,3 @@ def _tree_header(view: QTreeView) -> QHeaderView:
 def _copied_cell(column: Column, row: int) -> str:
     text = column.full_text(row)
     return text if column.number_text else spreadsheet_text(text)
-
-
-def _copy(text: str) -> None:
-    QGuiApplication.clipboard().setText(text)

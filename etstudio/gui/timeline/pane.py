@@ -1,7 +1,6 @@
 """The timeline: a strip of all runs over the tracks, tied to the view state."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QCursor, QPalette
 from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
 
@@ -12,7 +11,7 @@ from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label
+from etstudio.gui.text import empty_note
 from etstudio.gui.timeline.header import Header
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.view import TrackView
@@ -39,14 +38,13 @@ class TimelinePane(StateView):
         super().__init__(state, parent)
         self.view = TrackView(self)
         self.header = Header(self)
-        self.message = plain_label(parent=self, role="muted", wrap=True)
+        self.message = empty_note(parent=self)
         self._tracks: dict[Side, Tracks] = {}
         self._is_fresh = True  # The whole run is the first picture, however thin its selection.
         self.setAccessibleName("Timeline")
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
         self.setFocusProxy(self.view)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.setSpacing(2)

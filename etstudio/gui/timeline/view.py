@@ -5,10 +5,11 @@ from functools import partial
 
 from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QCursor, QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.timeline.spans import Span, Spans
 from etstudio.analysis.wording import source_location
+from etstudio.gui.menus import add_copies, context_menu
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.canvas import TrackCanvas
 from etstudio.gui.timeline.hover_keys import HoverKeys
@@ -126,15 +127,12 @@ class TrackView(TrackCanvas):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = context_menu(self)
         if found := self._found_at(QPointF(event.pos())) if by_mouse else self._stepping_stone():
             lane, span = found
-            copy = QApplication.clipboard().setText
-            menu.addAction("Copy name", partial(copy, lane.tracks.name(span)))
-            menu.addAction("Copy details", partial(copy, lane.wording.tooltip(span)))
-            if source := lane.wording.source(span):
-                menu.addAction("Copy source location", partial(copy, source_location(source)))
+            location = source_location(lane.wording.source(span))
+            name, details = lane.tracks.name(span), lane.wording.tooltip(span)
+            add_copies(menu, {"name": name, "details": details, "source location": location})
             menu.addSeparator()
             menu.addAction("Zoom to this", partial(self.fit_span, lane, span))
         menu.addAction("Fit the run\t0", self.fit_run)
