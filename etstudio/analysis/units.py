@@ -62,9 +62,15 @@ def percent_text(part: float | None, whole: float) -> str:
     if part is None or math.isnan(part) or not whole:
         return UNKNOWN
     percent = 100 * part / whole
-    if 0 < percent < 0.1:
+    if 0 < abs(percent) < 0.1:
         return "<0.1%"
     return f"{percent:.{1 if 0 < abs(percent) < 9.95 else 0}f}%".replace("-", "−")
+
+
+def percent_change_text(delta: float, whole: float) -> str:
+    """With its sign, unless it is too small to have digits."""
+    text = percent_text(delta, whole)
+    return f"+{text}" if delta > 0 and text[0].isdigit() else text
 
 
 def count_text(count: int, noun: str) -> str:

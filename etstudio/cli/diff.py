@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         default_runs = 1 if arguments.fail_over is None else ENOUGH_RUNS
         check_judgeable(comparison, default_runs if arguments.min_runs is None else arguments.min_runs)
     format = arguments.format or format_of(arguments.output)
-    time_format = options.time_format(comparison.a if comparison.a.dumps else comparison.b, arguments)
+    time_format = options.time_format(comparison.unit, arguments)
     text = render_diff(comparison, format, time_format, arguments.table)
     if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
         options.print_notices(comparison.notices)

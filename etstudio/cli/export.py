@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     profile = options.open_files(arguments.files, arguments)
     options.check_output(arguments.output, profile)
-    choice, time_format = options.run_choice(arguments), options.time_format(profile, arguments)
+    choice, time_format = options.run_choice(arguments), options.time_format(profile.unit, arguments)
     write_export(profile, choice, arguments.format, time_format, arguments.output, arguments.method)
     options.print_notices(profile.notices)
     return 0

@@ -14,7 +14,7 @@ from etstudio.saving import save_text
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
     from etstudio.analysis.units import TimeFormat
-    from etstudio.model.profile import Notice, Profile
+    from etstudio.model.profile import Notice, Profile, Unit
 
 
 def add_profile_options(parser: argparse.ArgumentParser) -> None:
@@ -56,10 +56,10 @@ def run_choice(arguments: argparse.Namespace) -> "RunChoice":
     return RunChoice(arguments.skip, arguments.run_range)
 
 
-def time_format(profile: "Profile", arguments: argparse.Namespace) -> "TimeFormat":
+def time_format(unit: "Unit", arguments: argparse.Namespace) -> "TimeFormat":
     from etstudio.analysis.units import TimeFormat
 
-    return TimeFormat(profile.unit, arguments.clock_mhz and arguments.clock_mhz * 1e6)
+    return TimeFormat(unit, arguments.clock_mhz and arguments.clock_mhz * 1e6)
 
 
 def print_notices(notices: Iterable["Notice"]) -> None:

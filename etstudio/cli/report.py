@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         profile,
         options.run_choice(arguments),
         format,
-        options.time_format(profile, arguments),
+        options.time_format(profile.unit, arguments),
         arguments.method,
         arguments.table,
     )

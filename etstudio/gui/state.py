@@ -74,7 +74,8 @@ class ViewState(QObject):
         self.comparison = None if b is None else _compare(a, b, choice)
         self.profiles = {"a": a} if b is None else {"a": a, "b": b}
         self.side, self.choice = "a" if b is None else "b", choice
-        self.time_format, self.unit_assumed = replace(self.time_format, unit=a.unit), a.unit_assumed
+        timed = self.comparison or a
+        self.time_format, self.unit_assumed = replace(self.time_format, unit=timed.unit), timed.unit_assumed
         shown = self.profiles[self.side]
         self._take_method((shown.method(method or "") or shown.default_method).name)
         self._select_first()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
 from etstudio.analysis.timing import Share, Timing
-from etstudio.analysis.units import count_text, counts_text, percent_text
+from etstudio.analysis.units import count_text, counts_text, percent_change_text, percent_text
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.text import plain_label, plain_tooltip
@@ -61,7 +61,7 @@ class SummaryBar(StateView):
             return
         self.figure.setText(f"{shown.text(a.typical)} → {shown.text(b.typical)}")
         self.figure.setToolTip(plain_tooltip(headline(pair, shown)))
-        change = ("+" if pair.delta > 0 else "") + percent_text(pair.delta, a.typical)
+        change = percent_change_text(pair.delta, a.typical)
         mark, colour = {
             "slower": ("▲ B is slower", colours.slower),
             "faster": ("▼ B is faster", colours.faster),

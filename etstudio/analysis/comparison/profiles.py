@@ -28,6 +28,10 @@ class Comparison:
         return next((pair for pair in self.methods if pair.timing(side).method.name == name), None)
 
     @property
+    def unit_assumed(self) -> bool:
+        return self.a.unit_assumed and self.b.unit_assumed
+
+    @property
     def traced(self) -> list[MethodComparison]:
         """The methods that ran on either side."""
         return [pair for pair in self.methods if len(pair.a.method.runs) or len(pair.b.method.runs)]

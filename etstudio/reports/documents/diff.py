@@ -31,7 +31,7 @@ def comparison_document(comparison: Comparison) -> Document:
     return {
         "schema": SCHEMA,
         "unit": comparison.unit,
-        "unit_assumed": comparison.a.unit_assumed and comparison.b.unit_assumed,
+        "unit_assumed": comparison.unit_assumed,
         "warnings": warnings,
         "methods": methods,
     }

@@ -68,7 +68,7 @@ def _timed_blocks(
             ("Verdict", VERDICT_TITLES[pair.verdict]),
         ]
     )
-    assumed = f" Ticks are assumed to be {UNIT_TITLES[comparison.unit]}." * comparison.a.unit_assumed
+    assumed = f" Ticks are assumed to be {UNIT_TITLES[comparison.unit]}." * comparison.unit_assumed
     yield Paragraph(f"Times are per typical run: the mean of the middle half.{assumed}", "muted")
     if not is_brief:
         yield _runs_chart(pair, time_format)
