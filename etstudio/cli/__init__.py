@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from etstudio import startup
 from etstudio.analysis.bulk import no_collection
 from etstudio.errors import CaptureError, InputError
+from etstudio.reports.escaping import printable
 from etstudio.version import __version__
 
 EXIT_BAD_INPUT = 2
@@ -66,6 +67,11 @@ def _run_briefly(name: str, words: list[str]) -> int:
     return _run(name, words)
 
 
+def say(message: str) -> None:
+    """On stderr. A message may hold names from a file."""
+    print(f"etstudio: {printable(message)}", file=sys.stderr)
+
+
 def _parser(name: str) -> argparse.ArgumentParser:
     listing = "\n".join(f"  {command:<9}{summary}" for command, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
@@ -82,5 +88,5 @@ def _parser(name: str) -> argparse.ArgumentParser:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"etstudio: {message}", file=sys.stderr)
+    say(message)
     return code

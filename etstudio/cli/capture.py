@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from etstudio.capture.monitor import Cancelled, Monitor
 from etstudio.capture.request import BACKENDS, DEFAULT_ROUNDS, DEFAULT_RUNS, DEFAULT_WARMUP, DTYPES, Request
-from etstudio.cli import main, options
+from etstudio.cli import main, options, say
 from etstudio.errors import CaptureError, InputError
 from etstudio.reports.escaping import printable
 from etstudio.saving import save_text
@@ -143,7 +143,7 @@ def _raise_failures(outcome: "Outcome", is_log_shown: bool) -> None:
         _print_log(error, is_log_shown)
         if total == 1:
             raise error
-        print(printable(f"etstudio: {name}: {error}"), file=sys.stderr)
+        say(f"{name}: {error}")
     if failures:
         kept = f" The rest are in {outcome.batch.root}." * (len(failures) < total)
         raise CaptureError(f"{len(failures)} of {total} experiments failed: {', '.join(failures)}.{kept}")

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from pathlib import Path
 
 from etstudio.analysis.comparison import Comparison, compare_profiles
@@ -12,10 +11,9 @@ from etstudio.analysis.comparison.verdicts import Verdict
 from etstudio.analysis.loading import check_choice, open_profile
 from etstudio.analysis.noise import ENOUGH_RUNS
 from etstudio.analysis.units import TimeFormat, percent_text
-from etstudio.cli import options
+from etstudio.cli import options, say
 from etstudio.reports.diff_formats import render_diff
-from etstudio.reports.escaping import printable
-from etstudio.reports.formats import REPORT_FORMATS, format_of
+from etstudio.reports.formats import format_of
 
 EXIT_SLOWER = 1
 EXIT_NOISY = 3
@@ -32,11 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="B, the one from after",
     )
-    parser.add_argument(
-        "--format", choices=REPORT_FORMATS, help="by default what the name of OUT ends in, or else text"
-    )
-    parser.add_argument("--table", metavar="NAME", help="print this table alone, such as rows or categories")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write to this file")
+    options.add_report_options(parser, "rows or categories")
     gate = parser.add_argument_group("gating", "With any of these, files that cannot be judged exit 2.")
     gate.add_argument(
         "--fail-over",
@@ -88,17 +82,13 @@ def _gate(comparison: Comparison, arguments: argparse.Namespace, time_format: Ti
     slower = [] if arguments.fail_over is None else slower_than(comparison, arguments.fail_over)
     noisy = [pair for pair in comparison.methods if arguments.strict and pair.verdict == Verdict.NOISY]
     for pair in slower:
-        _say(
+        say(
             f"{pair.name} is {percent_text(pair.delta, pair.a.typical)} slower "
             f"({time_format.change(pair.delta)}), over the limit of {100 * arguments.fail_over:g}%."
         )
     for pair in noisy:
-        _say(f"{pair.name} is too noisy to judge.")
+        say(f"{pair.name} is too noisy to judge.")
     return EXIT_SLOWER if slower else EXIT_NOISY if noisy else 0
-
-
-def _say(message: str) -> None:
-    print(f"etstudio: {printable(message)}", file=sys.stderr)
 
 
 def _percentage(text: str) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from etstudio import startup, workers
-from etstudio.cli import options
+from etstudio.cli import options, say
 from etstudio.errors import InputError
 from etstudio.gui.requests import LOADER, Request, Source, demo_source, load_source
 
@@ -117,8 +117,5 @@ def _print_instead(source: Source | None, arguments: argparse.Namespace, cause: 
     unset = dict.fromkeys(("format", "table", "output", "fail_over", "min_runs", "strict"))
     plain = argparse.Namespace(**vars(arguments) | unset | {"files": list(source.paths)})
     code = diff.run(plain) if arguments.vs else report.run(plain)
-    print(
-        f"etstudio: {cause}. This is the text report; for a picture, add --screenshot OUT.png.",
-        file=sys.stderr,
-    )
+    say(f"{cause}. This is the text report; for a picture, add --screenshot OUT.png.")
     return code

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from etstudio.cli import say
 from etstudio.errors import InputError
 from etstudio.saving import save_text
 
@@ -31,6 +32,15 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--method", metavar="NAME", help="use this method only")
     group.add_argument("--pool", action="store_true", help="pool a folder's dumps of one method")
+
+
+def add_report_options(parser: argparse.ArgumentParser, some_tables: str) -> None:
+    from etstudio.reports.formats import REPORT_FORMATS
+
+    add = parser.add_argument
+    add("--format", choices=REPORT_FORMATS, help="by default what the name of OUT ends in, or else text")
+    add("--table", metavar="NAME", help=f"print this table alone, such as {some_tables}")
+    add("-o", "--output", type=Path, metavar="OUT", help="write to this file")
 
 
 def open_files(paths: Sequence[Path], arguments: argparse.Namespace) -> "Profile":
@@ -64,7 +74,7 @@ def time_format(unit: "Unit", arguments: argparse.Namespace) -> "TimeFormat":
 
 def print_notices(notices: Iterable["Notice"]) -> None:
     for notice in notices:
-        print(f"etstudio: warning ({notice.code}): {notice.message}", file=sys.stderr)
+        say(f"warning ({notice.code}): {notice.message}")
 
 
 def check_output(output: Path | None, *profiles: "Profile") -> None:

@@ -89,3 +89,15 @@ def test_json_imports_nothing_that_draws():
         "graphviz",
         "etstudio.reports.pages.blocks",
     }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no file can have such a name there")
+@pytest.mark.parametrize("names", [["gone\x1b[2J.etdp"], ["one\x1b[2J.etdp", "two.etdp"]])
+def test_a_name_in_an_error_or_a_warning_cannot_steer_the_terminal(tmp_path, capsys, names):
+    paths = [tmp_path / name for name in names]
+    for path in paths if len(paths) > 1 else ():
+        path.write_bytes(files("stack_base", DUMP)[0].read_bytes())
+    main(["report", *map(str, paths), "--format", "json"])
+    message = capsys.readouterr().err
+    assert "\\x1b[2J.etdp" in message
+    assert "\x1b" not in message
