@@ -5,11 +5,10 @@ from pathlib import Path
 
 from etstudio.analysis.wording import first_few
 from etstudio.errors import ChoiceError, Option
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.model.profile import Notice, Profile
 from etstudio.readers.etdump import dump_root, is_dump
 from etstudio.readers.files import opened
-from etstudio.readers.gathering import PROFILE_KINDS
 from etstudio.readers.manifest import Manifest
 
 
@@ -73,7 +72,7 @@ def _capture_of(dump: InputFile, manifests: Mapping[Path, Manifest]) -> Path:
 
 def _options(rivals: Sequence[InputFile], files: Sequence[InputFile]) -> tuple[Option, ...]:
     """Each rival with the other files; of a kind that has several, with those of its own name."""
-    others = [file for file in files if file not in rivals and (file.named or file.kind != FileKind.OTHER)]
+    others = [file for file in files if file not in rivals and not file.is_stray]
     kinds = [file.kind for file in others if file.kind in PROFILE_KINDS and file.kind != rivals[0].kind]
     return tuple(
         Option(

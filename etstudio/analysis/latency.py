@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.selection import Selection, selected_homes
 from etstudio.analysis.statistics import nearest_rank
 from etstudio.analysis.timing import Timing
@@ -136,4 +137,17 @@ def phase_figures(summary: LatencySummary, time_format: TimeFormat) -> list[tupl
         (load, time_format.text(summary.load)),
         ("First run", time_format.text(summary.first_run)),
         ("Steady state", time_format.text(summary.steady)),
+    ]
+
+
+def group_figures(timing: Timing, time_format: TimeFormat) -> list[tuple[str, str]]:
+    """The median of each group of runs, such as prefill and decode, ready to show."""
+    chosen = ((group.title, np.intersect1d(group.runs, timing.runs)) for group in run_groups(timing.method))
+    return [
+        (
+            f"Median of {title}, {count_text(len(runs), 'run')}",
+            time_format.text(float(np.median(timing.method.runs.ticks[runs]))),
+        )
+        for title, runs in chosen
+        if len(runs)
     ]

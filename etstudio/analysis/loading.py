@@ -12,7 +12,7 @@ from etstudio.errors import InputError
 from etstudio.linking.events import Events, pool_events, sort_events
 from etstudio.linking.matching import DumpHint
 from etstudio.linking.profile import link_profile
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.model.profile import Profile, Unit
 from etstudio.model.program import Program
 from etstudio.progress import Progress, no_progress
@@ -20,7 +20,7 @@ from etstudio.readers.detection import has_usual_suffix
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import naming, opened
-from etstudio.readers.gathering import PROFILE_KINDS, gather
+from etstudio.readers.gathering import gather
 from etstudio.readers.kernel_log import is_kernel_log
 from etstudio.readers.manifest import Manifest, read_manifest
 from etstudio.readers.program import read_program
@@ -79,13 +79,8 @@ def check_choice(profile: Profile, choice: RunChoice, method: str | None = None)
 
 
 def check_not_an_input(output: Path, *profiles: Profile) -> None:
-    inputs = (
-        file
-        for profile in profiles
-        for file in profile.files
-        if file.named or file.archive or file.kind != FileKind.OTHER
-    )
-    for path in {file.archive or file.path for file in inputs}:
+    inputs = (file for profile in profiles for file in profile.files if file.archive or not file.is_stray)
+    for path in {file.on_disk for file in inputs}:
         if output.exists() and path.exists() and output.samefile(path):
             raise InputError(
                 f"{output}: it is one of the files being read. Choose another name for the output."

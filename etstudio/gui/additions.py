@@ -4,14 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from etstudio.gui.requests import Loaded, Source
-from etstudio.model.inputs import FileKind, InputFile
-
-_MAIN_KINDS = {FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP}
-_MODEL_KINDS = {FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS}
+from etstudio.model.inputs import MODEL_KINDS, PROFILE_KINDS, FileKind, InputFile
 
 
 def main_kinds(files: Iterable[InputFile]) -> set[FileKind]:
-    return {file.kind for file in files} & _MAIN_KINDS
+    return {file.kind for file in files if file.kind in PROFILE_KINDS}
 
 
 def identify(paths: Sequence[Path]) -> list[InputFile]:
@@ -42,4 +39,4 @@ def with_other_model(loaded: Loaded, kinds: set[FileKind], paths: Iterable[Path]
 
 def with_other_dumps(loaded: Loaded, paths: Iterable[Path]) -> Source:
     """A debug buffer, a log and a manifest go with the dump that they belong to."""
-    return Source((*(file.path for file in loaded.files if file.kind in _MODEL_KINDS), *paths))
+    return Source((*(file.path for file in loaded.files if file.kind in MODEL_KINDS), *paths))

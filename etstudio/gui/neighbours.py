@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etstudio.errors import InputError
 from etstudio.gui.additions import identify
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import PROFILE_KINDS, InputFile
 
 _FILES_LOOKED_AT = 200
 _TRIED_OF_A_KIND = 6
@@ -16,7 +16,7 @@ def matching_neighbours(files: Sequence[InputFile]) -> list[InputFile]:
     """At most one of each missing kind. Each has been opened with the others, and fits."""
     nearby = list(_nearby(files[0].path))
     found: list[InputFile] = []
-    for kind in (FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP):
+    for kind in PROFILE_KINDS:
         if all(file.kind != kind for file in files):
             candidates = [file for file in nearby if file.kind == kind][:_TRIED_OF_A_KIND]
             if match := next((file for file in candidates if _fit([*files, *found, file])), None):

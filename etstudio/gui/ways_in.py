@@ -104,7 +104,7 @@ class WaysIn(QObject):
     def _watch_open_files(self) -> None:
         sides = self._opener.sides.values() if self._watch.isChecked() else ()
         files = [file for loaded in sides if not loaded.is_outdated for file in loaded.files]
-        self._watcher.watch(file.archive or file.path for file in files if file.named or file.kind != "other")
+        self._watcher.watch(file.on_disk for file in files if not file.is_stray)
 
     def _on_files_changed(self) -> None:
         if self._opener.is_busy:

@@ -14,6 +14,10 @@ class FileKind(StrEnum):
     OTHER = "other"  # no signature: a debug buffer, a log or a stray file
 
 
+PROFILE_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP)  # Any one of them opens alone.
+MODEL_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS)  # what an export writes
+
+
 @dataclass(frozen=True)
 class InputFile:
     """A file in a zip has the zip's path followed by its own: results.zip/run.etdp."""
@@ -23,3 +27,13 @@ class InputFile:
     named: bool  # by the user, rather than found in a folder
     archive: Path | None = None
     member: str = ""  # its name in the archive
+
+    @property
+    def on_disk(self) -> Path:
+        """Itself, or its zip."""
+        return self.archive or self.path
+
+    @property
+    def is_stray(self) -> bool:
+        """Found in a folder, and of no known kind."""
+        return not self.named and self.kind == FileKind.OTHER

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from etstudio.errors import Option
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import MODEL_KINDS, FileKind, InputFile
 
 # The kit names every file <model>_<experiment>_t<threads>, plus one of these endings.
 _KIT_FILE = re.compile(r"(.+_t\d+)(\.etdump|_xnntrace\.log)")
 KERNEL_LOG_NAME = "xnntrace.log"
 _TRACE_MARK = re.compile(r"[_-](xnntrace|xnnlog|trace)(?=[_-]|$)")
-_MODEL_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _model_files(experiment: _Experiment, by_folder: dict[Path, list[InputFile]]
     is_capture = any(file.kind == FileKind.MANIFEST for file in experiment.files)
     places = [first.parent] if is_capture else first.parents
     paths = []
-    for kind in _MODEL_KINDS:
+    for kind in MODEL_KINDS:
         levels = ([file.path for file in by_folder.get(place, []) if file.kind == kind] for place in places)
         nearest = next(filter(None, levels), [])
         fitting = [path for path in nearest if len(nearest) == 1 or first.name.startswith(path.stem)]

@@ -8,12 +8,10 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from etstudio.errors import ChoiceError, FormatError, InputError
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.readers.detection import HEAD_BYTES, ZIP_SIGNATURES, detect, has_usual_suffix
 from etstudio.readers.experiments import experiment_options
 from etstudio.readers.files import naming, open_member
-
-PROFILE_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP)
 
 _DEEPEST_FOLDER = 3
 _MOST_FILES_A_LEVEL = 5000

@@ -90,12 +90,6 @@ class Matching:
         return [(homes_a[i], homes_b[j]) for i, j in interleave(pairs, len(a), len(b))]
 
     @cached_property
-    def kernel_pairs(self) -> list[Pair]:
-        a, b = ([*method.homes.kernel.tolist(), NONE] for method in (self.a, self.b))
-        pairs = [(a[i], b[j]) for i, j in self.work_pairs if NONE not in (a[i], b[j])]
-        return interleave(pairs, len(self.a.kernels), len(self.b.kernels))
-
-    @cached_property
     def node_partners(self) -> dict[Side, Ints]:
         return {
             "a": partners_of(self.node_pairs, len(self.a.graph), 0),

@@ -97,14 +97,6 @@ class MethodComparison:
     def node_pairs(self) -> list[Pair]:
         return self.matching.node_pairs
 
-    @property
-    def kernel_pairs(self) -> list[Pair]:
-        return self.matching.kernel_pairs
-
-    @property
-    def instruction_pairs(self) -> list[Pair]:
-        return self.matching.instruction_pairs
-
     def node_deltas(self, side: Side) -> Floats:
         """B's ticks less A's for each node of `side` and its partner; NaN where that is not known."""
         if self.runs and self.matching.is_related:

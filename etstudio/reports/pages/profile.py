@@ -7,11 +7,10 @@ import numpy as np
 from etstudio.analysis.findings import find
 from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
-from etstudio.analysis.latency import latency_summary, phase_figures, spread_figures
+from etstudio.analysis.latency import group_figures, latency_summary, phase_figures, spread_figures
 from etstudio.analysis.partitions import partition_table
-from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, count_text, counts_text, percent_text
+from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, counts_text, percent_text
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
@@ -125,18 +124,11 @@ def _latency(profile: Profile, timing: Timing, time_format: TimeFormat) -> Itera
         return
     yield Heading("Latency")
     yield Figures([(title, text) for title, text in phase_figures(summary, time_format) if text != UNKNOWN])
-    if groups := list(_group_figures(timing, time_format)):
+    if groups := group_figures(timing, time_format):
         yield Figures(groups)
     if len(timing.runs) > 1:
         yield Figures(spread_figures(summary.spread, time_format))
         yield from _latency_charts(timing, time_format)
-
-
-def _group_figures(timing: Timing, time_format: TimeFormat) -> Iterator[tuple[str, str]]:
-    for group in run_groups(timing.method):
-        runs = tuple(np.intersect1d(group.runs, timing.runs).tolist())
-        if stats := Timing(timing.method, RunChoice(0, only=runs)).execute:
-            yield f"Median of {group.title}, {count_text(len(runs), 'run')}", time_format.text(stats.median)
 
 
 def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:

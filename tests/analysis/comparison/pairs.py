@@ -28,7 +28,3 @@ def compared(a, b, *names):
 
 def layers(pair):
     return {row.module: row for row in pair.rows if row.kind == "module"}
-
-
-def codes(comparison):
-    return [notice.code for notice in comparison.notices]

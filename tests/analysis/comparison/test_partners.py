@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from etstudio.analysis.comparison.deltas import graph_deltas, module_deltas
+from etstudio.analysis.comparison.kinds import is_work
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from tests.analysis.comparison.pairs import PAIRS, compared, layers
 from tests.support import DUMP
@@ -12,12 +13,12 @@ def test_pairs_hold_everything_once(a, b):
     pair, bare = compared(a, b), compared(a, b, DUMP)
     for column, side in enumerate("ab"):
         method, dump = getattr(pair, side).method, getattr(bare, side).method
-        for pairs, size in (
-            (pair.node_pairs, len(method.graph)),
-            (bare.kernel_pairs, len(dump.kernels)),
-            (bare.instruction_pairs, len(dump.instructions)),
+        for pairs, items in (
+            (pair.node_pairs, range(len(method.graph))),
+            (bare.matching.work_pairs, is_work(dump).nonzero()[0]),
+            (bare.matching.instruction_pairs, range(len(dump.instructions))),
         ):
-            assert sorted(found[column] for found in pairs if found[column] >= 0) == list(range(size))
+            assert sorted(found[column] for found in pairs if found[column] >= 0) == list(items)
 
 
 def test_a_module_selects_its_partner_under_its_new_name():

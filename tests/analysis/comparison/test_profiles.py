@@ -13,8 +13,8 @@ from etstudio.errors import InputError
 from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.documents.diff import comparison_document, comparison_table
 from tests import dumps
-from tests.analysis.comparison.pairs import codes, compared, comparison_of, layers
-from tests.support import DUMP, PROGRAM, RECORD, files, profile
+from tests.analysis.comparison.pairs import compared, comparison_of, layers
+from tests.support import DUMP, PROGRAM, RECORD, codes, files, profile
 
 US = 1000
 
@@ -46,7 +46,7 @@ def test_sme2_kernels_pair_by_kind_and_order_whatever_their_names_and_numbers(tr
     on = [products("F16", 100)[0], ("Pack LH (X16) #1", 20), *products("PF16", 200, 90), off[-1]]
     comparison = comparison_of(traced("off", off), traced("on", on))
     pair = comparison.methods[0]
-    assert pair.kernel_pairs == [(0, 0), (-1, 1), (1, 2), (2, 3), (3, 4)]
+    assert pair.matching.work_pairs == [(0, 0), (-1, 1), (1, 2), (2, 3), (3, 4)]
     assert [(row.delta / US, row.verdict, explain(pair, row).cause) for row in pair.rows[:2]] == [
         (-700, "faster", "F16 → PF16"),
         (-210, "faster", "F16 → PF16"),

@@ -7,6 +7,7 @@ from etstudio.analysis.selection import select_module
 from etstudio.gui.panels.changes import ChangesPanel
 from etstudio.gui.panels.verdict import VerdictPanel
 from etstudio.gui.state import ViewState
+from tests.gui.table_support import click_row
 from tests.support import PROGRAM
 
 
@@ -18,10 +19,8 @@ def lit_titles(panel):
     return [panel.changes[row].title for row in panel.table.lit_rows()]
 
 
-def click_row(qtbot, panel, title):
-    view, row = panel.table.view, [change.title for change in panel.changes].index(title)
-    centre = view.visualRect(panel.table.model.index_of(row)).center()
-    qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=centre)
+def click_change(qtbot, panel, title):
+    click_row(qtbot, panel.table, [change.title for change in panel.changes].index(title))
 
 
 def test_the_first_screen_names_the_largest_change_and_its_cause(state_of, show_view):
@@ -36,7 +35,7 @@ def test_the_first_screen_names_the_largest_change_and_its_cause(state_of, show_
 def test_a_row_selects_its_layer_on_both_sides_and_follows_either(qtbot, state_of, show_view):
     state = state_of("edits/base", vs="edits/added")
     panel = show_view(ChangesPanel(state), 340, 800)
-    click_row(qtbot, panel, "features.4")
+    click_change(qtbot, panel, "features.4")
     assert (modules(state, "a"), modules(state, "b")) == ({"features.2"}, {"features.4"})
     state.select(select_module(state.timings["a"].method, "features.4"), side="a")
     assert (modules(state, "b"), lit_titles(panel)) == ({"features.6"}, ["features.6"])
@@ -48,8 +47,8 @@ def test_rows_regroup_and_a_category_selects_all_of_it(qtbot, state_of, show_vie
     for _ in ("operator", "category"):
         qtbot.keyClick(panel.grouping_box, Qt.Key.Key_Down)
     assert lit_titles(panel) == ["Convolution"]
-    click_row(qtbot, panel, "Reduction")
-    click_row(qtbot, panel, "Convolution")
+    click_change(qtbot, panel, "Reduction")
+    click_change(qtbot, panel, "Convolution")
     assert modules(state, "a") == {"stem", "body"}
 
 
