@@ -11,7 +11,7 @@ from PySide6.QtCore import QBuffer, qInstallMessageHandler
 
 from etstudio.gui.app import Application
 from etstudio.gui.main_window import MainWindow
-from etstudio.gui.requests import Request, Source, demo_source
+from etstudio.gui.opening.requests import Request, Source, demo_source
 from tests.gui.driving import wait_until
 from tests.support import files
 

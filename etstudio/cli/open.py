@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, cast
 from etstudio import startup, workers
 from etstudio.cli import options, say
 from etstudio.errors import InputError
-from etstudio.gui.requests import LOADER, Request, Source, demo_source, load_source
+from etstudio.gui.opening.requests import LOADER, Request, Source, demo_source, load_source
 
 if TYPE_CHECKING:
     from etstudio.model.profile import Unit

@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal, qInstallMessageHa
 from PySide6.QtGui import QAction, QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from etstudio.gui.requests import Request
+from etstudio.gui.opening.requests import Request
 from etstudio.version import __version__
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Application(QApplication):
 
     def hand_over(self, paths: Sequence[Path]) -> bool:
         """Whether an earlier launch from the desktop took the files. If not, later ones come here."""
-        from etstudio.gui.desktop import Launches, launch_address
+        from etstudio.gui.opening.desktop import Launches, launch_address
 
         launches = Launches(launch_address(), self)
         launches.received.connect(self.take_files)
@@ -105,7 +105,7 @@ def take_screenshot(request: Request | None, target: Path) -> None:
 def _prepared_window(request: Request | None, is_interactive: bool) -> "MainWindow":
     """The views are imported and built while the loader works, and before there is a window to stall."""
     from etstudio.gui.main_window import MainWindow
-    from etstudio.gui.welcome import application_icon
+    from etstudio.gui.opening.welcome import application_icon
 
     QApplication.setWindowIcon(application_icon())
     window = MainWindow(is_interactive)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel, QMenu, QTreeWidget, QTreeWidgetItem, QWidg
 
 from etstudio.gui import dialogs
 from etstudio.gui.forms import child
-from etstudio.gui.welcome import show_logo
+from etstudio.gui.opening.welcome import show_logo
 from etstudio.gui.workspace import TABS
 from etstudio.locations import data_path
 from etstudio.version import __version__

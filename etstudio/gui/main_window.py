@@ -24,26 +24,27 @@ from PySide6.QtWidgets import (
 )
 
 from etstudio.analysis.wording import selection_title
-from etstudio.gui import help, recent, settings
-from etstudio.gui.advice import Advice
+from etstudio.gui import help, settings
 from etstudio.gui.banners import Banners
 from etstudio.gui.choosers import Choosers
-from etstudio.gui.drops import DropZones, dragged_paths
 from etstudio.gui.faults import show_fault
 from etstudio.gui.forms import child, connect_actions, load_form
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.navigation import Navigation
-from etstudio.gui.opener import Opener
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.advice import Advice
+from etstudio.gui.opening.drops import DropZones, dragged_paths
+from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.titles import file_names, side_titles
+from etstudio.gui.opening.ways_in import WaysIn
+from etstudio.gui.opening.welcome import WelcomePage
 from etstudio.gui.progress import Progress
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.summary_bar import SummaryBar
 from etstudio.gui.text import plain_label
 from etstudio.gui.theme_menu import ThemeMenu
-from etstudio.gui.titles import file_names, side_titles
-from etstudio.gui.ways_in import WaysIn
 from etstudio.gui.ways_out import WaysOut
-from etstudio.gui.welcome import WelcomePage
 from etstudio.gui.workspace import Workspace
 from etstudio.workers import WorkerError
 

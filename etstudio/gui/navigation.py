@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.sides import opposite
+from etstudio.gui.bookmarks import Bookmarks
 from etstudio.gui.forms import child, connect_actions
-from etstudio.gui.places import Bookmarks, History
+from etstudio.gui.history import History
 from etstudio.gui.state import ViewState
 from etstudio.gui.text import plain_caption
 from etstudio.gui.workspace import TABS, Workspace

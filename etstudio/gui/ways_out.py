@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from etstudio.analysis.wording import capitalised
 from etstudio.errors import InputError
-from etstudio.gui import recent, settings
+from etstudio.gui import settings
 from etstudio.gui.forms import child
 from etstudio.gui.jobs import JobRunner
-from etstudio.gui.opener import in_unit
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.opener import in_unit
 from etstudio.gui.progress import Progress
 from etstudio.gui.state import ViewState
 from etstudio.gui.workspace import Workspace

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from etstudio.gui.desktop import Launches, launch_address
+from etstudio.gui.opening.desktop import Launches, launch_address
 from tests.gui.driving import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it moves the address with XDG_RUNTIME_DIR")
@@ -38,7 +38,7 @@ def test_later_launches_hand_their_files_to_the_first_and_exit(address, tmp_path
 
 def test_a_launch_that_crashed_leaves_the_way_free(address):
     script = (
-        "import os, sys; from etstudio.gui.desktop import Launches\n"
+        "import os, sys; from etstudio.gui.opening.desktop import Launches\n"
         "first = Launches(sys.argv[1]); first.hand_over([]); os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", script, address], check=True, capture_output=True)

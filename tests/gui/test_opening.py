@@ -10,9 +10,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from etstudio.gui.jobs import JobRunner
-from etstudio.gui.neighbours import matching_neighbours
-from etstudio.gui.recent import recent_files
-from etstudio.gui.requests import LOADER
+from etstudio.gui.opening.neighbours import matching_neighbours
+from etstudio.gui.opening.recent import recent_files
+from etstudio.gui.opening.requests import LOADER
 from etstudio.readers.gathering import gather
 from tests.gui.driving import (
     answer,

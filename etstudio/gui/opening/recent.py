@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from etstudio.gui import settings
-from etstudio.gui.requests import Source, demo_source
+from etstudio.gui.opening.requests import Source, demo_source
 
 _SETTING = "files/recent"
 _KEPT = 10

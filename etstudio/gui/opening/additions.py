@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from etstudio.gui.requests import Loaded, Source
+from etstudio.gui.opening.requests import Loaded, Source
 from etstudio.model.inputs import MODEL_KINDS, PROFILE_KINDS, FileKind, InputFile
 
 

@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from etstudio.gui import dialogs
-from etstudio.gui.additions import main_kinds
 from etstudio.gui.banners import Banners, Offers
 from etstudio.gui.jobs import JobRunner
-from etstudio.gui.neighbours import matching_neighbours
-from etstudio.gui.opener import Opener
-from etstudio.gui.requests import LOADER, Request, Source
+from etstudio.gui.opening.additions import main_kinds
+from etstudio.gui.opening.neighbours import matching_neighbours
+from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.requests import LOADER, Request, Source
 from etstudio.gui.state import ViewState
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Notice

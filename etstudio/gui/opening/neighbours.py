@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from etstudio.errors import InputError
-from etstudio.gui.additions import identify
+from etstudio.gui.opening.additions import identify
 from etstudio.model.inputs import PROFILE_KINDS, InputFile
 
 _FILES_LOOKED_AT = 200

@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
 from etstudio.gui.forms import child, load_form
-from etstudio.gui.recent import Recent
+from etstudio.gui.opening.recent import Recent
 from etstudio.gui.text import plain_caption, plain_tooltip
 from etstudio.locations import data_path
 

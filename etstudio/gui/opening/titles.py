@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from etstudio.analysis.sides import Side
-from etstudio.gui.additions import main_kinds
-from etstudio.gui.requests import Loaded, demo_source
+from etstudio.gui.opening.additions import main_kinds
+from etstudio.gui.opening.requests import Loaded, demo_source
 from etstudio.model.inputs import FileKind
 
 

@@ -11,13 +11,13 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from etstudio.analysis.sides import Side
-from etstudio.gui import recent
 from etstudio.gui.banners import Banners
 from etstudio.gui.forms import child, connect_actions
-from etstudio.gui.opener import Opener
-from etstudio.gui.requests import Loaded, Request, Source, demo_source
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.requests import Loaded, Request, Source, demo_source
+from etstudio.gui.opening.watching import Watcher
 from etstudio.gui.text import plain_caption
-from etstudio.gui.watching import Watcher
 
 if TYPE_CHECKING:
     from etstudio.gui.capture_dialog import CaptureDialog

@@ -9,14 +9,16 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from etstudio.analysis.selection import select_named
+from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import RunChoice
 from etstudio.errors import ChoiceError, InputError, Option
-from etstudio.gui import additions, dialogs
-from etstudio.gui.additions import main_kinds
-from etstudio.gui.groundwork import Groundwork
+from etstudio.gui import dialogs
 from etstudio.gui.jobs import JobRunner
-from etstudio.gui.requests import LOADER, Loaded, Request, Source, load_source
-from etstudio.gui.state import Side, ViewState
+from etstudio.gui.opening import additions
+from etstudio.gui.opening.additions import main_kinds
+from etstudio.gui.opening.groundwork import Groundwork
+from etstudio.gui.opening.requests import LOADER, Loaded, Request, Source, load_source
+from etstudio.gui.state import ViewState
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Profile, Unit
 from etstudio.workers import WorkerError
