@@ -62,10 +62,6 @@ class CaptureDialog(QDialog):
     def is_running(self) -> bool:
         return self._thread is not None
 
-    @property
-    def can_repeat(self) -> bool:
-        return self._last is not None
-
     def repeat(self) -> None:
         """Capture the last request again, with its result as A. Before any capture, only show the form."""
         self.show()

@@ -8,7 +8,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
 from etstudio.reports.diff_formats import render_diff
-from etstudio.reports.exports import write_export
+from etstudio.reports.exports import EXPORT_FORMATS, write_export
 from etstudio.reports.formats import render_report
 from etstudio.saving import save_text
 
@@ -41,6 +41,6 @@ def write_diff(shown: Shown, format: str, target: Path) -> Path:
 
 
 def write_for_tool(shown: Shown, format: str, target: Path) -> Path:
-    method = shown.method if format in ("dot", "svg") else shown.reported_method
+    method = shown.method if EXPORT_FORMATS[format].is_of_one_method else shown.reported_method
     write_export(shown.profile, shown.choice, format, shown.time_format, target, method)
     return target

@@ -65,7 +65,7 @@ class WaysOut(QObject):
         from etstudio.reports.exports import EXPORT_FORMATS
 
         menu.clear()
-        for name, (title, suffix, _) in EXPORT_FORMATS.items():
+        for name, (title, suffix, *_) in EXPORT_FORMATS.items():
             menu.addAction(f"{title}…", partial(self._write, write_for_tool, name, title, f"profile{suffix}"))
 
     def _fill_pictures(self, menu: QMenu) -> None:

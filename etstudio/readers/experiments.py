@@ -7,6 +7,7 @@ from pathlib import Path
 
 from etstudio.errors import Option
 from etstudio.model.inputs import MODEL_KINDS, FileKind, InputFile
+from etstudio.sorting import natural_key
 
 # The kit names every file <model>_<experiment>_t<threads>, plus one of these endings.
 _KIT_FILE = re.compile(r"(.+_t\d+)(\.etdump|_xnntrace\.log)")
@@ -32,7 +33,7 @@ def experiment_options(folder: Path, files: Sequence[InputFile]) -> tuple[Option
     if len(found) < 2:
         return ()
     options = [Option(_label(each, folder), _paths(each, by_folder, found)) for each in found]
-    return tuple(sorted(options, key=lambda option: _natural(option.label)))
+    return tuple(sorted(options, key=lambda option: natural_key(option.label)))
 
 
 def timed_twin(name: str) -> str:
@@ -97,8 +98,3 @@ def _kernel_log_of_twin(experiment: _Experiment, others: list[_Experiment]) -> l
     twins = [other for other in others if timed_twin(other.place.name) == experiment.place.name]
     logs = [file.path for twin in twins for file in twin.files if _is_kernel_log(file)]
     return logs if len(logs) == 1 else []
-
-
-def _natural(label: str) -> list[str]:
-    """Sorts t2 before t10."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", label)]

@@ -1,6 +1,7 @@
 """The colours of the window and of exported pictures, safe for colour blindness (after Okabe and Ito)."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
 from etstudio.model.profile import CPU
@@ -51,6 +52,7 @@ def backend_colour(title: str) -> str:
     return _BACKENDS.get(title, "#6f9bd1")
 
 
+@lru_cache(maxsize=4096)  # Frames ask for the same few again and again.
 def mix(first: str, second: str, weight: float) -> str:
     """`first` at weight 0, `second` at 1."""
     pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)

@@ -1,6 +1,5 @@
 """What a table shows, in the window or a report. A row is an index into each column, however it is sorted."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etstudio.model.columns import Floats, Ints, ints
+from etstudio.sorting import natural_key
 
 _MEASURED_ROWS = 40
 
@@ -43,7 +43,7 @@ class Column:
         """The rows, sorted; unknown numbers come last either way."""
         if self.number_text:
             return np.argsort(-self._numbers if descending else self._numbers, kind="stable")
-        ranks = {text: rank for rank, text in enumerate(sorted(set(self.values), key=_natural_key))}
+        ranks = {text: rank for rank, text in enumerate(sorted(set(self.values), key=natural_key))}
         keys = ints([ranks[text] for text in self.values])
         return np.argsort(-keys if descending else keys, kind="stable")
 
@@ -66,8 +66,3 @@ class Column:
         sizes = np.abs(np.nan_to_num(self._numbers))
         fractions: Floats = sizes / (sizes.max(initial=0) or 1)
         return fractions
-
-
-def _natural_key(text: str) -> str:
-    """Puts "layers.2" before "layers.10"."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold())

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -28,8 +27,6 @@ _RAMP_PX = 64
 
 Rect = Sequence[float]  # left, top, right, bottom
 Point = tuple[float, float]
-
-blend = cache(mix)
 
 
 class Font(NamedTuple):
@@ -98,14 +95,12 @@ class Drawing:
             key = self.scene.group(box).key
             if key.kind == GroupKind.PARTITION:
                 colour = backend_colour(self._method.instructions.backend_title[key.owner])
-                surface.box(rect, RADIUS_PX + 2, blend(colours.canvas, colour, 0.13), colour)
+                surface.box(rect, RADIUS_PX + 2, mix(colours.canvas, colour, 0.13), colour)
                 if shade[box]:
                     heading = (rect[0] + 3, rect[1] + 3, rect[2] - 3, rect[1] + HEADER_PX - 1)
                     surface.box(heading, RADIUS_PX, palette[shade[box]])
             else:
-                fill = blend(
-                    colours.canvas, colours.muted, 0.025 if len(self.scene.holders(box)) % 2 else 0.07
-                )
+                fill = mix(colours.canvas, colours.muted, 0.025 if len(self.scene.holders(box)) % 2 else 0.07)
                 surface.box(rect, RADIUS_PX + 2, fill, colours.border, key.kind != GroupKind.MODULE)
 
     def tints(self, surface: Surface, boxes: Ints, links: Ints) -> None:
@@ -139,7 +134,7 @@ class Drawing:
             if kind == BoxKind.PORT:
                 surface.box(rect, (rect[3] - rect[1]) / 2, colours.raised, colours.border)
                 continue
-            outline = blend(fill, colours.text, 0.45 if kind == BoxKind.CLOSED else 0.3)
+            outline = mix(fill, colours.text, 0.45 if kind == BoxKind.CLOSED else 0.3)
             surface.box(rect, RADIUS_PX, fill, outline, bool(self._is_idle[box]))
 
     def words(self, surface: Surface, boxes: Ints, view: Rect, with_details: bool = True) -> None:
@@ -230,12 +225,12 @@ class Drawing:
         surface.triangle([(x + dx, y + dy) for dx, dy in corners], self.colours.text)
 
     def _tint(self, backend: str) -> str:
-        return blend(self.colours.canvas, backend_colour(backend), 0.34)
+        return mix(self.colours.canvas, backend_colour(backend), 0.34)
 
     def _faint(self, box: int) -> str:
         """Second-rank text, which must darken on a strong fill."""
         strength = int(self.shading.shade[box]) / len(self.shading.palette)
-        return blend(self.colours.muted, self.colours.text, round(min(1.5 * strength, 0.9), 1))
+        return mix(self.colours.muted, self.colours.text, round(min(1.5 * strength, 0.9), 1))
 
     def _words_of(self, box: int) -> _Words:
         if box not in self._words:

@@ -70,7 +70,8 @@ def test_a_failure_stays_open_with_its_cure_and_log(qtbot, dialog, tmp_path):
     assert "EXECUTORCH_ENABLE_EVENT_TRACER" in dialog.status.text()
     assert "<b>ERROR</b>" in dialog.log.toPlainText()
     assert dialog.isVisible()
-    assert not dialog.can_repeat
+    dialog.repeat()
+    assert not dialog.is_running
 
 
 @pytest.mark.parametrize("how", ["button", "escape", "stop"])

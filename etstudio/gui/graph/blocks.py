@@ -6,7 +6,8 @@ from PySide6.QtGui import QColor, QPainter
 
 from etstudio.layout.scene import BoxKind
 from etstudio.model.columns import Flags, Floats, Ints, distinct, ints
-from etstudio.reports.graph_drawing import Drawing, blend
+from etstudio.reports.colours import mix
+from etstudio.reports.graph_drawing import Drawing
 
 _CELL_PX = 3  # Of the boxes that start in one cell, the hottest is drawn.
 _SMALLEST_FRAME_PX = 24
@@ -26,7 +27,7 @@ def paint_blocks(
     kept = _one_to_a_cell(rects_px[solid], shades)
     for each in distinct(shades[kept]).tolist():
         # With no outline, a pale box would vanish.
-        colour = blend(palette[each], colours.muted, 0.3 * (1 - each / len(palette)))
+        colour = mix(palette[each], colours.muted, 0.3 * (1 - each / len(palette)))
         _fill(painter, rects_px[solid[kept[shades[kept] == each]]], colour)
 
 

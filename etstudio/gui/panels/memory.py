@@ -24,7 +24,7 @@ from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, Weig
 from etstudio.gui.state import ViewState
 from etstudio.gui.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
-from etstudio.reports.pages.memory import caveat, change_figures, growth_text, memory_figures
+from etstudio.reports.pages.memory import FIGURE_TITLES, caveat, change_figures, growth_text, memory_figures
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, wheel", "Zoom in and out; with Shift, or Ctrl+wheel, on offsets"),
@@ -34,8 +34,6 @@ SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("F", "Fit the selection"),
     ("0", "Fit the arena"),
 )
-
-_FIGURES = 5
 
 
 class MemoryPanel(ContentView):
@@ -55,7 +53,7 @@ class MemoryPanel(ContentView):
         self.peak_button = QToolButton()
         self.figures = [
             [plain_label(role=role, clips=True) for role in ("muted", "heading", "muted")]
-            for _ in range(_FIGURES)
+            for _ in FIGURE_TITLES
         ]
         self.note = plain_label(role="muted", wrap=True)
         self._lay_out()
@@ -200,7 +198,7 @@ class MemoryPanel(ContentView):
         for column, labels in enumerate(self.figures):
             for row, label in enumerate(labels):
                 figures.addWidget(label, row, column)
-        figures.setColumnStretch(_FIGURES, 1)
+        figures.setColumnStretch(len(FIGURE_TITLES), 1)
         tables = (self.alive_table, self.state_table, self.weight_tree, self.growth_table)
         for table, title in zip(tables, ("At the peak", "State", "Weights", "A → B"), strict=True):
             self.tabs.addTab(table, title)

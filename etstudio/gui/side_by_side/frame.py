@@ -6,8 +6,9 @@ from etstudio.analysis.alignment.rows import RIGHT, RowKind
 from etstudio.gui.side_by_side.geometry import OVERVIEW_PX
 from etstudio.gui.side_by_side.ribbon_painting import draw_ribbon
 from etstudio.gui.side_by_side.row_painting import draw_row
-from etstudio.gui.side_by_side.scene import NOTABLE, PADDING_PX, Canvas, blend, box_of
+from etstudio.gui.side_by_side.scene import NOTABLE, PADDING_PX, Canvas, box_of
 from etstudio.model.columns import distinct
+from etstudio.reports.colours import mix
 
 
 def draw_frame(canvas: Canvas, has_focus: bool) -> None:
@@ -57,7 +58,7 @@ def _cursor(canvas: Canvas, row: int, column: int, first_row: int) -> None:
 def _header(canvas: Canvas) -> None:
     colours, faces, height = canvas.colours, canvas.faces, canvas.scene.header_px
     canvas.fill(0, 0, canvas.width_px, height, colours.canvas)
-    canvas.fill(0, height - 1, canvas.width_px, 1, blend(colours.canvas, colours.border, 0.55))
+    canvas.fill(0, height - 1, canvas.width_px, 1, mix(colours.canvas, colours.border, 0.55))
     baseline, taken = faces.small.baseline(0, height), 0
     for title, (left, right) in zip(canvas.alignment.titles, canvas.columns.edges, strict=True):
         taken = canvas.text(title, faces.small_bold, colours.muted, (left + PADDING_PX, right), baseline)

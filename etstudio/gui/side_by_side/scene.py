@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter
@@ -16,8 +15,6 @@ from etstudio.reports.colours import Colours, backend_colour, mix
 
 PADDING_PX = 6
 NOTABLE = 0.1  # of the largest time or change
-
-blend = lru_cache(maxsize=1024)(mix)
 
 
 @dataclass
@@ -55,16 +52,14 @@ class Canvas(Brush):
 
     def tint(self, backend: str, strength: float) -> str:
         """Grey with no backend."""
-        return blend(
-            self.colours.canvas, backend_colour(backend) if backend else self.colours.muted, strength
-        )
+        return mix(self.colours.canvas, backend_colour(backend) if backend else self.colours.muted, strength)
 
     def wash(self, strength: float) -> str:
-        return blend(self.colours.accent_wash, self.colours.accent, strength)
+        return mix(self.colours.accent_wash, self.colours.accent, strength)
 
     @property
     def soft_ink(self) -> str:
-        return blend(self.colours.muted, self.colours.text, 0.35)
+        return mix(self.colours.muted, self.colours.text, 0.35)
 
 
 def box_of(edges: tuple[int, int], top: int, bottom: int) -> QRectF:

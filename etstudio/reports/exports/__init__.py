@@ -27,6 +27,7 @@ class ExportFormat(NamedTuple):
     title: str
     suffix: str  # "" for a folder
     write: Callable[[Request], None]  # imports its code, since the menu only lists the formats
+    is_of_one_method: bool = False
 
 
 def write_export(
@@ -68,7 +69,7 @@ def _kit_csv(request: Request) -> None:
 
 EXPORT_FORMATS = {
     "perfetto": ExportFormat("Perfetto trace", ".json", _perfetto),
-    "dot": ExportFormat("Graph as Graphviz DOT", ".dot", _dot),
-    "svg": ExportFormat("Graph as SVG", ".svg", _svg),
+    "dot": ExportFormat("Graph as Graphviz DOT", ".dot", _dot, is_of_one_method=True),
+    "svg": ExportFormat("Graph as SVG", ".svg", _svg, is_of_one_method=True),
     "kit-csv": ExportFormat("CSV files of Arm's SME2 kit", "", _kit_csv),
 }

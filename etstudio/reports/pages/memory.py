@@ -15,6 +15,7 @@ from etstudio.reports.columns import Column
 from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Paragraph
 
 NO_MODULE = "(no module)"
+FIGURE_TITLES = ("Planned", "Alive at the peak", "Unused at the peak", "Mutable state", "Weights")
 
 _BRIEF_ROWS = 5
 _ROLE_TITLES = {
@@ -58,24 +59,13 @@ def memory_change_blocks(a: Profile, a_method: Method, b: Profile, b_method: Met
 
 def memory_figures(memory: MemoryPlan, weights: Weights) -> list[tuple[str, str]]:
     gap = f"{bytes_text(memory.gap_bytes)} ({percent_text(memory.gap_bytes, memory.planned_bytes or 1)})"
-    return [
-        ("Planned", bytes_text(memory.planned_bytes)),
-        ("Alive at the peak", bytes_text(memory.peak_bytes)),
-        ("Unused at the peak", gap),
-        ("Mutable state", bytes_text(memory.state_bytes)),
-        ("Weights", bytes_text(weights.nbytes)),
-    ]
+    planned, peak, state = map(bytes_text, (memory.planned_bytes, memory.peak_bytes, memory.state_bytes))
+    return list(zip(FIGURE_TITLES, (planned, peak, gap, state, bytes_text(weights.nbytes)), strict=True))
 
 
 def change_figures(change: MemoryChange) -> dict[str, Growth]:
-    """Under the titles of `memory_figures`."""
-    return {
-        "Planned": change.planned,
-        "Alive at the peak": change.peak,
-        "Unused at the peak": change.gap,
-        "Mutable state": change.state,
-        "Weights": change.weights,
-    }
+    growths = change.planned, change.peak, change.gap, change.state, change.weights
+    return dict(zip(FIGURE_TITLES, growths, strict=True))
 
 
 def caveat(memory: MemoryPlan) -> str:
