@@ -39,7 +39,8 @@ class Choosers(StateView):
             button.clicked.connect(partial(self._on_side_chosen, side))
 
     def name_side(self, side: Side, title: str, details: str) -> None:
-        self._sides[side].setText(plain_caption(f"{side.upper()}  {_shortened(title)}"))
+        name = "" if title == side else f"  {_shortened(title)}"  # A capture's folders are a and b.
+        self._sides[side].setText(plain_caption(side.upper() + name))
         self._sides[side].setToolTip(plain_tooltip(details))
 
     def show_method(self) -> None:

@@ -126,3 +126,13 @@ def test_a_deep_path_keeps_every_index_in_a_narrow_cell(qapp):
     metrics, short = QFontMetrics(qapp.font()), "…stages.2…5…1.convolution"
     path = "resnet.encoder.stages.2.layers.5.layer.1.convolution"
     assert _elided(metrics, path, metrics.horizontalAdvance(short) + 2) == short
+
+
+def test_further_columns_do_not_squeeze_the_names(qtbot):
+    table = Table("Wide")
+    qtbot.addWidget(table)
+    table.show_columns([Column("Name", NAMES), *(Column(f"N{at}", TICKS, str) for at in range(9))], LIGHT)
+    table.show()
+    for width_px in range(300, 500, 10):
+        table.resize(width_px, 200)
+        assert table.view.columnWidth(0) >= 165

@@ -110,7 +110,7 @@ def _variant(a: Work, b: Work) -> Iterator[str]:
     if NONE in (a.kernel, b.kernel) or a.backend != b.backend:
         return
     old, new = a.method.kernels, b.method.kernels
-    if old.op[a.kernel] != new.op[b.kernel]:
+    if old.title[a.kernel] != new.title[b.kernel]:
         yield f"{old.title[a.kernel]} → {new.title[b.kernel]}"
         return
     words_a, words_b = ([w for w in _variant_words(work) if not _PRECISION.fullmatch(w)] for work in (a, b))
@@ -120,7 +120,8 @@ def _variant(a: Work, b: Work) -> Iterator[str]:
 
 
 def _variant_words(work: Work) -> list[str]:
-    return work.method.kernels.variant[work.kernel].split(", ") if work.kernel != NONE else []
+    variant = work.method.kernels.variant[work.kernel] if work.kernel != NONE else ""
+    return variant.split(", ") if variant else []
 
 
 def _settings(a: Work, b: Work) -> Iterator[str]:

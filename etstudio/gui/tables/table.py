@@ -33,6 +33,7 @@ from etstudio.reports.escaping import spreadsheet_text
 
 _WIDEST_COLUMN_PX = 320
 _NARROWEST_STRETCH_PX = 130
+_ROOMY_STRETCH_PX = 165  # Columns after the second give way to this much.
 _NARROWEST_BAR_PX = 56
 _BAR_DETAIL_PX = 22
 _SORT_ARROW_PX = 10
@@ -208,7 +209,9 @@ class Table(QWidget):
         width_px = self.view.viewport().width()
         for at in range(self._header.count()):
             size_px = 0 if at == self._stretch else self._header.sectionSize(at)
-            if width_px - size_px < _NARROWEST_STRETCH_PX:
+            if width_px - size_px < (
+                _ROOMY_STRETCH_PX if at > max(self._stretch, 1) else _NARROWEST_STRETCH_PX
+            ):
                 break
             width_px -= size_px
         self._header.resizeSection(self._stretch, max(width_px, _NARROWEST_STRETCH_PX))

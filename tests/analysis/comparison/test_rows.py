@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from etstudio.analysis.comparison.causes import differences, kernel_work
 from etstudio.analysis.comparison.explaining import explain
 from etstudio.analysis.comparison.headline import headline
 from etstudio.analysis.comparison.plots import run_sets, waterfall
@@ -194,3 +195,11 @@ def test_another_activation_is_named_beside_the_fusion_that_came_or_went_with_it
     gelu, relu = with_activation("convnet_portable", "gelu"), with_activation("convnet_xnnpack", "relu")
     assert cause(comparison_of(gelu, relu).methods[0], "act") == "gelu → relu, fused into stem"
     assert cause(comparison_of(relu, gelu).methods[0], "act") == "relu → gelu, no longer fused"
+
+
+@pytest.mark.parametrize(("title", "causes"), [("Lookup Table", ["Add → Lookup Table"]), ("Add", [])])
+def test_a_kernel_with_no_variant_leaves_no_arrow_to_nothing(title, causes):
+    a = profile("convnet_xnnpack").default_method
+    count, kernel = len(a.kernels), a.kernels.title.index("Add")
+    b = replace(a, kernels=replace(a.kernels, title=[title] * count, variant=[""] * count))
+    assert differences(kernel_work(a, kernel), kernel_work(b, kernel)) == causes
