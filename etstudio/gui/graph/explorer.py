@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from etstudio.analysis.selection import Selection, select_events, touched_partitions
@@ -25,6 +25,8 @@ from etstudio.layout.outline import Group, outline_of
 from etstudio.layout.scene import BoxKind, Scene
 from etstudio.model.columns import NONE, Flags, Ints, ints
 from etstudio.reports.graph_drawing import Point
+
+_MARK_WITHIN_MS = 100
 
 
 class GraphExplorer(QWidget):
@@ -49,6 +51,9 @@ class GraphExplorer(QWidget):
         self._is_tracing = False
         self._has_changed = False  # whether the last layout gave a new scene
         self._once_laid_out: Callable[[], None] = self._look_at_selection
+        # A selection is marked once it is laid out, which saves painting the old scene, unless that is slow.
+        self._unmarked = QTimer(self, singleShot=True, interval=_MARK_WITHIN_MS)
+        self._unmarked.timeout.connect(self._mark)
 
         row = gapless(QHBoxLayout(self))
         row.addWidget(self.canvas, 1)
@@ -104,8 +109,10 @@ class GraphExplorer(QWidget):
         self._pointed_at, nodes = selection, ints(selection.nodes)
         ticks = self.look.timing.typical_nodes if self.look.timing else None
         self._leads = leading_nodes(nodes if self._shown is None else nodes[self._shown[nodes]], ticks)
-        self._mark()
-        if goes_there:
+        if not goes_there:
+            self._mark()
+        else:
+            self._unmarked.start()
             outline = self._levels.outline
             opening = (
                 self._opening.revealing(outline, selection, self._leads) if self._leads else self._opening
@@ -170,6 +177,8 @@ class GraphExplorer(QWidget):
         if self._has_changed:
             self.scene, self.cursor_box = scene, NONE
             self._redraw()
+        elif self._unmarked.isActive():
+            self._mark()
         self._once_laid_out()
 
     def _redraw(self) -> None:
@@ -179,6 +188,7 @@ class GraphExplorer(QWidget):
             self.redrawn.emit()
 
     def _mark(self) -> None:
+        self._unmarked.stop()
         scene, drawing, selection = self.scene, self.canvas.drawing, self.selection
         if scene is None or drawing is None or self.look is None:
             return
