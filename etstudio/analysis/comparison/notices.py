@@ -47,7 +47,7 @@ def method_notices(pair: MethodComparison) -> Iterator[Notice]:
         yield Notice("noisy", message)
     elif stalled := [side for side, t in (("A", pair.a), ("B", pair.b)) if stalls_in(t.method, t.runs)]:
         message = (
-            f"Stalls take over a quarter of the runs of {' and '.join(stalled)}, so the size of the change "
+            f"Stalls take over a quarter of a run in {' and '.join(stalled)}, so the size of the change "
             "is uncertain. Trace A and B in turns on a quiet device."
         )
         yield Notice("stalls", message)
