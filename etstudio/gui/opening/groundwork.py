@@ -7,6 +7,7 @@ views ask as they always do, and get the same objects, since those are shared wh
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 
 from PySide6.QtCore import QObject, QTimer
 
@@ -39,18 +40,19 @@ class Groundwork(QObject):
         self, profiles: Sequence[Profile], choice: RunChoice, method: str | None, then: Callable[[], None]
     ) -> None:
         self.drop()
-        self._finish(wait_s=None)
-        # A collection in that thread could destroy a widget there.
-        self._pause.enter_context(no_collection())
-        self._then, work = then, _work(profiles, choice, method)
-        self._thread = threading.Thread(target=self._held.extend, args=(work,), daemon=True)
+        self._pause.enter_context(no_collection())  # A collection in the thread could destroy a widget there.
+        self._then = then
+        wanted = takewhile(lambda _: self._then, _work(profiles, choice, method))
+        self._thread = threading.Thread(target=self._held.extend, args=(wanted,), daemon=True)
         self._thread.start()
         self._timer.start()
         self._finish(_WAIT_S)
 
     def drop(self) -> None:
-        """Lets go of the results. Nothing follows the work that is under way."""
-        self._held, self._then = [], None
+        """Ends the work after its current step, with nothing to follow, and lets go of the results."""
+        self._then = None
+        self._finish(wait_s=None)
+        self._held.clear()
 
     def _finish(self, wait_s: float | None = 0) -> None:
         if self._thread is None:
