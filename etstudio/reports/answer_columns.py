@@ -33,13 +33,11 @@ def two_lines(columns: list[Column]) -> list[Column]:
 
 
 def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
-    names = table.method.graph.name
-    keywords = [names[node] if (node := table.node(row)) >= 0 else "" for row in range(len(table))]
     details = list(table.details)
     for row, median in table.stalled.items():
         details[row] = f"⚠ usually {time_format.text(median)} · {details[row]}"
     return [
-        Column(GROUPINGS[table.grouping].title, table.names, details=details, keywords=keywords),
+        Column(GROUPINGS[table.grouping].title, table.names, details=details, keywords=table.node_names),
         *time_columns(table.ticks, table.total, time_format, lambda row: table.hottest[row].backend),
     ]
 

@@ -65,6 +65,12 @@ class HotSpots:
         return [label.name for label in self.labels]
 
     @cached_property
+    def node_names(self) -> list[str]:
+        """Empty for a row that stands for no node."""
+        names = self.method.graph.name
+        return [names[node] if (node := self.node(row)) >= 0 else "" for row in range(len(self))]
+
+    @cached_property
     def details(self) -> list[str]:
         return [label.detail or self._contents(row) for row, label in enumerate(self.labels)]
 

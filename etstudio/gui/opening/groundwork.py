@@ -71,7 +71,7 @@ def _work(profiles: Sequence[Profile], choice: RunChoice, name: str | None) -> I
     if len(profiles) == 1:
         yield (timing := timing_of(method, choice))
         yield from _for_graph(timing)
-        yield (spots := hot_spots(timing, "hot_spots", None)), spots.names, spots.details, spots.hottest
+        yield (spots := hot_spots(timing, "hot_spots", None)), spots.details, spots.node_names, spots.stalled
         yield exported_rows(method)
         return
     from etstudio.analysis.alignment.compared import compared_rows  # Most starts compare nothing.
