@@ -57,10 +57,7 @@ class RunStrip(QWidget):
             runs = [method.runs.ticks for method in profile.methods if len(method.runs)] or [
                 profile.blocks.ticks
             ]
-            ordered = [np.sort(ticks) for ticks in runs]
-            self._full_ticks = max(
-                1, *(min(ticks[-1], _HEADROOM * ticks[nearest_rank(len(ticks), 50)]) for ticks in ordered)
-            )
+            self._full_ticks = max(1, *map(_tallest_ticks, runs))
         self.update()
 
     def slot_rect(self, first: int, last: int) -> QRectF:
@@ -199,3 +196,9 @@ def _paint_alike(
             painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, "×")
         elif rect.top() < _TOP_PX:  # A cap shows that the bar is cut short.
             painter.fillRect(QRectF(rect.left(), 0, rect.width(), 1), ink)
+
+
+def _tallest_ticks(ticks: Ints) -> float:
+    """One slow run must not flatten the others."""
+    ordered = np.sort(ticks)
+    return min(float(ordered[-1]), _HEADROOM * float(ordered[nearest_rank(len(ticks), 50)]))
