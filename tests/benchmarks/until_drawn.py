@@ -18,6 +18,7 @@ def close_once_drawn(window):
             QApplication.processEvents()  # what is still to be painted
             print(DONE, flush=True)
             window.close()
+            QApplication.exit(0 if window.state.profiles else 1)
 
     timer = QTimer(window, interval=5, timeout=look)
     timer.start()

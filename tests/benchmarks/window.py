@@ -14,7 +14,7 @@ from etstudio.gui.workspace import TABS
 from etstudio.layout.scene import BoxKind
 from tests.benchmarks.inputs import dump_alone, model, with_record
 from tests.benchmarks.measuring import Figure, in_new_process, milliseconds, now_s
-from tests.gui.driving import drop, settle
+from tests.gui.driving import banner, drop, settle
 
 _CLICKS = 30
 _FRAMES = 200
@@ -55,6 +55,7 @@ def _window(folder=None):
     if folder:
         drop(window, folder)
     yield window
+    assert window.state.profiles and not banner(window, "error")
     window.close()
     application.quit()
 
@@ -89,13 +90,20 @@ def _typical(work, times_ms, at_most):
 def _responses(folder):
     with _window(folder) as window:
         state, graph = window.state, window.raise_tab("Graph")
-        clicks = []
-        for node in np.random.default_rng(0).integers(len(state.method.graph), size=_CLICKS):
-            clicks.append(_followed_ms(window, graph, select_nodes(state.method, [node])))
-        figures = [_typical("A click until every view has followed", clicks, 50)]
+        explorer, random, far, near = graph.explorer, np.random.default_rng(0), [], []
+        for node in random.integers(len(state.method.graph), size=_CLICKS):
+            far.append(_laid_out_ms(graph, state.select, select_nodes(state.method, [node])))
+            settle(window)
+            box = random.choice(np.flatnonzero(explorer.scene.kind == BoxKind.NODE))
+            near.append(_laid_out_ms(graph, explorer.choose, int(box)))
+            settle(window)
+        figures = [
+            _typical("A click in the graph, until every view has followed", near, 50),
+            _typical("The same for any node, where the graph opens other modules", far, 50),
+        ]
 
         state.select(Selection())
-        explorer, openings = graph.explorer, []
+        openings = []
         _drawn_ms(window, explorer.collapse_all)
         for _ in range(_CLICKS):
             closed = np.flatnonzero(explorer.scene.kind == BoxKind.CLOSED)
@@ -124,12 +132,6 @@ def _laid_out_ms(graph, action, *arguments):
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
     return _painted_ms(act)
-
-
-def _followed_ms(window, graph, selection):
-    time_ms = _laid_out_ms(graph, window.state.select, selection)
-    settle(window)
-    return time_ms
 
 
 def _frames(title, folder):
