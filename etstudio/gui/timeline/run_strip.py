@@ -199,6 +199,5 @@ def _paint_alike(
 
 
 def _tallest_ticks(ticks: Ints) -> float:
-    """One slow run must not flatten the others."""
     ordered = np.sort(ticks)
     return min(float(ordered[-1]), _HEADROOM * float(ordered[nearest_rank(len(ticks), 50)]))
