@@ -55,11 +55,9 @@ def match_runs(
     for first in sorted(
         firsts[kind[firsts] != BlockKind.LOAD].tolist(), key=lambda first: (kind[first], first)
     ):
-        case, run, hint = (
-            case_of_block[first],
-            signatures[signature_of_block[first]],
-            hints[events.blocks.dump[first]],
-        )
+        case = case_of_block[first]
+        run = signatures[signature_of_block[first]]
+        hint = hints[events.blocks.dump[first]]
         fates[case] = matcher.place(
             run, BlockKind(kind[first]), hint, bool(is_last[first]), int(counts[case])
         )
@@ -152,10 +150,8 @@ class _Matcher:
             fitting = [at for at in preferred if at in fitting] or fitting
         named = [at for at in fitting if f"_{methods[at].name.lower()}_" in f"_{'_'.join(words)}_"]
         if len(fitting) > 1 and is_complete:
-            names, chosen = (
-                " and ".join(methods[at].name for at in fitting),
-                methods[(named or fitting)[0]].name,
-            )
+            names = " and ".join(methods[at].name for at in fitting)
+            chosen = methods[(named or fitting)[0]].name
             way_out = (
                 "as the file's name suggests"
                 if named

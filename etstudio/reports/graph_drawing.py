@@ -238,9 +238,8 @@ class Drawing:
             if isinstance(item, Group) and item.key.kind != GroupKind.PARTITION:
                 caption = caption._replace(tag=self._remark(item) or partition_tag(self._method, partition))
             figure = "" if isinstance(item, Port) else self.colouring.figure(item)
-            figure = figure.replace(
-                "cycles", "cyc"
-            )  # A box has room for a time, and the legend spells it out.
+            # A box has room for a time, and the legend spells it out.
+            figure = figure.replace("cycles", "cyc")
             has_value = not isinstance(item, Port) and self.colouring.has_value(item)
             self._words[box] = _Words(caption, figure, has_value, self._faint(box))
         return self._words[box]

@@ -161,9 +161,8 @@ def _growth(case: Case) -> Growth | None:
         axis=0
     )
     rises[rises] = _trend(ticks[:, rises] / np.maximum(latencies, 1)[:, None]) >= _LEAST_CORRELATION
-    rises &= rise >= _LEAST_OF_LARGEST_RISE * rise[rises].max(
-        initial=0
-    )  # Among thousands, some rise by chance.
+    # Among thousands, some rise by chance.
+    rises &= rise >= _LEAST_OF_LARGEST_RISE * rise[rises].max(initial=0)
     grown = ticks[:, rises].sum(axis=1)
     (first, *_, last), (rest_first, *_, rest_last) = _quarters(grown), _quarters(latencies - grown)
     if case.share(last - first) < LEAST_SHARE or rest_last > _MOST_DRIFT * rest_first:

@@ -139,10 +139,8 @@ class ArenaView(QWidget):
         self.alive_plot.sigXRangeChanged.connect(self.arena_plot.follow_range)
         self.arena_plot.sigXRangeChanged.connect(self.alive_plot.follow_range)
         self.arena_plot.axis("left").geometryChanged.connect(self._align_plots)
-        self.alive_plot.describe, self.arena_plot.describe = (
-            self._describe_instruction,
-            self._describe_allocation,
-        )
+        self.alive_plot.describe = self._describe_instruction
+        self.arena_plot.describe = self._describe_allocation
         self.alive_plot.tapped.connect(self._on_alive_tap)
         self.arena_plot.tapped.connect(self._on_arena_tap)
         self.arena_plot.setMinimumHeight(70)
@@ -226,10 +224,8 @@ class ArenaView(QWidget):
     def allocation_at(self, x: float, y: float) -> int:
         if self.boxes is None or not len(self.boxes.rows):
             return NONE
-        (left, top, right, bottom), (x_size, y_size) = (
-            self.boxes.corners.T,
-            self.arena_plot.getViewBox().viewPixelSize(),
-        )
+        (left, top, right, bottom) = self.boxes.corners.T
+        (x_size, y_size) = self.arena_plot.getViewBox().viewPixelSize()
         away_px = np.maximum(
             np.maximum(left - x, x - right) / x_size, np.maximum(bottom - y, y - top) / y_size
         )

@@ -120,10 +120,8 @@ class SourceText(QPlainTextEdit):
             box = self.blockBoundingGeometry(block).translated(self.contentOffset()).toRect()
             if box.top() > self._margin.height():
                 break
-            number, cell = (
-                self.numbers[block.blockNumber()],
-                QRect(0, box.top(), self._times_px, box.height()),
-            )
+            number = self.numbers[block.blockNumber()]
+            cell = QRect(0, box.top(), self._times_px, box.height())
             painter.setPen(QColor(colours.muted))
             if number != NONE:
                 painter.drawText(cell.adjusted(0, 0, self._numbers_px - _PADDING_PX, 0), right, str(number))

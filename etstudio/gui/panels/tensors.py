@@ -51,10 +51,8 @@ class TensorsPanel(ContentView):
         self.metrics: dict[int, Metrics] = {}  # by tensor
         self.marked: int | None = None  # the tensor that the headline names
         self._jobs = JobRunner(self)
-        self.headline, self.warning = (
-            plain_label(role="heading", wrap=True),
-            plain_label(role="warning", wrap=True),
-        )
+        self.headline = plain_label(role="heading", wrap=True)
+        self.warning = plain_label(role="warning", wrap=True)
         self.show_button = QPushButton("Select it", flat=True)
         self.buffer_button = QPushButton("Choose buffer")
         self.buffer_menu = QMenu(self.buffer_button)

@@ -35,12 +35,10 @@ class Scene:
 class Canvas(Brush):
     def __init__(self, painter: QPainter, scene: Scene, size: QSize, scroll_px: int) -> None:
         super().__init__(painter)
-        self.scene, self.alignment, self.colours, self.faces = (
-            scene,
-            scene.alignment,
-            scene.colours,
-            scene.faces,
-        )
+        self.scene = scene
+        self.alignment = scene.alignment
+        self.colours = scene.colours
+        self.faces = scene.faces
         self.width_px, self.height_px, self.scroll_px = size.width(), size.height(), scroll_px
         self.columns = Columns.of(scene.alignment, scene.faces, self.width_px)
 
