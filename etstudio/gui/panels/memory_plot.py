@@ -224,8 +224,8 @@ class ArenaView(QWidget):
     def allocation_at(self, x: float, y: float) -> int:
         if self.boxes is None or not len(self.boxes.rows):
             return NONE
-        (left, top, right, bottom) = self.boxes.corners.T
-        (x_size, y_size) = self.arena_plot.getViewBox().viewPixelSize()
+        left, top, right, bottom = self.boxes.corners.T
+        x_size, y_size = self.arena_plot.getViewBox().viewPixelSize()
         away_px = np.maximum(
             np.maximum(left - x, x - right) / x_size, np.maximum(bottom - y, y - top) / y_size
         )
