@@ -1,11 +1,21 @@
-"""All that is known about the selection, as titled lists of facts."""
+"""The facts about a node, a module, a partition, an instruction, a kernel, or several of them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.details.facts import (
+    MOST_LISTED,
+    Details,
+    Fact,
+    Reference,
+    Section,
+    named_facts,
+    some_of,
+    spread_facts,
+    tidy_details,
+)
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.selection import Selection, selected_homes
 from etstudio.analysis.statistics import Stats
@@ -24,30 +34,7 @@ from etstudio.model.columns import NONE, Flags, Ragged, ints
 from etstudio.model.graph import Graph, ValueKind, module_prefixes
 from etstudio.model.profile import InstructionKind, Link, NodeStatus
 
-_MOST_LISTED = 8
 _LONGEST_NAME = 36
-_LONGEST_VALUE = 300
-
-
-class Reference(NamedTuple):
-    """Text that selects something: an item, or a module by its path."""
-
-    text: str
-    target: Item | str
-
-
-Fact = tuple[str, Sequence[str | Reference]]  # a label and its lines
-
-
-class Section(NamedTuple):
-    title: str
-    facts: list[Fact]
-
-
-class Details(NamedTuple):
-    title: str
-    subtitle: str
-    sections: list[Section]
 
 
 def details_of(timing: Timing, selection: Selection, time_format: TimeFormat) -> Details | None:
@@ -65,7 +52,7 @@ def details_of(timing: Timing, selection: Selection, time_format: TimeFormat) ->
     return describe.several(selection) if selection.has_items else None
 
 
-def weights_of(graph: Graph, nodes: Sequence[int]) -> list[int]:
+def _weights_of(graph: Graph, nodes: Sequence[int]) -> list[int]:
     """The weights that nodes read, directly or through constant nodes such as a dequantize."""
     weights: set[int] = set()
     waiting, seen = list(nodes), set(nodes)
@@ -99,14 +86,17 @@ class _Describer:
             ran.append(("Kernels", [self._kernel(kernel) for kernel in self._method.kernels_of_node[node]]))
             ran.append(("Link", [LINK_EXPLANATIONS[Link(int(links.link[node]))]]))
         ran.append(
-            ("Holds", _some([self._node(held) for held in np.flatnonzero(links.fused_into == node).tolist()]))
+            (
+                "Holds",
+                some_of([self._node(held) for held in np.flatnonzero(links.fused_into == node).tolist()]),
+            )
         )
         sections = [
             Section("Node", [*self._origin(node), *ran]),
             self._run_times(self._method.homes.node == node),
             *self._signature(node),
         ]
-        return _details(graph.name[node], graph.target[node], sections)
+        return tidy_details(graph.name[node], graph.target[node], sections)
 
     def module(self, path: str, nodes: Sequence[int]) -> Details:
         graph, inclusive = self._graph, self._timing.typical_modules
@@ -129,12 +119,12 @@ class _Describer:
                 "Submodules",
                 [
                     (self._time(inclusive.get(c)), [Reference(c.rpartition(".")[2], c)])
-                    for c in ranked[:_MOST_LISTED]
+                    for c in ranked[:MOST_LISTED]
                 ],
             ),
             self._hottest(nodes),
         ]
-        return _details(path or self._method.name, graph.module_types.get(path, ""), sections)
+        return tidy_details(path or self._method.name, graph.module_types.get(path, ""), sections)
 
     def partition(self, call: int) -> Details:
         instructions, kernels = self._method.instructions, self._method.kernels.of(call)
@@ -155,7 +145,7 @@ class _Describer:
             ("End", [row.ending if row.ender == NONE else Reference(row.ending, Item(Kind.NODE, row.ender))]),
             ("Link", [LINK_EXPLANATIONS[Link(int(instructions.link[call]))]] if nodes else []),
         ]
-        blob = _named(instructions.details.get(call, {}))
+        blob = named_facts(instructions.details.get(call, {}))
         if self._method.plan is None:
             blob.append(("", ["Add the .pte to see the blob’s size and compile specs."]))
         sections = [
@@ -164,7 +154,7 @@ class _Describer:
             Section("In the program", blob),
             self._hottest(nodes),
         ]
-        return _details(instructions.title[call], instructions.name[call], sections)
+        return tidy_details(instructions.title[call], instructions.name[call], sections)
 
     def instruction(self, call: int) -> Details:
         instructions = self._method.instructions
@@ -174,14 +164,16 @@ class _Describer:
             self._call_times(call),
             *self._signature(int(instructions.primary[call])),
         ]
-        return _details(instructions.title[call], f"Instruction {call}  {instructions.name[call]}", sections)
+        return tidy_details(
+            instructions.title[call], f"Instruction {call}  {instructions.name[call]}", sections
+        )
 
     def kernel(self, kernel: int) -> Details:
         kernels, unit = self._method.kernels, self._method.kernels.unit[kernel]
         facts: list[Fact] = [
             ("Variant", [kernels.variant[kernel]]),
             ("Runs in", [self._call(int(kernels.instruction[kernel]))]),
-            *_named(kernels.details.get(kernel, {})),
+            *named_facts(kernels.details.get(kernel, {})),
             *self._held(kernels.nodes[kernel], kernel_explanation(self._method, kernel)),
         ]
         times = self._run_times(self._method.homes.kernel == kernel)
@@ -191,9 +183,9 @@ class _Describer:
         ]
         if unit != "ticks" and (raw := self._timing.kernel_stats[kernel]):
             sections.append(
-                Section("As logged", _spread(raw, "call", lambda value: raw_value_text(value, unit)))
+                Section("As logged", spread_facts(raw, "call", lambda value: raw_value_text(value, unit)))
             )
-        return _details(
+        return tidy_details(
             kernels.title[kernel],
             kernels.name[kernel],
             sections + self._signature(int(kernels.primary[kernel])),
@@ -211,7 +203,7 @@ class _Describer:
             self._run_times(selected_homes(self._method, selection)),
             self._hottest(selection.nodes),
         ]
-        return _details(parts[0], ", ".join(parts[1:]), sections)
+        return tidy_details(parts[0], ", ".join(parts[1:]), sections)
 
     def _origin(self, node: int) -> Iterator[Fact]:
         path, frame = self._graph.module[node], self._graph.source[node]
@@ -223,7 +215,7 @@ class _Describer:
     def _held(self, nodes: list[int], explanation: list[str]) -> list[Fact]:
         timed = [node for node in nodes if self._method.links.status[node] == NodeStatus.TIMED] or nodes
         origin = self._origin(timed[0]) if timed else ()
-        return [("Nodes", _some([self._node(node) for node in nodes])), *origin, ("Link", explanation)]
+        return [("Nodes", some_of([self._node(node) for node in nodes])), *origin, ("Link", explanation)]
 
     def _contents(self, nodes: Sequence[int], with_places: bool = True) -> list[Fact]:
         links, chosen = self._method.links, ints(nodes)
@@ -234,12 +226,12 @@ class _Describer:
         partitions = [call for call in np.unique(links.partition[chosen]).tolist() if call != NONE]
         on_cpu = np.count_nonzero((links.partition[chosen] == NONE) & (links.instruction[chosen] != NONE))
         places: list[str | Reference] = [f"CPU, {count_text(int(on_cpu), 'node')}"] if on_cpu else []
-        places += _some([self._call(call) for call in partitions], 4)
+        places += some_of([self._call(call) for call in partitions], 4)
         return [("Nodes", [by_status]), *self._weights(nodes), ("Runs in", places if with_places else [])]
 
     def _weights(self, nodes: Sequence[int]) -> list[Fact]:
         """Quantization turns parameters into buffers, so the two count together."""
-        values, weights = self._graph.values, weights_of(self._graph, nodes)
+        values, weights = self._graph.values, _weights_of(self._graph, nodes)
         total = bytes_text(values.total_bytes(weights))
         buffers = int(np.count_nonzero(values.kind[weights] == ValueKind.BUFFER))
         text = (
@@ -255,7 +247,7 @@ class _Describer:
         inputs: list[Fact] = [(self._tensor(value), [self._maker(value)]) for value in graph.inputs[node]]
         outputs: list[Fact] = []
         for value in graph.outputs[node]:
-            readers = _some([self._node(reader) for reader in dict.fromkeys(graph.consumers[value])])
+            readers = some_of([self._node(reader) for reader in dict.fromkeys(graph.consumers[value])])
             returned = ["returned by the method"] if value in graph.results else []
             outputs.append((self._tensor(value), [*readers, *returned] or ["not used"]))
         arguments = {name: str(value) for name, value in graph.attributes(node).items()}
@@ -263,7 +255,7 @@ class _Describer:
         return [
             Section("Inputs", inputs),
             Section("Outputs", outputs),
-            Section("Arguments", _named(arguments)),
+            Section("Arguments", named_facts(arguments)),
         ]
 
     def _tensor(self, value: int) -> str:
@@ -279,7 +271,7 @@ class _Describer:
 
     def _hottest(self, nodes: Sequence[int]) -> Section:
         ticks = self._timing.typical_nodes
-        ranked = ints(nodes)[np.argsort(-ticks[ints(nodes)], kind="stable")][:_MOST_LISTED].tolist()
+        ranked = ints(nodes)[np.argsort(-ticks[ints(nodes)], kind="stable")][:MOST_LISTED].tolist()
         return Section(
             "Hottest nodes", [(self._time(ticks[n]), [self._node(n)]) for n in ranked if ticks[n] > 0]
         )
@@ -295,7 +287,7 @@ class _Describer:
             return Section("Time", [])
         share = percent_text(stats.typical, self._timing.typical)
         typical: Fact = ("Typical run", [f"{self._time(stats.typical)}, {share} of the run"])
-        return Section("Time", [typical, *_spread(stats, sample, self._time)])
+        return Section("Time", [typical, *spread_facts(stats, sample, self._time)])
 
     def _node(self, node: int) -> Reference:
         name = self._graph.name[node]
@@ -311,33 +303,3 @@ class _Describer:
         is_delegate = instructions.kind[call] == InstructionKind.DELEGATE
         text = instructions.title[call] if is_delegate else f"CPU, instruction {call}"
         return Reference(text, Item(Kind.INSTRUCTION, call))
-
-
-def _details(title: str, subtitle: str, sections: list[Section]) -> Details:
-    """Without the lines, facts and sections that have nothing to say."""
-    kept = [
-        Section(heading, [(label, list(filter(None, lines))) for label, lines in facts if any(lines)])
-        for heading, facts in sections
-    ]
-    return Details(title, subtitle.strip(), [section for section in kept if section.facts])
-
-
-def _spread(stats: Stats, sample: str, text: Callable[[float], str]) -> list[Fact]:
-    if stats.count == 1:
-        return [("Measured", [f"{text(stats.total)}, in 1 {sample}"])]
-    return [
-        ("Median", [f"{text(stats.median)} of {count_text(stats.count, sample)}"]),
-        ("Mean", [text(stats.mean)]),
-        ("Range", [f"{text(stats.min)} to {text(stats.max)}, 90% within {text(stats.p90)}"]),
-    ]
-
-
-def _named(values: dict[str, str]) -> list[Fact]:
-    return [
-        (name, [text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE)]) for name, text in values.items()
-    ]
-
-
-def _some(references: Sequence[Reference], most: int = _MOST_LISTED) -> list[str | Reference]:
-    more = len(references) - most
-    return [*references[:most], f"and {more:,} more"] if more > 1 else list(references)
