@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QLockFile, QObject, QStandardPaths, Signal
 from PySide6.QtNetwork import QLocalServer, QLocalSocket
@@ -57,9 +58,11 @@ class Launches(QObject):
 
     def _accept(self) -> None:
         while socket := self._server.nextPendingConnection():
-            socket.disconnected.connect(lambda socket=socket: self._read(socket))
+            # No closure: a dying socket could then free this object, which would delete the socket again.
+            socket.disconnected.connect(self._read)
 
-    def _read(self, socket: QLocalSocket) -> None:
+    def _read(self) -> None:
+        socket = cast(QLocalSocket, self.sender())
         names = bytes(socket.readAll().data()).split(b"\0")[:-1]
         socket.deleteLater()
         self.received.emit([Path(os.fsdecode(name)) for name in names])
