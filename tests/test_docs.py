@@ -51,7 +51,7 @@ def test_python_example_needs_neither_qt_nor_torch(folder):
     printed = subprocess.run(
         [sys.executable, "-c", example], cwd=folder, check=True, capture_output=True, text=True
     )
-    assert printed.stdout.split()[:2] + printed.stdout.split()[-1:] == ["norm", "native_group_norm", "faster"]
+    assert printed.stdout.split()[:2] + printed.stdout.split()[-1:] == ["body", "convolution", "faster"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -174,6 +174,7 @@ def test_the_compare_zone_swap_and_the_side_switch(window):
     press(window, "Ctrl+T")
     assert state.side == "b"
     click(window.choosers, "Swap")
+    settle(window)
     assert "faster" in window.summary.verdict.text()
     trigger(window, "keep_b")
     assert state.comparison is None and state.profile.paths == tuple(BASE)

@@ -79,7 +79,9 @@ def test_the_record_changes_names_but_no_figure(case):
         arena.alive.tolist() for arena in named.arenas
     ]
     size = (FIXTURES / case / PROGRAM).stat().st_size
-    assert 0 < weights_of(case, PROGRAM).nbytes == weights_of(case, PROGRAM, RECORD).nbytes < size
+    weight_bytes = weights_of(case, PROGRAM).nbytes
+    assert weight_bytes == weights_of(case, PROGRAM, RECORD).nbytes < size
+    assert (weight_bytes == 0) == (case in ("zoo_branches", "zoo_map"))  # These have no parameters.
 
 
 def test_a_cache_is_state_under_its_own_name():
