@@ -15,9 +15,12 @@ MAINTAINER = "The etstudio contributors <etstudio@example.org>"
 
 
 def pack(is_fast: bool) -> list[Path]:
-    # Only Python's own files: strip corrupts libraries that were patched for a wheel.
     pythons = [*APP.glob("_internal/libpython*"), *APP.glob("_internal/**/lib-dynload/*.so")]
-    subprocess.run(["strip", "--strip-unneeded", *pythons], check=True)
+    # No others: strip corrupts libraries that were renamed for a wheel.
+    subprocess.run(
+        ["strip", "--strip-unneeded", *pythons, *APP.glob("_internal/PySide6/**/libicu*")], check=True
+    )
+    subprocess.run(["patchelf", "--remove-rpath", *pythons], check=True)  # It names the build machine.
     for path in APP.rglob("*"):
         if not path.is_symlink():
             path.chmod(0o755 if path.is_dir() or path == APP / "etstudio" else 0o644)

@@ -5,7 +5,7 @@ set -eu
 
 qt="libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0
     libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxrender1 libxext6 fonts-dejavu-core"
-installer="$qt binutils dpkg-dev xvfb xauth xdotool"
+installer="$qt binutils dpkg-dev patchelf xvfb xauth xdotool"
 case $1 in
     qt) wanted=$qt ;;
     installer) wanted=$installer ;;

@@ -25,7 +25,8 @@ def app(tmp_path_factory):
 @pytest.fixture
 def bare(tmp_path, display):
     """X11, and no Python or anything else on the PATH."""
-    return {"PATH": str(tmp_path), "HOME": str(tmp_path), "DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
+    own = {"PATH": str(tmp_path), "HOME": str(tmp_path), "LANG": "C.UTF-8"}
+    return own | {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
 
 
 def test_the_deb_draws_a_real_profile_on_x11(app, bare, tmp_path):
