@@ -12,14 +12,21 @@ from common import BUILD, DIST, HERE, ICONS, ROOT, VERSION
 
 APP, LINUX = DIST / "etstudio", HERE / "linux"
 MAINTAINER = "The etstudio contributors <etstudio@example.org>"
+# strip corrupts the rest, whose dependencies were renamed for their wheels.
+SAFE_TO_STRIP = (
+    "PySide6/**/libicu*",
+    "markupsafe/*.so",
+    "msgspec/*.so",
+    "numpy/_core/*_tests.*.so",
+    "numpy/fft/*.so",
+    "numpy/random/*.so",
+)
 
 
 def pack(is_fast: bool) -> list[Path]:
     pythons = [*APP.glob("_internal/libpython*"), *APP.glob("_internal/**/lib-dynload/*.so")]
-    # No others: strip corrupts libraries that were renamed for a wheel.
-    subprocess.run(
-        ["strip", "--strip-unneeded", *pythons, *APP.glob("_internal/PySide6/**/libicu*")], check=True
-    )
+    others = [path for pattern in SAFE_TO_STRIP for path in (APP / "_internal").glob(pattern)]
+    subprocess.run(["strip", "--strip-unneeded", *pythons, *others], check=True)
     subprocess.run(["patchelf", "--remove-rpath", *pythons], check=True)  # It names the build machine.
     for path in APP.rglob("*"):
         if not path.is_symlink():
