@@ -28,7 +28,7 @@ from etstudio.startup import BLAS_THREADS
 
 _SIZE = struct.Struct("<Q")
 _LARGE_BYTES = 1 << 18
-_PIECES_AT_ONCE = 32
+_PIECE_BYTES = 1 << 22
 _PR_SET_PDEATHSIG = 1
 
 
@@ -206,16 +206,16 @@ def _messages(channel: socket.socket) -> Iterator[Any]:
 def _read(channel: socket.socket, size: int) -> Generator[None, None, memoryview]:
     # Unlike a bytearray, a fresh mapping costs no time until it is filled.
     whole = memoryview(mmap.mmap(-1, size) if size >= _LARGE_BYTES else bytearray(size))
-    filled = pieces = 0
+    filled = 0
     while filled < size:
+        if size >= _LARGE_BYTES:
+            yield None
         try:
-            received = channel.recv_into(whole[filled:])
+            received = channel.recv_into(whole[filled : filled + _PIECE_BYTES])
         except BlockingIOError:
             yield None
             continue
         if not received:
             raise EOFError
-        filled, pieces = filled + received, pieces + 1
-        if pieces % _PIECES_AT_ONCE == 0 and filled < size:
-            yield None
+        filled += received
     return whole

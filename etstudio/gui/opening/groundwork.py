@@ -69,7 +69,7 @@ class Groundwork(QObject):
 def _work(profiles: Sequence[Profile], choice: RunChoice, name: str | None) -> Iterator[object]:
     method = profiles[-1].method(name or "") or profiles[-1].default_method
     if len(profiles) == 1:
-        yield (timing := timing_of(method, choice))
+        yield (timing := timing_of(method, choice)), timing.execute, timing.median_run
         yield from _for_graph(timing)
         yield (spots := hot_spots(timing, "hot_spots", None)), spots.details, spots.node_names, spots.stalled
         yield exported_rows(method)

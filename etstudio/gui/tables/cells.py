@@ -1,12 +1,13 @@
 """Paints a cell: its text, a muted second line, and a bar or a colour mark."""
 
 import re
+from functools import lru_cache
 
-from PySide6.QtCore import QObject, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtCore import QObject, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QStaticText
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from etstudio.gui.tables.model import ColumnModel, Index, alignment_of
+from etstudio.gui.tables.model import ColumnModel, Index
 from etstudio.reports.colours import LIGHT, mix
 from etstudio.reports.columns import Column
 
@@ -60,15 +61,15 @@ class CellPainter(QStyledItemDelegate):
         self, painter: QPainter, box: QRect, font: QFont, column: Column, row: int, ink: str
     ) -> None:
         detail, line = column.detail(row), QRect(box)
-        alignment = alignment_of(column)
+        to_right = column.number_text is not None
         if detail or (column.bar and _has_two_lines(box, QFontMetrics(font))):
             line.setHeight(box.height() // 2)
-        _draw_line(painter, line, font, ink, column.text(row), alignment)
+        _draw_line(painter, line, font, ink, column.text(row), to_right)
         if detail:
             small = QFont(font)
             small.setPointSizeF(font.pointSizeF() * _DETAIL_SCALE)
             _draw_line(
-                painter, line.translated(0, line.height()), small, self.colours.muted, detail, alignment
+                painter, line.translated(0, line.height()), small, self.colours.muted, detail, to_right
             )
 
 
@@ -84,13 +85,21 @@ def _has_two_lines(box: QRect, metrics: QFontMetrics) -> bool:
     return box.height() > 1.5 * metrics.height()
 
 
-def _draw_line(
-    painter: QPainter, box: QRect, font: QFont, ink: str, text: str, alignment: Qt.AlignmentFlag
-) -> None:
+def _draw_line(painter: QPainter, box: QRect, font: QFont, ink: str, text: str, to_right: bool) -> None:
+    line, width_px, height_px = _fitted(text, QFont(font), box.width())
     painter.setFont(font)
     painter.setPen(QColor(ink))
-    shown = _elided(painter.fontMetrics(), text, box.width())
-    painter.drawText(box, alignment | Qt.TextFlag.TextSingleLine, shown)
+    left = box.x() + (box.width() - width_px) * to_right
+    painter.drawStaticText(QPointF(left, box.y() + (box.height() - height_px) / 2), line)
+
+
+@lru_cache(maxsize=1024)
+def _fitted(text: str, font: QFont, room_px: int) -> tuple[QStaticText, float, float]:
+    """Most of a table's texts repeat, and laying them out is most of a frame."""
+    line = QStaticText(_elided(QFontMetrics(font), " ".join(text.splitlines()), room_px))
+    line.setTextFormat(Qt.TextFormat.PlainText)
+    line.prepare(font=font)
+    return line, line.size().width(), line.size().height()
 
 
 def _elided(metrics: QFontMetrics, text: str, width_px: int) -> str:
