@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from enum import IntEnum
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,10 +15,12 @@ from etstudio.readers import limits
 _Table = TypeVar("_Table", "BlockEvents", "CallEvents", "BackendEvents", "MethodEvents")
 
 
-class _Role(IntEnum):
-    OPERATOR = InstructionKind.OPERATOR
-    DELEGATE = InstructionKind.DELEGATE
-    OTHER = InstructionKind.OTHER
+class _Role:
+    """Plain numbers: numpy would widen a whole column of bytes to compare it with an enumeration."""
+
+    OPERATOR = int(InstructionKind.OPERATOR)
+    DELEGATE = int(InstructionKind.DELEGATE)
+    OTHER = int(InstructionKind.OTHER)
     EXECUTE = 3
     STEP = 4
     LOAD = 5
@@ -100,11 +101,10 @@ def sort_events(trace: Trace) -> Events:
     firsts = _block_firsts(trace, role)
     block = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(trace)))
     at_call, at_inner = np.flatnonzero(role <= _Role.OTHER), np.flatnonzero(role == _Role.INNER)
-    limits.enforce(
-        int(trace.instruction[at_call].max(initial=0)), limits.INSTRUCTIONS, "instructions in a method"
-    )
+    call_role, instruction = role[at_call], trace.instruction[at_call]
+    limits.enforce(int(instruction.max(initial=0)), limits.INSTRUCTIONS, "instructions in a method")
     owner = _owning_calls(trace, block, at_call, at_inner)
-    owner_role = np.append(role[at_call], _Role.INNER)[owner]
+    owner_role = np.append(call_role, np.int8(_Role.INNER))[owner]
 
     names = list(trace.names)
     blocks = _blocks(trace, role, ticks, firsts, names)
@@ -118,16 +118,14 @@ def sort_events(trace: Trace) -> Events:
         own = block[at]
         return ints(placed[own] + np.clip(trace.start[at] - blocks.start[own], 0, blocks.ticks[own]))
 
-    name = np.where(role[at_call] == _Role.OTHER, trace.name[at_call], NONE)
+    name = np.where(call_role == _Role.OTHER, trace.name[at_call], NONE)
     inner_ticks = np.full(len(at_call), NONE, np.int64)
     in_operator, in_delegate = owner_role == _Role.OPERATOR, owner_role == _Role.DELEGATE
     # Of nested events, the last written is the outermost.
     at, call = at_inner[in_operator], owner[in_operator]
     name[call], inner_ticks[call] = trace.name[at], ticks[at]
     starts = np.maximum.accumulate(place(at_call))
-    calls = CallEvents(
-        block[at_call], trace.instruction[at_call], role[at_call], name, starts, ticks[at_call], inner_ticks
-    )
+    calls = CallEvents(block[at_call], instruction, call_role, name, starts, ticks[at_call], inner_ticks)
 
     order = np.argsort(owner[in_delegate], kind="stable")
     at, call = at_inner[in_delegate][order], owner[in_delegate][order]
@@ -193,7 +191,7 @@ def _joined(table: type[_Table], parts: Sequence[Any]) -> _Table:
     )
 
 
-def _role(name: str) -> _Role:
+def _role(name: str) -> int:
     return _Role.EXECUTE if name.startswith("Method::execute::") else _ROLES.get(name, _Role.INNER)
 
 

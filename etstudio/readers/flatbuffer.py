@@ -147,14 +147,16 @@ class Tables:
 
 def read_at(data: Buffer, positions: Ints, dtype: str) -> NDArray[Any]:
     """The number at each byte position, aligned or not."""
-    size = np.dtype(dtype).itemsize
-    places = len(data) - size + 1
-    if places <= 0 or positions.min(initial=0) < 0 or positions.max(initial=0) >= places:
+    size, all_bits = np.dtype(dtype).itemsize, np.bitwise_or.reduce(positions, axis=None)
+    if len(data) < size or all_bits < 0:
         raise damaged()
-    if np.bitwise_or.reduce(positions, axis=None) % size:
-        return np.ndarray((places,), dtype, data, strides=(1,))[positions]
-    # Writers align their numbers, and those are four times as fast to gather.
-    return np.frombuffer(data, dtype, len(data) // size).take(positions >> (size.bit_length() - 1))
+    try:
+        if all_bits % size:
+            return np.ndarray((len(data) - size + 1,), dtype, data, strides=(1,))[positions]
+        # Writers align their numbers, and those are four times as fast to gather.
+        return np.frombuffer(data, dtype, len(data) // size).take(positions >> (size.bit_length() - 1))
+    except IndexError:
+        raise damaged() from None
 
 
 def number_at(data: Buffer, position: int, size: int = 4) -> int:

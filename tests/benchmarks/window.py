@@ -17,6 +17,7 @@ from tests.benchmarks.measuring import Figure, in_new_process, milliseconds, now
 from tests.gui.driving import banner, drop, settle
 
 _CLICKS = 30
+_LOADS = 3
 _FRAMES = 200
 _QUERIES = ("l", "layers.4", "mlp", "aten_mm", "down_proj", "no such name")
 
@@ -26,10 +27,11 @@ def responses():
 
 
 def stalls():
-    yield from in_new_process(_stall, "llama_deep", model("llama_deep"), None)
-    yield from in_new_process(_stall, "llama_deep against itself", *[model("llama_deep")] * 2)
-    for title, folder in _large_profiles().items():
-        yield from in_new_process(_stall, title, folder, None)
+    deep = model("llama_deep")
+    loads = {"llama_deep": [deep], "llama_deep against itself": [deep, deep]}
+    for title, folders in (loads | {title: [own] for title, own in _large_profiles().items()}).items():
+        longest_ms = [in_new_process(_longest_stall_ms, *folders) for _ in range(_LOADS)]
+        yield _typical(f"Longest stall while loading {title}", longest_ms, 100)
 
 
 def frames():
@@ -68,7 +70,7 @@ def _drawn_ms(window, action, *arguments):
     return milliseconds(lambda: (action(*arguments), settle(window), QApplication.processEvents()))
 
 
-def _stall(title, folder, other):
+def _longest_stall_ms(folder, other=None):
     with _window() as window:
         beats_s = [now_s()]
         heart = QTimer(interval=1, timeout=lambda: beats_s.append(now_s()))
@@ -79,8 +81,7 @@ def _stall(title, folder, other):
         QApplication.processEvents()
         beats_s.append(now_s())
         heart.stop()
-    longest_s = max(later - earlier for earlier, later in pairwise(beats_s))
-    return [Figure(f"Longest stall while loading {title}", 1000 * longest_s, "ms", 100)]
+    return 1000 * max(later - earlier for earlier, later in pairwise(beats_s))
 
 
 def _typical(work, times_ms, at_most):
