@@ -39,7 +39,7 @@ TABS = {
 }
 _AREAS = ("left", "centre", "right", "bottom")  # in the order that the keyboard visits them
 _LAYOUT_VERSION = 1
-_TURN_S = 0.015
+_TURN_S = 0.03
 
 
 class _Page(QWidget):
