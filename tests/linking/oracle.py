@@ -1,6 +1,7 @@
 """Exports and traces a fresh model, and prints what ExecuTorch's own deserializers find in the files."""
 
 import json
+import operator
 import sys
 from collections import Counter
 from pathlib import Path
@@ -45,7 +46,7 @@ for block in deserialize_from_etdump_flatcc((folder / "run.etdp").read_bytes()).
 record = parse_etrecord(str(folder / "model.etrecord"))
 graph = record.edge_dialect_program
 graph = (graph["forward"] if isinstance(graph, dict) else graph).graph
-nodes = [node for node in graph.nodes if node.op == "call_function" and "getitem" not in node.name]
+nodes = [node for node in graph.nodes if node.op == "call_function" and node.target is not operator.getitem]
 plan = deserialize_pte_binary(final.buffer).program.execution_plan[0]
 found = {
     "ticks": ticks,
