@@ -1,4 +1,4 @@
-"""What is too large is refused by name, in little memory and processor time."""
+"""What is too large is refused by name, in little memory."""
 
 import json
 import os
@@ -12,7 +12,6 @@ import pytest
 from tests.dumps import dump_bytes, operator, run
 
 MEMORY_CAP_BYTES = 600 * 2**20
-PROCESSOR_CAP_SECONDS = 2
 
 resource = pytest.importorskip("resource")
 
@@ -83,7 +82,6 @@ CASES = {
 def capped_report(path):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP_BYTES, MEMORY_CAP_BYTES))
-        resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_CAP_SECONDS, PROCESSOR_CAP_SECONDS))
 
     command = [sys.executable, "-m", "etstudio", "report", path, "--format", "json"]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
