@@ -12,6 +12,7 @@ import msgspec
 from etstudio.capture.android import is_for_android
 from etstudio.capture.experiment import Experiment
 from etstudio.capture.models import model_file
+from etstudio.capture.paths import expanded, naming_refusals
 from etstudio.capture.request import Request, affinity_mask
 from etstudio.errors import InputError
 
@@ -74,12 +75,12 @@ class Batch:
 def read_config(request: Request) -> Batch:
     file = Path(request.model)
     config = _decode(file)
-    model = _located(config.model, file)
-    requests = [_request_of(entry, request, model, file) for entry in config.experiments]
+    with naming_refusals(request.model):
+        model = _located(config.model, file)
+        requests = [_request_of(entry, request, model, file) for entry in config.experiments]
     on_android = any(each.names_device for each in requests)
-    root = (
-        request.output
-        or Path(config.output_root or model.parent / ("android" if on_android else "results")).expanduser()
+    root = request.output or expanded(
+        config.output_root or model.parent / ("android" if on_android else "results")
     )
     experiments = {}
     for entry, each in zip(config.experiments, requests, strict=True):
@@ -111,7 +112,7 @@ def _decode(file: Path) -> _Config:
 
 def _located(path: str, config: Path) -> Path:
     """The kit's paths start at the working directory, which is meant to be some folder above the config."""
-    named = Path(path).expanduser()
+    named = expanded(path)
     candidates = (start / named for start in (Path(), *config.absolute().parents))
     return next((each for each in candidates if model_file(str(each)).is_file()), named)
 

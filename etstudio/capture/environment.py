@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from etstudio.capture.paths import expanded
 from etstudio.errors import CaptureError
 
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "LIBPATH")
@@ -60,7 +61,7 @@ def find_python(named: str | None) -> str:
                 "the installed app has no torch. Name a Python that has executorch and torch with --python."
             )
         return sys.executable
-    place = Path(named).expanduser()
+    place = expanded(named)
     for candidate in (place / "bin/python", place / "Scripts/python.exe", place / "python.exe", place):
         if found := shutil.which(candidate) or shutil.which(candidate.absolute()):
             return str(Path(found).absolute())  # Not resolved: a venv's python is a link out of the venv.

@@ -13,6 +13,7 @@ from etstudio.capture.folders import check_destination, scratch_in, unused_folde
 from etstudio.capture.hosts import Host, ThisMachine
 from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
 from etstudio.capture.monitor import Monitor
+from etstudio.capture.paths import naming_refusals
 from etstudio.capture.python_tracer import PythonTracer
 from etstudio.capture.request import DEFAULT_ROUNDS, Request, affinity_mask
 from etstudio.capture.runner_tracer import RunnerTracer
@@ -30,12 +31,13 @@ class Outcome:
 
 def capture(request: Request, monitor: Monitor) -> Outcome:
     """Raises if nothing could start. One experiment's failure does not stop the others."""
-    batch = batch_of(request)
-    if request.analysis_only:
-        return Outcome(batch, {})
-    for experiment in batch.experiments:
-        check_model_exists(experiment.request.model)
-        check_destination(experiment.folder, request.overwrite)
+    with naming_refusals(request.model):
+        batch = batch_of(request)
+        if request.analysis_only:
+            return Outcome(batch, {})
+        for experiment in batch.experiments:
+            check_model_exists(experiment.request.model)
+            check_destination(experiment.folder, request.overwrite)
     with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
         session = _Session(request, scratch, monitor, cleanup)
         session.run(batch.experiments)

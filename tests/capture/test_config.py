@@ -164,6 +164,21 @@ def test_analysis_only_compares_the_kits_own_results(capsys, layout):
 
 
 @needs_sh
+@pytest.mark.parametrize(
+    ("experiment", "rest", "expected"),
+    [
+        (timing("x"), {"model": "~no-such-user/net.pte"}, "~no-such-user/net.pte: no such file"),
+        (timing("x"), {"model": "a" * 5000}, "File name too long"),
+        (timing("x", "a" * 5000), {}, "File name too long"),
+        (timing("x" * 5000), {"output_root": "."}, "File name too long"),
+    ],
+)
+def test_a_path_that_the_system_refuses_is_bad_input(capsys, experiment, rest, expected):
+    assert capture(write_config(experiment, **rest)) == 2
+    assert expected in capsys.readouterr().err
+
+
+@needs_sh
 def test_opening_a_config_runs_nothing(tmp_path):
     script(tmp_path / "runner")
     assert main(["report", write_config(timing("x"))]) == 2
