@@ -137,6 +137,10 @@ class GraphBar(QWidget):
         for action in self.search.actions():
             action.setVisible(count > 0)
 
+    def show_search_note(self, note: str) -> None:
+        """In place of the count."""
+        self._matches.setText(note)
+
     def _action(self, title: str, key: str, switch_tip: str = "") -> QAction:
         action = self._menu.addAction(title)
         action.setShortcut(QKeySequence(key))

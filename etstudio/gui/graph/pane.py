@@ -77,7 +77,8 @@ class GraphPane(StateView):
 
     def is_drawn(self) -> bool:
         are_graphs_drawn = self.explorer.is_drawn and self.beside.is_drawn
-        return super().is_drawn() and are_graphs_drawn and not self._colourings.is_busy
+        is_working = self._colourings.is_busy or self.finder.is_busy
+        return super().is_drawn() and are_graphs_drawn and not is_working
 
     def show_method(self) -> None:
         timing = self._timing()

@@ -1,6 +1,6 @@
 import pytest
 
-from etstudio.analysis.graph.search import NodeSearch
+from etstudio.analysis.graph.search import NodeSearch, is_quick
 from tests.support import profile
 
 
@@ -27,3 +27,8 @@ from tests.support import profile
 )
 def test_queries(query, nodes):
     assert NodeSearch(profile("convnet_xnnpack").default_method).find(query).tolist() == nodes
+
+
+def test_only_a_query_that_cannot_backtrack_for_long_is_quick():
+    assert all(map(is_quick, ("conv", r"layers\.\d+\.", "op:^(mm|bmm)$", r"a\+b\*", "shape:[1, 8]")))
+    assert not any(map(is_quick, ("(a|a)*x", r"(\w+){9}x", ".*.*.*x", "(a|a)" * 30, "a?" * 30)))

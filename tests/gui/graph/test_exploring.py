@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QLabel
 
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_nodes
@@ -35,6 +36,23 @@ def test_search_marks_matches_and_steps_through_them(use, qtbot):
         assert user.sees(user.node_box(matches[expected]))
     qtbot.keyClick(user.bar.search, Qt.Key.Key_Escape)
     assert not user.canvas.marks.found.any()
+
+
+def test_an_expression_that_never_ends_leaves_the_window_alive(use, monkeypatch):
+    user = use("llama_xnnpack")
+    user.bar.search.setText(r"op:^(b?m+)+$")
+    user.wait()
+    expected = [node for node, op in enumerate(user.graph.op) if op in ("bmm", "mm")]
+    assert user.pane.finder.matches.tolist() == expected
+
+    monkeypatch.setattr("etstudio.gui.graph.finder.PATIENCE_S", 0.3)
+    user.bar.search.setText(r"((.*)*)*!")
+    user.wait()
+    assert "too slow" in [label.text() for label in user.bar.findChildren(QLabel)]
+    assert not user.canvas.marks.found.any()
+
+    user.bar.search.setText("op:^b?mm$")
+    assert user.pane.finder.matches.tolist() == expected
 
 
 def test_nodes_with_no_time_say_why(use):
