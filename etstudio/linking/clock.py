@@ -18,9 +18,9 @@ def unwrap(trace: Trace, is_frame: Flags) -> tuple[Trace, bool]:
     `is_frame` marks the runtime's own events, which are written in the order they end.
     """
     _check_range(trace)
-    start, end = trace.start[is_frame], trace.end[is_frame]
-    if not len(end) or max(start.max(), end.max()) >= _COUNTER:
+    if not is_frame.any() or (((trace.start | trace.end) >= _COUNTER) & is_frame).any():
         return trace, False
+    start, end = trace.start[is_frame], trace.end[is_frame]
     step = np.diff(end, prepend=end[0])
     laps = np.cumsum((step < -_COUNTER // 2) | ((step < 0) & (end < start)))
     if not laps[-1] and (end >= start).all():

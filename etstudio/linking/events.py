@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from etstudio.linking.clock import add_lost_laps, unwrap
-from etstudio.model.columns import NONE, Flags, Ints, distinct, ints, offsets_of, sum_by
+from etstudio.model.columns import NONE, Flags, Ints, distinct, ints, numbered, offsets_of, sum_by
 from etstudio.model.profile import BlockKind, InstructionKind
 from etstudio.model.trace import Trace
 from etstudio.readers import limits
@@ -100,45 +100,51 @@ def sort_events(trace: Trace) -> Events:
     np.maximum(ticks, 0, out=ticks)
     firsts = _block_firsts(trace, role)
     block = np.repeat(np.arange(len(firsts), dtype=np.int32), np.diff(firsts, append=len(trace)))
-    at_call, at_inner = np.flatnonzero(role <= _Role.OTHER), np.flatnonzero(role == _Role.INNER)
-    call_role, instruction = role[at_call], trace.instruction[at_call]
+    is_call = role <= _Role.OTHER
+    at_call, at_inner = np.flatnonzero(is_call), np.flatnonzero(role == _Role.INNER)
+    call_role, instruction, call_block = role[at_call], trace.instruction[at_call], block[at_call]
+    call_start, call_ticks = trace.start[at_call], ticks[at_call]
     limits.enforce(int(instruction.max(initial=0)), limits.INSTRUCTIONS, "instructions in a method")
-    owner = _owning_calls(trace, block, at_call, at_inner)
+    following = np.cumsum(is_call, dtype=np.int32)[at_inner]
+    owner = _owning_calls(trace, block, at_inner, following, call_block, instruction)
     owner_role = np.append(call_role, np.int8(_Role.INNER))[owner]
 
     names = list(trace.names)
     blocks = _blocks(trace, role, ticks, firsts, names)
     if wrapped:
-        inside = sum_by(block[at_call], ticks[at_call], len(firsts))
+        inside = sum_by(call_block, call_ticks, len(firsts))
         lapped = add_lost_laps(blocks.ticks, inside)
         blocks = replace(blocks, start=blocks.start - (lapped - blocks.ticks), ticks=lapped)
     placed = _end_to_end(blocks)
 
-    def place(at: Ints) -> Ints:
-        own = block[at]
-        return ints(placed[own] + np.clip(trace.start[at] - blocks.start[own], 0, blocks.ticks[own]))
+    def place(own: Ints, start: Ints) -> Ints:
+        since = start - blocks.start.take(own)
+        np.clip(since, 0, blocks.ticks.take(own), out=since)
+        since += placed.take(own)
+        return since
 
     name = np.where(call_role == _Role.OTHER, trace.name[at_call], NONE)
     inner_ticks = np.full(len(at_call), NONE, np.int64)
     in_operator, in_delegate = owner_role == _Role.OPERATOR, owner_role == _Role.DELEGATE
     # Of nested events, the last written is the outermost.
-    at, call = at_inner[in_operator], owner[in_operator]
+    at, call = at_inner.compress(in_operator), owner.compress(in_operator)
     name[call], inner_ticks[call] = trace.name[at], ticks[at]
-    starts = np.maximum.accumulate(place(at_call))
-    calls = CallEvents(block[at_call], instruction, call_role, name, starts, ticks[at_call], inner_ticks)
+    starts = np.maximum.accumulate(place(call_block, call_start))
+    calls = CallEvents(call_block, instruction, call_role, name, starts, call_ticks, inner_ticks)
 
-    order = np.argsort(owner[in_delegate], kind="stable")
-    at, call = at_inner[in_delegate][order], owner[in_delegate][order]
-    backend = BackendEvents(
-        call, trace.name[at], trace.metadata[at], trace.start[at] - trace.start[at_call[call]], ticks[at]
-    )
+    at, call = at_inner.compress(in_delegate), ints(owner.compress(in_delegate))
+    if (call[1:] < call[:-1]).any():
+        order = np.argsort(call, kind="stable")
+        at, call = at[order], call[order]
+    offset = trace.start[at] - call_start[call]
+    backend = BackendEvents(call, trace.name[at], trace.metadata[at], offset, ticks[at])
 
     loose = at_inner[owner == NONE]
     during_load = loose[blocks.kind[block[loose]] == BlockKind.LOAD]
     since_load = trace.start[during_load] - blocks.start[block[during_load]]
     on_host = (since_load >= 0) & (since_load + ticks[during_load] <= blocks.ticks[block[during_load]])
     at = np.concatenate([np.flatnonzero((role > _Role.EXECUTE) & (role < _Role.INNER)), during_load[on_host]])
-    outer = MethodEvents(block[at], trace.name[at], place(at), ticks[at])
+    outer = MethodEvents(block[at], trace.name[at], place(block[at], trace.start[at]), ticks[at])
     blocks = replace(blocks, start=placed)
     return Events(
         names,
@@ -206,18 +212,19 @@ def _block_firsts(trace: Trace, role: Ints) -> Ints:
     return firsts[firsts < len(trace)]
 
 
-def _owning_calls(trace: Trace, block: Ints, at_call: Ints, at_inner: Ints) -> Ints:
+def _owning_calls(
+    trace: Trace, block: Ints, at_inner: Ints, following: Ints, call_block: Ints, call_instruction: Ints
+) -> Ints:
     """An event is written when it ends, so its call is the next one; failing that, the one before."""
-    if not len(at_call):
+    if not len(call_block):
         return np.full(len(at_inner), NONE, np.int64)
 
     def fitting(call: Ints, inner: Ints) -> Ints:
-        at = at_call[call]
-        fits = (block[at] == block[inner]) & (trace.instruction[at] == trace.instruction[inner])
-        return np.where(fits & trace.in_chain[inner], call, NONE)
+        fits = call_block.take(call) == block[inner]
+        fits &= (call_instruction.take(call) == trace.instruction[inner]) & trace.in_chain[inner]
+        return np.where(fits, call, NONE)
 
-    following = np.searchsorted(at_call, at_inner)
-    owner = fitting(np.minimum(following, len(at_call) - 1), at_inner)
+    owner = fitting(ints(np.minimum(following, len(call_block) - 1)), at_inner)
     rest = np.flatnonzero(owner == NONE)
     owner[rest] = fitting(np.maximum(following[rest] - 1, 0), at_inner[rest])
     return owner
@@ -228,9 +235,9 @@ def _blocks(trace: Trace, role: Ints, ticks: Ints, firsts: Ints, names: list[str
         return np.logical_or.reduceat(found, firsts) if len(firsts) else np.zeros(0, bool)
 
     position = np.searchsorted(trace.block_offsets, firsts, side="right") - 1
-    written = {name: _method_label(name, names) for name in set(trace.block_names)}
-    label = ints([written[name] for name in trace.block_names])[position]
-    is_execute = np.array([name.startswith("Execute") for name in trace.block_names], bool)[position]
+    titles, title_of_block = numbered(trace.block_names)
+    label = ints([_method_label(title, names) for title in titles])[title_of_block[position]]
+    is_execute = np.array([title.startswith("Execute") for title in titles], bool)[title_of_block[position]]
     kind = np.select(
         [has(role == _Role.EXECUTE), has(role == _Role.STEP), is_execute | has(role <= _Role.OTHER)],
         [BlockKind.RUN, BlockKind.STEPS, BlockKind.FAILED],

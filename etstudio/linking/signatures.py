@@ -7,7 +7,7 @@ import numpy as np
 
 from etstudio.linking.events import Events
 from etstudio.linking.operators import UNNAMED, OperatorName, parse_operator
-from etstudio.model.columns import Ints, ints
+from etstudio.model.columns import Ints, ints, offsets_of
 from etstudio.model.profile import InstructionKind
 from etstudio.model.program import Opcode, Plan
 
@@ -43,7 +43,7 @@ def block_signatures(events: Events) -> tuple[list[Signature], Ints]:
     blocks, calls, backend = events.blocks, events.calls, events.backend
     keys = _mixed(blocks.label, blocks.kind)
     np.add.at(keys, calls.block, _mixed(calls.instruction, ints(calls.name) * 4 + calls.kind))
-    first_event = np.searchsorted(backend.call, np.arange(len(calls.block) + 1))
+    first_event = offsets_of(np.bincount(backend.call, minlength=len(calls.block)))
     place = np.arange(len(backend.call)) - first_event[backend.call]
     np.add.at(
         keys,
