@@ -69,6 +69,7 @@ _OPERATORS = {
 }
 _CATEGORY_OF = {op: category for category, ops in _OPERATORS.items() for op in ops.split()}
 
+LONGEST_OP = 200  # A longer name is no known operator's, and would be slow to take apart.
 # Private, in-place, copying, quantized and layout-specific forms do the same kind of work.
 _VARIANT = re.compile(r"_*(?:quantized_)?(.*?)(?:_nchw|_nhwc|_per_tensor|_copy|_out)*_*")
 
@@ -76,7 +77,7 @@ _VARIANT = re.compile(r"_*(?:quantized_)?(.*?)(?:_nchw|_nhwc|_per_tensor|_copy|_
 @cache
 def category_of(op: str) -> str:
     """For a bare operator name, such as "add" or "_softmax"."""
-    match = _VARIANT.fullmatch(op)
+    match = _VARIANT.fullmatch(op) if len(op) <= LONGEST_OP else None
     return _CATEGORY_OF.get(match[1] if match else op, OTHER)
 
 

@@ -9,7 +9,7 @@ from etstudio.errors import FormatError
 from etstudio.model.columns import Ints, offsets_of
 from etstudio.model.trace import Trace
 from etstudio.readers import console_log, limits
-from etstudio.readers.flatbuffer import Buffer, Tables, number_at
+from etstudio.readers.flatbuffer import Buffer, Tables, decoded_names, number_at
 
 _IDENTIFIER = b"ED00"
 _CHUNK_EVENTS = 32_768  # keeps the temporary columns in the cache
@@ -68,7 +68,7 @@ def read_dump(data: Buffer) -> Trace:
     return Trace(
         block_names=blocks.strings(0),
         block_offsets=block_offsets if count == len(events) else offsets_of(is_profile)[block_offsets],
-        names=[name.decode(errors="replace") for name in names],
+        names=decoded_names(names),
         metadata_blobs=list(blobs),
         logs_tensors=logs_tensors,
         **kept_columns,

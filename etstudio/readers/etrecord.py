@@ -34,6 +34,9 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
         graphs = {name: _graph_member(members, suffix) for name, suffix in stored.items()}
         _check_size(archive, *graphs.values())
         limits.enforce(len(working), limits.METHODS, "methods")
+        limits.enforce_names(
+            members, handles, (own.name for each in delegates.values() for own in each.values())
+        )
         # Before ExecuTorch 1.2 a record has the maps of every method, but the graph of only one.
         return {
             name: _method(

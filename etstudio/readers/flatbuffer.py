@@ -1,6 +1,6 @@
 """FlatBuffers by slot number, a column at a time. Every offset and count is checked before use."""
 
-import mmap
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from etstudio.errors import FormatError
-from etstudio.model.columns import NONE, Flags, Ints, Ragged, distinct, ints, offsets_of, spans
-
-Buffer = bytes | memoryview | mmap.mmap
-
-_HASHED_BYTES = 128
-_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints, offsets_of, spans
+from etstudio.readers import limits
+from etstudio.readers.repeats import Buffer as Buffer
+from etstudio.readers.repeats import examples_of, numbered_integers
 
 
 def damaged() -> FormatError:
@@ -47,10 +45,11 @@ class Tables:
         return type(self)(self.data, self.positions * keep)
 
     def scalar(self, slot: int, dtype: str, default: int = 0) -> NDArray[Any]:
-        fields = self._fields(slot)
-        if not fields.any():
+        offsets = self._offsets(slot)
+        if not offsets.any():
             return np.full(len(self), default, dtype)
-        return np.where(fields > 0, read_at(self.data, fields, dtype), default)
+        values = read_at(self.data, self._fields(offsets), dtype)
+        return values if offsets.all() else np.where(offsets > 0, values, default)
 
     def table(self, slot: int) -> Self:
         return type(self)(self.data, self._targets(slot))
@@ -88,37 +87,27 @@ class Tables:
     def strings(self, slot: int) -> list[str]:
         pool: dict[bytes, int] = {}
         codes = self.interned(slot, pool)
-        pooled = [*(text.decode(errors="replace") for text in pool), ""]
+        pooled = [*decoded_names(pool), ""]
         return [pooled[code] for code in codes.tolist()]
 
     def interned(self, slot: int, pool: dict[bytes, int]) -> Ints:
         """Each row's string as its number in `pool`, which grows; -1 where it is absent or empty."""
-        starts, lengths = self.vector(slot)
         codes = np.full(len(self), NONE, np.int32)
+        if not self._offsets(slot).any():
+            return codes
+        starts, lengths = self.vector(slot)
         rows = np.flatnonzero(lengths)
         starts, lengths = starts[rows], lengths[rows]
         # A dump repeats a few names millions of times: only one of each is turned into an object.
-        keys = np.where(lengths > _HASHED_BYTES, starts.view(np.uint64), self._hashes(starts, lengths))
-        known = distinct(keys)
-        inverse = np.searchsorted(known, keys)
-        example = np.empty(len(known), np.int64)
-        example[inverse] = np.arange(len(rows))
-        if lengths[example].sum() > len(self.data):
+        examples = examples_of(self.data, starts, lengths)
+        chosen = np.flatnonzero(examples == np.arange(len(rows)))
+        if lengths[chosen].sum() > len(self.data):
             raise damaged()
-        pairs = zip(starts[example].tolist(), lengths[example].tolist(), strict=True)
-        numbers = [pool.setdefault(bytes(self.data[at : at + size]), len(pool)) for at, size in pairs]
-        codes[rows] = ints(numbers)[inverse]
+        pairs = zip(starts[chosen].tolist(), lengths[chosen].tolist(), strict=True)
+        numbers = np.empty(len(rows), np.int32)
+        numbers[chosen] = [pool.setdefault(bytes(self.data[at : at + size]), len(pool)) for at, size in pairs]
+        codes[rows] = numbers.take(examples)
         return codes
-
-    def _hashes(self, starts: Ints, lengths: Ints) -> NDArray[np.uint64]:
-        """Eight bytes at a time, never past a string's end: a shorter string repeats its last word."""
-        hashes = lengths.astype(np.uint64) * _HASH_FACTOR
-        last, foreign_bits = starts + lengths - 8, (8 * np.maximum(8 - lengths, 0)).view(np.uint64)
-        for done in range(0, min(int(lengths.max(initial=0)), _HASHED_BYTES), 8):
-            hashes ^= read_at(self.data, np.minimum(starts + done, last), "<u8") >> foreign_bits
-            hashes *= _HASH_FACTOR
-            hashes ^= hashes >> np.uint64(29)
-        return hashes
 
     def _items(self, slot: int, item_bytes: int) -> tuple[Ints, Ints]:
         starts, counts = self.vector(slot, item_bytes)
@@ -127,22 +116,40 @@ class Tables:
         return spans(starts, counts, item_bytes), offsets_of(counts)
 
     def _targets(self, slot: int) -> Ints:
-        fields = self._fields(slot)
-        return ints(fields + read_at(self.data, fields, "<u4") * (fields > 0)) if fields.any() else fields
+        offsets = self._offsets(slot)
+        if not offsets.any():
+            return np.zeros(len(self), np.int64)
+        fields = self._fields(offsets)
+        jumps = read_at(self.data, fields, "<u4")
+        return ints(fields + (jumps if offsets.all() else jumps * (offsets > 0)))
 
-    def _fields(self, slot: int) -> Ints:
-        """Where each row keeps the field, or 0."""
-        vtables, sizes = self._vtables
+    def _fields(self, offsets: Ints) -> Ints:
+        """Where each row keeps a field, or 0."""
+        fields = self.positions + offsets
+        return ints(fields if offsets.all() else fields * (offsets > 0))
+
+    def _offsets(self, slot: int) -> Ints:
+        """How far into each row a field lies, or 0. One number stands for all rows if they agree."""
         entry = 4 + 2 * slot
+        vtables, sizes, vtable_of_row = self._vtables
         listed = sizes > entry
-        offsets = read_at(self.data, (vtables + entry) * listed, "<u2") * listed
-        return ints((self.positions + offsets) * (offsets > 0))
+        offsets = ints(read_at(self.data, (vtables + entry) * listed, "<u2") * listed)
+        return offsets[:1] if (offsets == offsets[:1]).all() else offsets.take(vtable_of_row)
 
     @cached_property
-    def _vtables(self) -> tuple[Ints, Ints]:
-        present = self.present
-        vtables = (self.positions - read_at(self.data, self.positions, "<i4")) * present
-        return vtables, read_at(self.data, vtables, "<u2") * present
+    def _vtables(self) -> tuple[Ints, Ints, Ints]:
+        """The distinct ones, which are few, with their sizes; and each row's place among them."""
+        of_row = self.positions - read_at(self.data, self.positions, "<i4")
+        if not (present := self.present).all():
+            of_row *= present
+        vtables, places = numbered_integers(of_row)
+        return vtables, read_at(self.data, vtables, "<u2") * (vtables > 0), places
+
+
+def decoded_names(texts: Iterable[bytes]) -> list[str]:
+    names = [text.decode(errors="replace") for text in texts]
+    limits.enforce_names(names)
+    return names
 
 
 def read_at(data: Buffer, positions: Ints, dtype: str) -> NDArray[Any]:

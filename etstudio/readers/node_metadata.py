@@ -75,7 +75,7 @@ def _dotted(path: str) -> str:
 
 def _frames(trace: str) -> tuple[Frame, ...]:
     frames: list[Frame] = []
-    for line in trace.splitlines():
+    for line in (whole[: limits.NAME_CHARACTERS] for whole in trace.splitlines()):
         if header := _FRAME.fullmatch(line):
             frames.append(Frame(header[1], int(header[2]), header[3] or "", ""))
         elif frames and not frames[-1].text:

@@ -25,7 +25,7 @@ _STORED_KINDS = {
 _LITERALS = frozenset(
     f"as_{kind}{plural}" for kind in ("int", "float", "bool", "string") for plural in ("", "s")
 )
-_SYMBOL = re.compile(r"(?:Symbol|Integer)\('?([-\w]+)'?[^()]*\)")
+_SYMBOL = re.compile(r"(?:Symbol|Integer)\('?([-\w]++)'?[^()]*+\)")
 _LONGEST_LITERAL_BYTES = 400
 
 
@@ -63,7 +63,11 @@ class _Reader:
         self._metadata = MetadataParser(self.builder.module_types)
         self._shapes: dict[bytes, Shape] = {}
         module = wire.decode(wire.quote_non_finite(text), wire.ExportedProgram).graph_module
-        self.graph = self.builder.finish(self._read_module(module, None, "", NONE, 0))
+        graph = self.graph = self.builder.finish(self._read_module(module, None, "", NONE, 0))
+        values, types = graph.values, graph.module_types
+        limits.enforce_names(
+            graph.name, graph.target, types, types.values(), values.name, values.qualified_name.values()
+        )
 
     def _read_module(
         self, module: wire.GraphModule, operands: list[int] | None, prefix: str, parent: int, depth: int
@@ -178,7 +182,7 @@ class _Reader:
 def _size(size: wire.Size) -> int | str:
     if size.as_expr is None:
         return "?" if size.as_int is None else size.as_int
-    return _SYMBOL.sub(r"\1", size.as_expr.expr_str)
+    return _SYMBOL.sub(r"\1", size.as_expr.expr_str)[: limits.NAME_CHARACTERS]
 
 
 def _literal(kind: str, raw: msgspec.Raw) -> object:

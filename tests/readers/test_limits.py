@@ -9,6 +9,9 @@ import zipfile
 
 import pytest
 
+from etstudio.analysis.categories import OTHER, category_of
+from etstudio.analysis.comparison.kinds import kind_of
+from etstudio.analysis.loading import open_profile
 from tests.dumps import dump_bytes, operator, run
 
 MEMORY_CAP_BYTES = 600 * 2**20
@@ -75,6 +78,14 @@ CASES = {
         lambda path: path.write_bytes(dump_bytes(run(0, 9, operator(2**20, "a", 1, 2)))),
         "no file describes",
     ),
+    "event name": (
+        lambda path: path.write_bytes(dump_bytes(run(0, 9, operator(0, "a" * 20_000, 1, 2)))),
+        "16,384 characters",
+    ),
+    "node name": (
+        lambda path: record_of(path, json.dumps({"nodes": [{"target": "add", "name": "a" * 20_000}]})),
+        "16,384 characters",
+    ),
     "runs by instructions": (sparse_runs, "runs times instructions"),
 }
 
@@ -101,3 +112,15 @@ def test_refusal_names_the_limit(tmp_path, case):
 def test_sub_graphs_at_the_limit_open(tmp_path):
     record_of(tmp_path / "input", nested(64))
     assert len(json.loads(capped_report(tmp_path / "input").stdout)["methods"][0]["nodes"]) == 64
+
+
+def test_texts_that_would_make_a_pattern_backtrack_open(tmp_path):
+    """Searched naively, each would take hours."""
+    ops = [f"x{'_' * 16_000}{index}" for index in range(2_000)]
+    nodes = [{"target": op, "outputs": [{"as_tensor": {"name": "out"}}]} for op in ops]
+    sizes = [{"as_expr": {"expr_str": "Symbol(" + "a" * 2_000_000}}]
+    record_of(tmp_path / "input", json.dumps({"nodes": nodes, "tensor_values": {"out": {"sizes": sizes}}}))
+    graph = open_profile([tmp_path / "input"]).default_method.graph
+    assert graph.values.shape[0] == ("Symbol(" + "a" * 16_377,)
+    assert [kind_of(op) for op in graph.op] == ops
+    assert {category_of(op) for op in graph.op} == {OTHER}

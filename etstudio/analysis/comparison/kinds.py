@@ -35,7 +35,7 @@ def kind_of(op: str) -> str:
     """One name for the operators that do the same job, such as linear, addmm and mm."""
     if categories.category_of(op) == categories.CONVOLUTION:
         return "convolution"
-    match = _SPELLING.fullmatch(family(op))
+    match = _SPELLING.fullmatch(family(op)) if len(op) <= categories.LONGEST_OP else None
     bare = match[1] if match and match[1] else op
     return _PLAINER.get(bare, bare)
 

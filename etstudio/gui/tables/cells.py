@@ -16,6 +16,7 @@ MARK_PX = 9  # a colour mark with its gap
 _BAR_HEIGHT_PX = 3
 _WIDEST_BAR_DETAIL = "<0.1%"
 _DETAIL_SCALE = 0.9
+_LONGEST_END = 200
 _PATH = re.compile(r"…?\w+(\.\w+)+")
 _INDEXED = re.compile(r"…?\w+\.\d")
 _BETWEEN_INDICES = re.compile(r"(?<=\d)\.[^\d.]+\.(?=\d)")
@@ -107,6 +108,8 @@ def _elided(metrics: QFontMetrics, text: str, width_px: int) -> str:
 
     Else a name loses its middle, and a sentence its end.
     """
+    if len(text) > 2 * _LONGEST_END:  # Each step below measures all of it.
+        text = f"{text[:_LONGEST_END]}…{text[-_LONGEST_END:]}"
     while _PATH.fullmatch(text) and not _INDEXED.match(text) and metrics.horizontalAdvance(text) >= width_px:
         text = "…" + text.partition(".")[2]
     while " " not in text and _BETWEEN_INDICES.search(text) and metrics.horizontalAdvance(text) >= width_px:
