@@ -1,18 +1,20 @@
 """ETDump: the runtime's events, gathered into columns."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from etstudio.errors import FormatError
-from etstudio.model.columns import Ints, offsets_of
+from etstudio.model.columns import NONE, Flags, Ints, offsets_of
 from etstudio.model.trace import Trace
 from etstudio.readers import console_log, limits
 from etstudio.readers.flatbuffer import Buffer, Tables, decoded_names, number_at
 
 _IDENTIFIER = b"ED00"
-_CHUNK_EVENTS = 32_768  # keeps the temporary columns in the cache
+_CHUNK_EVENTS = 65_536  # keeps the temporary columns in the cache
+_THREADED_EVENTS = 250_000
 _COLUMN_TYPES = {
     "name": np.int32,
     "has_delegate_id": np.bool_,
@@ -22,6 +24,14 @@ _COLUMN_TYPES = {
     "start": np.int64,
     "end": np.int64,
 }
+
+
+class _Chunk(NamedTuple):
+    columns: dict[str, NDArray[Any]]  # of its profile events
+    names: dict[bytes, int]
+    blobs: dict[bytes, int]
+    is_profile: Flags
+    logs_tensors: bool
 
 
 def is_dump(head: bytes) -> bool:
@@ -54,16 +64,17 @@ def read_dump(data: Buffer) -> Trace:
     names: dict[bytes, int] = {}
     blobs: dict[bytes, int] = {}
     count, logs_tensors = 0, False
-    for first in range(0, len(events), _CHUNK_EVENTS):
-        chunk = events[first : first + _CHUNK_EVENTS]
-        timed = chunk.table(0)
-        kept = is_profile[first : first + _CHUNK_EVENTS] = timed.present
-        if not kept.all():
-            logs_tensors |= bool(chunk.table(2).present.any())
-            timed = timed[kept]
-        for name, column in _profile_columns(timed, names, blobs).items():
-            columns[name][count : count + len(timed)] = column
-        count += len(timed)
+    for first, chunk in zip(range(0, len(events), _CHUNK_EVENTS), _read_chunks(events), strict=True):
+        is_profile[first : first + _CHUNK_EVENTS] = chunk.is_profile
+        logs_tensors |= chunk.logs_tensors
+        pooled = {
+            "name": _in_pool(chunk.columns["name"], chunk.names, names),
+            "metadata": _in_pool(chunk.columns["metadata"], chunk.blobs, blobs),
+        }
+        end = count + len(pooled["name"])
+        for name, column in (chunk.columns | pooled).items():
+            columns[name][count:end] = column
+        count = end
     kept_columns = {name: column[:count] for name, column in columns.items()}
     return Trace(
         block_names=blocks.strings(0),
@@ -73,6 +84,33 @@ def read_dump(data: Buffer) -> Trace:
         logs_tensors=logs_tensors,
         **kept_columns,
     )
+
+
+def _read_chunks(events: Tables) -> Iterator[_Chunk]:
+    """Gathering waits on memory, and numpy lets go of the GIL meanwhile, so a second thread pays."""
+    parts = (events[first : first + _CHUNK_EVENTS] for first in range(0, len(events), _CHUNK_EVENTS))
+    if len(events) < _THREADED_EVENTS:
+        yield from map(_read_chunk, parts)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(2) as threads:
+        yield from threads.map(_read_chunk, parts)
+
+
+def _read_chunk(events: Tables) -> _Chunk:
+    timed = events.table(0)
+    is_profile, logs_tensors = timed.present, False
+    if not is_profile.all():
+        timed, logs_tensors = timed[is_profile], bool(events.table(2).present.any())
+    names: dict[bytes, int] = {}
+    blobs: dict[bytes, int] = {}
+    return _Chunk(_profile_columns(timed, names, blobs), names, blobs, is_profile, logs_tensors)
+
+
+def _in_pool(codes: Ints, own: dict[bytes, int], pool: dict[bytes, int]) -> Ints:
+    """From a chunk's own numbers to those of the whole dump."""
+    return np.array([*(pool.setdefault(text, len(pool)) for text in own), NONE], np.int32).take(codes)
 
 
 def _profile_columns(
