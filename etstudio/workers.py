@@ -28,7 +28,7 @@ from etstudio.startup import BLAS_THREADS
 
 _SIZE = struct.Struct("<Q")
 _LARGE_BYTES = 1 << 18
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 20
 _PR_SET_PDEATHSIG = 1
 
 
@@ -200,7 +200,12 @@ def _messages(channel: socket.socket) -> Iterator[Any]:
         parts = []
         for (size,) in _SIZE.iter_unpack((yield from _read(channel, count * _SIZE.size))):
             parts.append((yield from _read(channel, size)))
-        yield pickle.loads(parts.pop(0), buffers=parts)
+        yield _decode(parts.pop(0), parts)
+
+
+@no_collection()
+def _decode(pickled: memoryview, large: list[memoryview]) -> Any:
+    return pickle.loads(pickled, buffers=large)
 
 
 def _read(channel: socket.socket, size: int) -> Generator[None, None, memoryview]:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from etstudio.analysis.timing import Timing
-from etstudio.model.columns import NONE, Flags, Ints, ints
+from etstudio.model.columns import NONE, Flags, Ints, among, ints
 from etstudio.model.profile import InstructionKind, Method, Part
 
 
@@ -46,7 +46,7 @@ def select_module(method: Method, path: str) -> Selection:
 def select_events(method: Method, instructions: Iterable[int] = (), kernels: Iterable[int] = ()) -> Selection:
     """Whole instructions, partitions among them, and single kernels."""
     whole = _distinct(instructions)
-    inside = np.flatnonzero(np.isin(method.kernels.instruction, whole))
+    inside = np.flatnonzero(among(method.kernels.instruction, whole))
     chosen = _distinct(np.concatenate([inside, ints(list(kernels))]))
     nodes = np.concatenate([method.instructions.nodes.gather(whole), method.kernels.nodes.gather(chosen)])
     return Selection("instructions" if whole else "kernels", _distinct(nodes), whole, chosen)
@@ -93,7 +93,7 @@ def select_hottest(timing: Timing) -> Selection:
 
 def selected_homes(method: Method, selection: Selection) -> Flags:
     homes = method.homes
-    return np.isin(homes.instruction, selection.instructions) | np.isin(homes.kernel, selection.kernels)
+    return among(homes.instruction, selection.instructions) | among(homes.kernel, selection.kernels)
 
 
 def touched_partitions(method: Method, selection: Selection) -> tuple[int, ...]:

@@ -79,7 +79,7 @@ class Axis(pg.AxisItem):
         gap_px = metrics.height() + 6
         if self.orientation != "left":  # By the longest label that a close step would give.
             labels = self._marks(low, high, length_px / 40).values()
-            gap_px = max(map(metrics.horizontalAdvance, labels), default=0) + 24
+            gap_px = metrics.horizontalAdvance(max(labels, key=len, default="")) + 24
         self._labels = self._marks(low, high, length_px / gap_px)
         return [(gap_px, list(self._labels))]
 

@@ -39,7 +39,7 @@ TABS = {
 }
 _AREAS = ("left", "centre", "right", "bottom")  # in the order that the keyboard visits them
 _LAYOUT_VERSION = 1
-_TURN_S = 0.03
+_TURN_S = 0.008  # Painting what a turn released takes several times as long.
 
 
 class _Page(QWidget):

@@ -13,6 +13,7 @@ from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.wording import short_module
 from etstudio.layout.flow import Flow
 from etstudio.layout.grouping import Grouping, GroupKind, Key, drawing_order, nestings, shared_nesting
+from etstudio.model.columns import Ints, ints
 from etstudio.model.profile import Method
 
 MOST_BOXES = 150  # in one group: Graphviz slows down sharply above this
@@ -27,6 +28,15 @@ class Group:
     title: str = ""  # of a module
     is_part: bool = False  # of a module or a partition that is drawn as several groups
     children: "list[Child] | None" = field(default=None, repr=False)
+
+    @cached_property
+    def node_column(self) -> Ints:
+        """`nodes`, to index with."""
+        return ints(self.nodes)
+
+    @cached_property
+    def node_set(self) -> frozenset[int]:
+        return frozenset(self.nodes)
 
 
 Child = Group | int  # or a node
@@ -68,7 +78,7 @@ class Outline:
         group: Group | None = self.root
         while group:
             yield group
-            group = next((inner for inner in self.subgroups(group) if node in inner.nodes), None)
+            group = next((inner for inner in self.subgroups(group) if node in inner.node_set), None)
 
     def _split(self, group: Group) -> list[Child]:
         if all(len(self._nestings[node]) == group.depth for node in group.nodes):

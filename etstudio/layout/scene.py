@@ -66,7 +66,7 @@ class Scene:
         boxes = np.full(len(self.outline.method.graph), NONE)
         for group, box in self.box_of_group.items():
             if self.kind[box] == BoxKind.CLOSED:
-                boxes[group.nodes] = box
+                boxes[group.node_column] = box
         own = np.flatnonzero(self.kind == BoxKind.NODE)
         boxes[self.node[own]] = own
         return boxes

@@ -1,6 +1,6 @@
 """The column types that the model is made of. In a column of indices, -1 means none."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self, TypeVar
@@ -39,6 +39,16 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As np.unique, which takes three times as long and imports numpy.ma."""
     ordered = np.sort(values)
     return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def among(values: Ints, wanted: Collection[int]) -> Flags:
+    """As np.isin, which takes long to start when few are wanted, as after most clicks."""
+    if len(wanted) > 4:
+        return np.isin(values, list(wanted))
+    found = np.zeros(len(values), bool)
+    for each in wanted:
+        found |= values == int(each)
+    return found
 
 
 def sum_by(groups: Ints, values: Ints, size: int) -> Ints:

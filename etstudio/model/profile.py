@@ -293,5 +293,9 @@ class Profile:
         return max(self.methods, key=lambda m: (not m.is_constant, int(m.runs.ticks.sum()), len(m.graph)))
 
     @property
+    def logs_tensors(self) -> bool:
+        return any(notice.code == "inflated-times" for notice in self.notices)
+
+    @property
     def is_mismatched(self) -> bool:
         return any(notice.code == "mismatch" for notice in self.notices)

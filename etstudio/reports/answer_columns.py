@@ -9,7 +9,7 @@ from etstudio.analysis.partitions import Partition
 from etstudio.analysis.units import UNKNOWN, TimeFormat, bytes_text, percent_text
 from etstudio.model.columns import Floats
 from etstudio.reports.colours import backend_colour
-from etstudio.reports.columns import Column
+from etstudio.reports.columns import Column, LazyTexts
 
 _OVERHEAD = "The part of its call outside its kernels. Unknown if the backend logs no kernels."
 _BORDER = "Bytes of the tensors that {} it, without weights. Unknown with dynamic shapes."
@@ -29,7 +29,7 @@ def two_lines(columns: list[Column]) -> list[Column]:
     name, time, share, *rest = columns
     if not time.bar:
         return columns
-    return [name, replace(time, details=[share.text(row) for row in range(len(share.values))]), *rest]
+    return [name, replace(time, details=LazyTexts(len(share.values), share.text)), *rest]
 
 
 def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:

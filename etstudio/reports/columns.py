@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,20 @@ from etstudio.model.columns import Floats, Ints, ints
 from etstudio.sorting import natural_key
 
 _MEASURED_ROWS = 40
+
+
+class LazyTexts(Sequence[str]):
+    """Each is made when it is read: a window shows few of a table's rows."""
+
+    def __init__(self, size: int, make: Callable[[int], str]) -> None:
+        self._rows, self._make = range(size), cache(make)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: Any) -> Any:
+        chosen = self._rows[rows]
+        return list(map(self._make, chosen)) if isinstance(chosen, range) else self._make(chosen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +63,15 @@ class Column:
 
     def wide_texts(self) -> list[str]:
         """A few texts among which the widest is likely to be."""
+        details = self.details or ()
         if self.number_text:
             order = self.order(descending=True)
             rows = [*order[:: len(order) // _MEASURED_ROWS + 1], *order[-1:]]
             texts = [self.text(row) for row in rows]
+            details = [details[row] for row in rows] if isinstance(details, LazyTexts) else details
         else:
             texts = sorted(set(self.values), key=len)[-_MEASURED_ROWS:]
-        return texts + ([] if self.details is None else [max(self.details, key=len, default="")])
+        return texts + ([] if self.details is None else [max(details, key=len, default="")])
 
     @cached_property
     def _numbers(self) -> Floats:

@@ -108,7 +108,8 @@ class BySum(Colouring):
         return _by_box(scene, self.node_heat, np.fmax)
 
     def _group_heat(self, group: Group, hottest_inside: float) -> float:
-        return max(self.value(group), hottest_inside) if self.has_value(group) else hottest_inside
+        value = self.value(group)
+        return hottest_inside if math.isnan(value) else max(value, hottest_inside)
 
 
 class ByTime(BySum):

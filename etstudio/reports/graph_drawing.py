@@ -11,7 +11,7 @@ from etstudio.layout.grouping import Grouping, GroupKind
 from etstudio.layout.outline import Group
 from etstudio.layout.placement import HEADER_PX, LANE
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.columns import NONE, Floats, Ints, distinct
+from etstudio.model.columns import NONE, Floats, Ints, among, distinct
 from etstudio.model.profile import ABSORBED, CPU, NodeStatus
 from etstudio.reports.colours import Colours, backend_colour, mix
 from etstudio.reports.graph_colouring import Colouring, agreed_by_box
@@ -78,11 +78,13 @@ class Drawing:
         self.edge_colour = mix(colours.border, colours.muted, 0.6)
         self._method, self._remark = scene.outline.method, remark
         links = self._method.links
-        self.partition = agreed_by_box(scene, np.where(links.instruction == NONE, np.nan, links.partition))
-        is_idle = np.isin(
-            links.status, (*ABSORBED, NodeStatus.NOT_RUN) if len(self._method.runs) else ABSORBED
+        self.partition = (
+            agreed_by_box(scene, np.where(links.instruction == NONE, np.nan, links.partition))
+            if self._method.partitions
+            else np.full(len(scene), NONE)
         )
-        self._is_idle = np.append(is_idle, False)[scene.node]
+        idle = (*ABSORBED, NodeStatus.NOT_RUN) if len(self._method.runs) else ABSORBED
+        self._is_idle = among(np.append(links.status, NONE)[scene.node], idle)
         self._words: dict[int, _Words] = {}
         self._mixes: dict[int, list[tuple[str, int]]] = {}
 
@@ -130,7 +132,7 @@ class Drawing:
     def boxes(self, surface: Surface, boxes: Ints) -> None:
         colours, (palette, shade, _) = self.colours, self.shading
         for box, rect in self._rects(boxes):
-            kind, fill = self.scene.kind[box], palette[shade[box]]
+            kind, fill = self.scene.kind.item(box), palette[shade.item(box)]
             if kind == BoxKind.PORT:
                 surface.box(rect, (rect[3] - rect[1]) / 2, colours.raised, colours.border)
                 continue
@@ -140,7 +142,7 @@ class Drawing:
     def words(self, surface: Surface, boxes: Ints, view: Rect, with_details: bool = True) -> None:
         """The heading of an open group keeps within `view`."""
         for box, (left, top, right, bottom) in self._rects(boxes):
-            kind, words = self.scene.kind[box], self._words_of(box)
+            kind, words = self.scene.kind.item(box), self._words_of(box)
             if kind == BoxKind.PORT:
                 if with_details:
                     span = (left + 4, right - 4)

@@ -8,6 +8,7 @@ from etstudio.analysis import timing
 from etstudio.analysis.alignment import exported
 from etstudio.analysis.hot_spots import table
 from etstudio.analysis.loading import open_profile
+from etstudio.analysis.timeline import tracks
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.opening import groundwork
 from etstudio.layout import outline
@@ -15,7 +16,9 @@ from tests.gui.driving import drop, wait_until
 from tests.support import files
 
 
-@pytest.mark.parametrize("slow", [timing.Timing, exported._Layout, table.HotSpots, outline.Outline])
+@pytest.mark.parametrize(
+    "slow", [timing.Timing, exported._Layout, table.HotSpots, outline.Outline, tracks.Tracks]
+)
 def test_the_first_views_find_their_slow_work_done(window, monkeypatch, slow):
     threads, make = [], slow.__init__
 

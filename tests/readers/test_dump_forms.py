@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 import etstudio
+from etstudio.readers import etdump
 from tests import dumps
 from tests.support import DUMP, FIXTURES, RECORD, files
 
@@ -155,3 +156,19 @@ def test_missing_file_and_empty_folder(tmp_path):
         etstudio.load(tmp_path / "gone")
     with pytest.raises(etstudio.InputError, match="holds no ETRecord"):
         etstudio.load(tmp_path)
+
+
+def test_a_dump_read_in_chunks_on_threads_equals_one_read_whole(monkeypatch):
+    def columns(trace):
+        blobs = [*trace.metadata_blobs, b""]
+        texts = [trace.names[at] for at in trace.name], [blobs[at] for at in trace.metadata]
+        numbers = trace.block_offsets, trace.instruction, trace.start, trace.end, trace.has_delegate_id
+        return *texts, *(column.tolist() for column in numbers), trace.logs_tensors
+
+    dumps = [
+        (FIXTURES / name).read_bytes() for name in ("tensors_int8/run.etdp", "forms/synthetic_coreml.etdp")
+    ]
+    whole = [columns(etdump.read_dump(data)) for data in dumps]
+    monkeypatch.setattr(etdump, "_CHUNK_EVENTS", 7)
+    monkeypatch.setattr(etdump, "_THREADED_EVENTS", 0)
+    assert [columns(etdump.read_dump(data)) for data in dumps] == whole

@@ -46,7 +46,7 @@ class ExportedAlignment(Alignment):
         if partition == IN_FRAMEWORK:
             cell = Cell("Overhead", backend=OVERHEAD)
         elif partition == ON_CPU:
-            calls = self.rows.items(self.rows.members(row), RIGHT)
+            calls = self.rows.has_items(self.rows.members(row), RIGHT)
             cell = Cell(CPU_OPERATORS if calls else "No instruction", backend=CPU if calls else OVERHEAD)
         else:
             nodes = int(instructions.nodes.counts[partition])

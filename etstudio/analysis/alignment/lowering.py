@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.records import Untracked
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Method, NodeStatus
 
@@ -25,7 +26,7 @@ class Kind(IntEnum):
     STRETCH = 5  # a partition, ON_CPU or IN_FRAMEWORK
 
 
-class Item(NamedTuple):
+class Item(Untracked, frozen=True):
     """`number` is a node, a kernel or an instruction."""
 
     kind: Kind

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.alignment.lowering import Item, Kind
+from etstudio.analysis.records import Untracked
 from etstudio.analysis.selection import Selection, select_events, select_nodes
 from etstudio.analysis.timing import Timing
-from etstudio.model.columns import NONE, Flags, Floats, Ints, ints
+from etstudio.model.columns import NONE, Flags, Floats, Ints, among, ints
 from etstudio.model.profile import Method, Part
 
 LEFT, RIGHT = 0, 1
@@ -26,14 +26,14 @@ class RowKind(IntEnum):
     CHANGE = 5  # what differs between A and B in the row above
 
 
-class Row(NamedTuple):
+class Row(Untracked, frozen=True):
     kind: RowKind
     left: Item | None = None
     right: Item | None = None
     span: int = 0  # the rows after a heading or a fold that belong to it
 
 
-class Ribbon(NamedTuple):
+class Ribbon(Untracked, frozen=True):
     """Joins two ranges of rows."""
 
     left: range
@@ -51,9 +51,10 @@ class Rows:
         self.fold: Ints = np.full(len(rows), NONE)  # the fold that hides each row
         for fold in np.flatnonzero(self.kind == RowKind.FOLD).tolist():
             self.fold[fold + 1 : fold + 1 + rows[fold].span] = fold
-        items = [item or (NONE, NONE) for row in rows for item in (row.left, row.right)]
-        self._item_kind = ints([item[0] for item in items]).reshape(-1, 2)
-        self._number = ints([item[1] for item in items]).reshape(-1, 2)
+        self.ribbon_starts = ints([ribbon.left.start for ribbon in ribbons])
+        items = [item for row in rows for item in (row.left, row.right)]
+        self._item_kind = _pairs([item.kind if item else NONE for item in items])
+        self._number = _pairs([item.number if item else NONE for item in items])
         self._item_kind[~self.is_cells] = NONE
 
     def __len__(self) -> int:
@@ -86,11 +87,14 @@ class Rows:
     def items(self, rows: Iterable[int], column: int) -> list[Item]:
         return [item for row in rows if self.is_cells[row] and (item := self.item(row, column))]
 
+    def has_items(self, rows: range, column: int) -> bool:
+        return bool((self._item_kind[rows.start : rows.stop, column] != NONE).any())
+
     def heading_of(self, row: int) -> int:
         return int(self.headings[np.searchsorted(self.headings, row, side="right") - 1])
 
     def headings_of(self, column: int, partitions: Sequence[int]) -> Ints:
-        return self.headings[np.isin(self._number[self.headings, column], partitions)]
+        return self.headings[among(self._number[self.headings, column], partitions)]
 
     def has(self, column: int, kind: Kind) -> Flags:
         has: Flags = self._item_kind[:, column] == kind
@@ -117,12 +121,17 @@ class Rows:
         """The rows whose item is selected, and the folds that hide one."""
         kinds, numbers = self._item_kind[:, column], self._number[:, column]
         lit: Flags = (
-            ((kinds == Kind.NODE) & np.isin(numbers, selection.nodes))
-            | ((kinds == Kind.KERNEL) & np.isin(numbers, selection.kernels))
-            | (np.isin(kinds, (Kind.INSTRUCTION, Kind.REST)) & np.isin(numbers, selection.instructions))
+            (among(kinds, [Kind.NODE]) & among(numbers, selection.nodes))
+            | (among(kinds, [Kind.KERNEL]) & among(numbers, selection.kernels))
+            | (among(kinds, [Kind.INSTRUCTION, Kind.REST]) & among(numbers, selection.instructions))
         )
         lit[self.fold[lit & (self.fold != NONE)]] = True
         return lit
+
+
+def _pairs(numbers: list[int]) -> Ints:
+    """Rows by columns, laid out to be read a column at a time."""
+    return np.asfortranarray(np.array(numbers, np.int32).reshape(-1, 2))
 
 
 def work_ticks(timing: Timing) -> dict[Kind, Floats]:

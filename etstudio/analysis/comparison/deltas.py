@@ -56,6 +56,8 @@ def _module_times(timing: Timing) -> dict[str, float]:
     is_hidden = timing.method.links.status == NodeStatus.IN_PARTITION
     times = {"": float(np.nansum(timing.typical_nodes)), **timing.typical_modules}
     modules = {"": list(range(len(is_hidden))), **timing.method.graph.modules}
+    hides_any = is_hidden.any()
     return {
-        path: np.nan if is_hidden[nodes].any() else times.get(path, 0.0) for path, nodes in modules.items()
+        path: np.nan if hides_any and is_hidden[nodes].any() else times.get(path, 0.0)
+        for path, nodes in modules.items()
     }

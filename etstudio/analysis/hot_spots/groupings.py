@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from etstudio.analysis.categories import category_of
 from etstudio.analysis.hot_spots.homes import Home, Kind
+from etstudio.analysis.records import Untracked
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import DELEGATE_OVERHEAD, kernel_label, source_text
@@ -13,7 +14,7 @@ from etstudio.model.graph import Frame
 from etstudio.model.profile import Method
 
 
-class Label(NamedTuple):
+class Label(Untracked, frozen=True):
     name: str
     detail: str = ""  # "" leaves it to the table, which counts what the row holds
     key: Hashable = None  # keeps rows of one name apart

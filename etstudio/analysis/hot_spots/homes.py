@@ -1,10 +1,11 @@
 """What each home of a method is, in the user's words."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from etstudio.analysis.records import Untracked
 from etstudio.analysis.sharing import kept_with_argument
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.model.profile import Method, Part
@@ -21,7 +22,7 @@ class Kind(StrEnum):
     FRAMEWORK = "framework"
 
 
-class Home(NamedTuple):
+class Home(Untracked, frozen=True):
     kind: Kind
     op: str  # bare; a kernel's title where that is all there is; "" for what is no operator
     backend: str  # its title, "CPU" or OVERHEAD
@@ -68,6 +69,6 @@ def _with_numbers(method: Method, homes: list[Home]) -> list[Home]:
         owners = alike.setdefault((module, home.op), {}) if home.kind in (Kind.NODE, Kind.INSERTED) else {}
         places.append((owners, owners.setdefault(owner, len(owners) + 1)))
     return [
-        Home(*home[:-1], number) if len(owners) > 1 else home
+        replace(home, number=number) if len(owners) > 1 else home
         for home, (owners, number) in zip(homes, places, strict=True)
     ]

@@ -35,10 +35,6 @@ class BufferSearch(NamedTuple):
     options: tuple[InputFile, ...] = ()
 
 
-def logs_tensors(profile: Profile) -> bool:
-    return any(notice.code == "inflated-times" for notice in profile.notices)
-
-
 def tensor_log_of(dump: InputFile) -> TensorLog:
     with opened(dump) as data:
         return read_tensor_log(data)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etstudio.analysis.tensors.buffers import BufferSearch, logs_tensors, opened_buffer
+from etstudio.analysis.tensors.buffers import BufferSearch, opened_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, TensorSource
 from etstudio.analysis.tensors.values import Array, Summary, has_nan, read_values, summarise
 from etstudio.model.profile import Method, Profile
@@ -39,7 +39,7 @@ class Study(NamedTuple):
 
 def run_tensors(profile: Profile, method: Method, run: int = 0) -> RunTensors:
     """`run` counts the runs that log tensors, and stops at the last."""
-    if not logs_tensors(profile) or not (source := TensorSource(profile, method)).runs:
+    if not profile.logs_tensors or not (source := TensorSource(profile, method)).runs:
         return RunTensors()
     run = min(run, len(source.runs) - 1)
     chosen = source.runs[run]

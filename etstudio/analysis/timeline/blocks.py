@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Ints
 from etstudio.model.profile import BlockKind, Method, Profile
@@ -22,6 +23,7 @@ class Standing(IntEnum):
     NO_RUN = 7
 
 
+@shared_while_held
 def block_standings(profile: Profile, timing: Timing) -> Ints:
     blocks = profile.blocks
     of_run = np.where(timing.method.runs.is_warmup, Standing.WARM_UP, Standing.SKIPPED)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timeline.blocks import block_title
 from etstudio.analysis.timeline.module_levels import ModuleLevels
 from etstudio.analysis.timeline.spans import Span, Spans, Track
@@ -152,6 +153,9 @@ class Tracks:
         if not depth and any(self.profile.methods[place].partitions for place in self._events):
             return [Row(Track.KERNELS, note="The backend logged no events inside its calls.")]
         return [Row(Track.KERNELS, level) for level in range(depth)]
+
+
+tracks_of = shared_while_held(Tracks)
 
 
 def _why_little(profile: Profile, has_instructions: bool) -> str:

@@ -1,11 +1,13 @@
 """A graph as plain blocks of colour, for the minimap and for a view from far away."""
 
+from functools import lru_cache
+
 import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
 from etstudio.layout.scene import BoxKind
-from etstudio.model.columns import Flags, Floats, Ints, distinct, ints
+from etstudio.model.columns import Flags, Floats, Ints, ints
 from etstudio.reports.colours import mix
 from etstudio.reports.graph_drawing import Drawing
 
@@ -25,13 +27,14 @@ def paint_blocks(
     solid = np.flatnonzero((kind == BoxKind.NODE) | (kind == BoxKind.CLOSED))
     shades = shade[boxes[solid]] if lit is None else np.where(lit[boxes[solid]], shade[boxes[solid]], 0)
     kept = _one_to_a_cell(rects_px[solid], shades)
-    for each in distinct(shades[kept]).tolist():
-        # With no outline, a pale box would vanish.
-        colour = mix(palette[each], colours.muted, 0.3 * (1 - each / len(palette)))
-        _fill(painter, rects_px[solid[kept[shades[kept] == each]]], colour)
+    kept = kept[np.argsort(shades[kept], kind="stable")]
+    for rect, each in zip(_whole_pixels(rects_px[solid[kept]]), shades[kept].tolist(), strict=True):
+        painter.fillRect(*rect, _block_colour(palette[each], colours.muted, each / len(palette)))
 
 
 def paint_marks(painter: QPainter, rects_px: Floats, colour: str) -> None:
+    if not len(rects_px):
+        return
     kept = _one_to_a_cell(rects_px, np.zeros(len(rects_px), np.int64))
     painter.setPen(QColor(colour))
     painter.drawRects(_qt_rects(rects_px[kept] + [-1, -1, 0, 0]))
@@ -43,13 +46,18 @@ def _one_to_a_cell(rects_px: Floats, rank: Ints) -> Ints:
     return order[np.unique((cells[:, 1] * 2**24 + cells[:, 0])[order], return_index=True)[1]]
 
 
-def _fill(painter: QPainter, rects_px: Floats, colour: str) -> None:
-    fill = QColor(colour)
-    for rect in _qt_rects(rects_px):
-        painter.fillRect(rect, fill)
+@lru_cache(maxsize=512)
+def _block_colour(fill: str, muted: str, strength: float) -> QColor:
+    """With no outline, a pale box would vanish."""
+    return QColor(mix(fill, muted, 0.3 * (1 - strength)))
 
 
 def _qt_rects(rects_px: Floats) -> list[QRect]:
-    rects = np.clip(rects_px, -4, 2**14)
-    corners, sizes = np.round(rects[:, :2]), np.maximum(np.round(rects[:, 2:] - rects[:, :2]), _CELL_PX - 1)
-    return [QRect(*rect) for rect in ints(np.hstack([corners, sizes])).tolist()]
+    return [QRect(*rect) for rect in _whole_pixels(rects_px)]
+
+
+def _whole_pixels(rects_px: Floats) -> list[tuple[int, int, int, int]]:
+    """Corners and sizes."""
+    rects = rects_px.clip(-4, 2**14)
+    rects[:, 2:] = np.maximum(rects[:, 2:] - rects[:, :2], _CELL_PX - 1)
+    return list(map(tuple, ints(rects.round()).tolist()))

@@ -38,7 +38,7 @@ class Colourings(QObject):
             "backend": bool((method.links.instruction != NONE).any()),
             "dtype": True,
             "memory": method.plan is not None,
-            "accuracy": pair is not None and self._both_log_tensors(),
+            "accuracy": pair is not None and all(own.logs_tensors for own in self._state.profiles.values()),
         }
         return [name for name, is_offered in has_data.items() if is_offered]
 
@@ -59,11 +59,6 @@ class Colourings(QObject):
             nodes, modules = graph_deltas(pair, state.side), module_deltas(pair, state.side)
             return by.ByChange(timing.method, nodes, state.time_format.change, modules)
         return self._by_accuracy() if name == "accuracy" else times
-
-    def _both_log_tensors(self) -> bool:
-        from etstudio.analysis.tensors import logs_tensors
-
-        return all(logs_tensors(profile) for profile in self._state.profiles.values())
 
     def _by_accuracy(self) -> by.Colouring:
         from etstudio.analysis.accuracy import damage, node_sqnr, sqnr_text

@@ -27,6 +27,7 @@ class Look:
     colouring: Colouring = field(default_factory=Colouring)
     timing: Timing | None = None  # None for a graph that no instruction runs
     time_format: TimeFormat = field(default_factory=TimeFormat)
+    _remarks: dict[str, str] = field(default_factory=dict, init=False)
 
     def drawing(self, scene: Scene) -> Drawing:
         return Drawing(scene, self.colouring, self.colours, self._remark)
@@ -57,8 +58,11 @@ class Look:
     def _remark(self, group: Group) -> str:
         if not (twins := self.twins(group)):
             return ""
-        times = self._twin_times(group)
-        return f"{len(twins)} alike" + (f", {_against_median(times)}" if times and times.median else "")
+        if group.key.name not in self._remarks:
+            times = self._twin_times(group)
+            against = f", {_against_median(times)}" if times and times.median else ""
+            self._remarks[group.key.name] = f"{len(twins)} alike{against}"
+        return self._remarks[group.key.name]
 
     def _group_lines(self, drawing: Drawing, box: int, group: Group) -> list[str]:
         kind, name, owner = group.key

@@ -8,9 +8,10 @@ from PySide6.QtGui import QPainter
 from etstudio.gui.graph.blocks import paint_blocks, paint_marks
 from etstudio.gui.graph.camera import Camera
 from etstudio.gui.graph.surface import QtSurface
+from etstudio.layout.captions import GROUP_HEIGHT_PX
 from etstudio.layout.placement import LANE
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.columns import Flags, Floats, Ints
+from etstudio.model.columns import Flags, Floats, Ints, among
 from etstudio.reports.graph_drawing import RADIUS_PX, Drawing, Rect, grown
 
 _DETAILS_ZOOM = 0.62
@@ -50,7 +51,8 @@ def paint_graph(painter: QPainter, drawing: Drawing, marks: Marks, camera: Camer
         _draw_selected_links(surface, drawing, marks.selected, chosen_links)
         drawing.boxes(surface, solid)
         if zoom >= _TITLES_ZOOM:
-            drawing.words(surface, chosen, view, zoom >= _DETAILS_ZOOM)
+            headed = chosen[scene.rects[chosen, 1] > view[1] - GROUP_HEIGHT_PX]
+            drawing.words(surface, headed, view, zoom >= _DETAILS_ZOOM)
 
     if marks.lit is None:
         draw(boxes, links)
@@ -87,7 +89,7 @@ def _draw_selected_links(surface: QtSurface, drawing: Drawing, selected: Flags, 
     if len(boxes) != 1:
         return
     box, source, target = boxes[0], scene.link_source[links], scene.link_target[links]
-    feeds = np.isin(source, scene.link_source[scene.link_target == box])
+    feeds = among(source, scene.link_source[scene.link_target == box].tolist())
     leads_here = (target == box) | (feeds & (target == LANE) & (scene.links[links, 4] < scene.rects[box, 1]))
     drawing.links(surface, links[(source == box) | leads_here], drawing.colours.accent, 1.6)
     surface.curves(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QBrush, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
+from etstudio.gui.inks import qt_colour
 from etstudio.model.columns import Floats
 from etstudio.reports.graph_drawing import ARROW_PX, Font, Point, Rect, grown
 
@@ -27,7 +28,7 @@ class QtSurface:
         painter, area = self._painter, self._clipped(rect)
         if self._zoom < _SMOOTH_ZOOM or area.height() > _LARGE_PX:  # Smooth fills cost by area.
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-            painter.fillRect(area, _colour(fill))
+            painter.fillRect(area, qt_colour(fill))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, self._zoom >= _SMOOTH_ZOOM)
             fill = ""
         if fill or outline:
@@ -73,7 +74,7 @@ class QtSurface:
             if font is not self._font:
                 self._font = font
                 self._painter.setFont(qt_font(font))
-            self._painter.setPen(_colour(colour))
+            self._painter.setPen(qt_colour(colour))
             self._painter.drawText(QPointF(span[0] + align * (span[1] - span[0] - width), baseline), shown)
         return width
 
@@ -102,19 +103,20 @@ def qt_font(font: Font) -> QFont:
 
 @lru_cache(maxsize=8192)
 def fitted(text: str, font: Font, room_px: int) -> tuple[str, float]:
-    metrics = QFontMetricsF(qt_font(font))
-    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, room_px)
-    return (shown, metrics.horizontalAdvance(shown)) if shown == text or len(shown) > 4 else ("", 0.0)
+    if (width := _width(text, font)) <= room_px:
+        return text, width
+    shown = QFontMetricsF(qt_font(font)).elidedText(text, Qt.TextElideMode.ElideRight, room_px)
+    return (shown, _width(shown, font)) if len(shown) > 4 else ("", 0.0)
 
 
-@cache
-def _colour(name: str) -> QColor:
-    return QColor(name)
+@lru_cache(maxsize=8192)
+def _width(text: str, font: Font) -> float:
+    return QFontMetricsF(qt_font(font)).horizontalAdvance(text)
 
 
 @cache
 def _brush(colour: str) -> QBrush:
-    return QBrush(_colour(colour)) if colour else QBrush()
+    return QBrush(qt_colour(colour)) if colour else QBrush()
 
 
 @lru_cache(maxsize=1024)

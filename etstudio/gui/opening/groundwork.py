@@ -15,6 +15,8 @@ from etstudio.analysis.alignment.exported import exported_rows
 from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.graph.twins import identical_modules
 from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.timeline.blocks import block_standings
+from etstudio.analysis.timeline.tracks import tracks_of
 from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.errors import InputError
 from etstudio.layout.grouping import natural_grouping
@@ -22,8 +24,7 @@ from etstudio.layout.opening import first_opening
 from etstudio.layout.outline import outline_of
 from etstudio.model.profile import Profile
 
-_WAIT_S = 0.02  # A small profile is ready by then, and is shown at once.
-_LOOK_EVERY_MS = 5
+_WAIT_S = 0.01  # in each turn of the event loop
 
 
 class Groundwork(QObject):
@@ -33,7 +34,7 @@ class Groundwork(QObject):
         self._thread: threading.Thread | None = None
         self._then: Callable[[], None] | None = None
         self._pause = ExitStack()
-        self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
+        self._timer = QTimer(self, interval=0)
         self._timer.timeout.connect(self._finish)
 
     def start(
@@ -46,7 +47,6 @@ class Groundwork(QObject):
         self._thread = threading.Thread(target=self._held.extend, args=(wanted,), daemon=True)
         self._thread.start()
         self._timer.start()
-        self._finish(_WAIT_S)
 
     def drop(self) -> None:
         """Ends the work after its current step, with nothing to follow, and lets go of the results."""
@@ -54,7 +54,7 @@ class Groundwork(QObject):
         self._finish(wait_s=None)
         self._held.clear()
 
-    def _finish(self, wait_s: float | None = 0) -> None:
+    def _finish(self, wait_s: float | None = _WAIT_S) -> None:
         if self._thread is None:
             return
         self._thread.join(wait_s)
@@ -68,8 +68,10 @@ class Groundwork(QObject):
 
 def _work(profiles: Sequence[Profile], choice: RunChoice, name: str | None) -> Iterator[object]:
     method = profiles[-1].method(name or "") or profiles[-1].default_method
+    yield from (tracks_of(profile) for profile in profiles if len(profile.blocks))
     if len(profiles) == 1:
         yield (timing := timing_of(method, choice)), timing.execute, timing.median_run
+        yield block_standings(profiles[0], timing), timing.split
         yield from _for_graph(timing)
         yield (spots := hot_spots(timing, "hot_spots", None)), spots.details, spots.node_names, spots.stalled
         yield exported_rows(method)
@@ -81,6 +83,8 @@ def _work(profiles: Sequence[Profile], choice: RunChoice, name: str | None) -> I
         yield (comparison := compare_profiles(profiles[0], profiles[1], choice)), comparison.notices
         if pair := comparison.method(method.name, "b"):
             yield pair.largest_change(), pair.node_deltas("b"), pair.culprit
+            yield block_standings(profiles[0], pair.a), block_standings(profiles[1], pair.b)
+            yield pair.a.typical_modules, pair.a.method.graph.modules
             yield from _for_graph(pair.b)
             yield compared_rows(pair) if pair.matching.is_related else exported_rows(method)
 

@@ -60,6 +60,5 @@ def load_source(
         from etstudio.analysis.comparison.borrowing import borrowing_from
 
         profile = borrowing_from(own, lent)
-    graph = profile.default_method.graph
-    _ = graph.is_constant, graph.modules  # They are cached, so they come along and the window need not wait.
+    _ = profile.default_method.graph.is_constant  # It is cached, so it comes along.
     return Loaded(source, profile, own.files, bool(kernel_logs(own.files)))

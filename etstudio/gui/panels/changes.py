@@ -24,6 +24,7 @@ from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
 from etstudio.gui.tables import Column, Table
 from etstudio.gui.text import plain_label
+from etstudio.reports.columns import LazyTexts
 from etstudio.reports.diff_colours import row_colour
 
 
@@ -85,7 +86,7 @@ class ChangesPanel(StateView):
             Column(
                 grouping_title(pair, self.grouping_box.grouping),
                 [pair.short_title(change) for change in changes],
-                details=[_remark(pair, change) for change in changes],
+                details=LazyTexts(len(changes), lambda row: _remark(pair, changes[row])),
                 keywords=[f"{change.title} {VERDICT_TITLES[change.verdict]}" for change in changes],
             ),
             Column(

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from etstudio.analysis.accuracy.examination import Examination, examine
 from etstudio.analysis.accuracy.metrics import DIVERGED_DB, Metrics, sqnr_text
 from etstudio.analysis.sides import opposite
-from etstudio.analysis.tensors.buffers import logs_tensors, with_buffer
+from etstudio.analysis.tensors.buffers import with_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
 from etstudio.analysis.units import percent_text
 from etstudio.gui.jobs import JobRunner
@@ -102,7 +102,7 @@ class TensorsPanel(ContentView):
 
     def _read(self, run: int) -> None:
         state, self.examination = self.state, None
-        if not (state.profile and state.method and logs_tensors(state.profile)):
+        if not (state.profile and state.method and state.profile.logs_tensors):
             self._jobs.close()
             self.say(f"No tensors were logged. {_HOW_TO_LOG}, to see each layer's values and find NaNs.")
             return

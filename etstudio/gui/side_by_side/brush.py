@@ -1,10 +1,12 @@
 """A painter that takes colours by name and fits text, with caches that make a frame cheap."""
 
 from functools import lru_cache
+from math import floor
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QStaticText
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPen, QStaticText
 
+from etstudio.gui.inks import qt_colour
 from etstudio.gui.side_by_side.geometry import Face
 
 _GAP_PX = 8
@@ -16,13 +18,14 @@ _RADIUS_PX = 3
 class Brush:
     def __init__(self, painter: QPainter) -> None:
         self.painter = painter
+        self._face: Face | None = None
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def fill(self, x: float, y: float, width: float, height: float, colour: str) -> None:
-        self.painter.fillRect(QRectF(x, y, width, height), paint(colour))
+        self.painter.fillRect(QRectF(x, y, width, height), qt_colour(colour))
 
     def card(self, box: QRectF, fill: str | None, outline: str | None = None, dashed: bool = False) -> None:
-        self.painter.setBrush(paint(fill) if fill else Qt.BrushStyle.NoBrush)
+        self.painter.setBrush(qt_colour(fill) if fill else Qt.BrushStyle.NoBrush)
         self.painter.setPen(pen(outline, dashed) if outline else Qt.PenStyle.NoPen)
         self.painter.drawRoundedRect(
             box.adjusted(0.5, 0.5, -0.5, -0.5) if outline else box, _RADIUS_PX, _RADIUS_PX
@@ -41,24 +44,21 @@ class Brush:
     ) -> int:
         """`align` is 0 for the left and 1 for the right. Returns the width taken, with a gap after it."""
         room = int(edges[1] - edges[0])
-        if not text or room < min(_SHORTEST_TEXT_PX, width_of(text, face)):
+        if not text or (room < _SHORTEST_TEXT_PX and room < width_of(text, face)):
             return 0
         fitted, width = _fitted(text, face, room, keep_end)
-        self.painter.setFont(face.font)
-        self.painter.setPen(paint(colour))
-        corner = QPointF(round(edges[0] + (room - width) * align), round(baseline - face.ascent_px))
-        self.painter.drawStaticText(corner, fitted)
+        if face is not self._face:
+            self._face = face
+            self.painter.setFont(face.font)
+        self.painter.setPen(qt_colour(colour))
+        left, top = edges[0] + (room - width) * align, baseline - face.ascent_px
+        self.painter.drawStaticText(int(left + 0.5), floor(top + 0.5), fitted)
         return width + _GAP_PX
-
-
-@lru_cache(maxsize=1024)
-def paint(colour: str) -> QColor:
-    return QColor(colour)
 
 
 @lru_cache(maxsize=256)
 def pen(colour: str, dashed: bool = False) -> QPen:
-    made = QPen(paint(colour), 1)
+    made = QPen(qt_colour(colour), 1)
     if dashed:
         made.setDashPattern([2, 3])
     return made

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QFontMetrics
 from etstudio.analysis.alignment.base import Alignment
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
 from etstudio.gui.text import code_font
-from etstudio.model.columns import NONE, Ints, ints, offsets_of
+from etstudio.model.columns import NONE, Ints, offsets_of
 
 MARGIN_PX = 6
 OVERVIEW_PX = 9
@@ -87,7 +87,7 @@ class RowGeometry:
         }
         self.heading_px = self._height_of_kind[RowKind.HEADING]
         self.open_folds: set[int] = set()
-        self._ribbon_starts = ints([ribbon.left.start for ribbon in self._rows.ribbons])
+        self._ribbon_starts = self._rows.ribbon_starts
         # A gap sets off a kernel's fused nodes from those of the next one.
         kinds, starts = self._rows.kind, self._ribbon_starts
         is_crowded = (kinds[starts - 1] == RowKind.BRIEF) | (kinds[starts] == RowKind.BRIEF)

@@ -7,7 +7,8 @@ from PySide6.QtGui import QPainterPath
 
 from etstudio.analysis.alignment.cells import LINK_SIGNS, Cell
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon
-from etstudio.gui.side_by_side.brush import paint, pen
+from etstudio.gui.inks import qt_colour
+from etstudio.gui.side_by_side.brush import pen
 from etstudio.gui.side_by_side.scene import NOTABLE, Canvas
 from etstudio.model.profile import Link
 from etstudio.reports.colours import change_colour
@@ -16,7 +17,9 @@ from etstudio.reports.colours import change_colour
 def draw_ribbon(canvas: Canvas, ribbon: Ribbon) -> None:
     """From nodes to their work, with broken edges if that is inferred; or from A to B, coloured by change."""
     row, lit, (start, end) = ribbon.right.start, canvas.scene.lit, canvas.columns.gutter
-    is_lit = any(lit[rows.start : rows.stop, column].any() for column, rows in enumerate(ribbon))
+    is_lit = (
+        lit[ribbon.left.start : ribbon.left.stop, LEFT].any() or lit[row : ribbon.right.stop, RIGHT].any()
+    )
     left, right = _mouth(canvas, ribbon.left, LEFT), _mouth(canvas, ribbon.right, RIGHT)
     upper, lower = _curve(start, left[0], end, right[0]), _curve(end, right[1], start, left[1])
     band, link = QPainterPath(upper), canvas.alignment.link(row)
@@ -24,12 +27,12 @@ def draw_ribbon(canvas: Canvas, ribbon: Ribbon) -> None:
     upper.addPath(lower)
     if link is None:
         canvas.painter.fillPath(
-            band, paint(change_colour(canvas.colours, 0.7 * canvas.alignment.weights[row]))
+            band, qt_colour(change_colour(canvas.colours, 0.7 * canvas.alignment.weights[row]))
         )
         draw_delta(canvas, row, *canvas.span(row))
         return
     backend, face = (canvas.scene.cell(row, RIGHT) or Cell("")).backend, canvas.faces.plain
-    canvas.painter.fillPath(band, paint(canvas.wash(0.18) if is_lit else canvas.tint(backend, 0.24)))
+    canvas.painter.fillPath(band, qt_colour(canvas.wash(0.18) if is_lit else canvas.tint(backend, 0.24)))
     edge = canvas.colours.accent if is_lit else canvas.tint(backend, 0.9)
     canvas.painter.strokePath(upper, pen(edge, dashed=link != Link.RECORDED))
     baseline = face.baseline(*canvas.span(row))

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
 from etstudio.analysis.timeline.spans import Span
 from etstudio.analysis.units import TimeFormat
-from etstudio.gui.plots import Axis
 from etstudio.gui.timeline.lane import MARKS_PX, Lane
+from etstudio.gui.timeline.ruler import Ruler
 from etstudio.reports.colours import LIGHT, Colours, mix
 
 _MARGIN = 0.012  # Of the range, on each side of what is fitted.
@@ -24,7 +24,7 @@ class TrackCanvas(pg.GraphicsView):
     def __init__(self, parent: QWidget | None = None) -> None:
         self.lanes: list[Lane] = []
         self._box = pg.ViewBox(enableMouse=False, enableMenu=False)
-        self._ruler = Axis("top")
+        self._ruler = Ruler()
         super().__init__(parent)
         self.hovered: tuple[Lane, Span] | None = None
         self.current: tuple[Lane, Span] | None = None  # What the keys step from.
@@ -35,9 +35,9 @@ class TrackCanvas(pg.GraphicsView):
         self._box.disableAutoRange()
         self._box.sigXRangeChanged.connect(self._follow_range)
         self._ruler.linkToView(self._box)
-        self._ruler.setGrid(255)
         self._ruler.setZValue(-1)
-        self._ruler.setStyle(tickFont=self.small_font, tickTextOffset=2, tickAlpha=255)
+        self._ruler.setFont(self.small_font)
+        self._ruler.setGrid(255)
         self.addItem(self._box)
         self.addItem(self._ruler)
 
@@ -64,7 +64,6 @@ class TrackCanvas(pg.GraphicsView):
         for lane in lanes:
             self.addItem(lane)
         self.setBackground(colours.canvas)
-        self._ruler.setPen(colours.canvas)
         self._ruler.setTickPen(mix(colours.canvas, colours.border, 0.45))
         self._ruler.setTextPen(colours.muted)
         self._ruler.show_time(time_format)

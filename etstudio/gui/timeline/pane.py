@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
 from etstudio.analysis.selection import Selection, select_events, select_module, select_range, selected_homes
 from etstudio.analysis.sides import Side
 from etstudio.analysis.timeline.spans import Span, Track
-from etstudio.analysis.timeline.tracks import Tracks
+from etstudio.analysis.timeline.tracks import Tracks, tracks_of
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.state import ViewState
 from etstudio.gui.state_view import StateView
@@ -58,11 +58,11 @@ class TimelinePane(StateView):
         self.view.range_chosen.connect(self._choose_range)
         self.view.nothing_chosen.connect(self._choose_nothing)
         self.view.run_stepped.connect(self._step_run)
-        self.view.range_changed.connect(self.header.update)
         self.header.all_runs.clicked.connect(self._choose_all_runs)
         self.header.fit_run.clicked.connect(self.view.fit_run)
         self.header.fit_all.clicked.connect(self.view.fit_all)
         for strip in self.header.strips:
+            self.view.range_changed.connect(strip.update)
             strip.block_chosen.connect(self._choose_block)
             strip.blocks_dragged.connect(self._choose_runs)
 
@@ -100,7 +100,7 @@ class TimelinePane(StateView):
         for side, timing in sorted(state.timings.items()):
             if len(state.profiles[side].blocks):
                 if side not in self._tracks:
-                    self._tracks[side] = Tracks(state.profiles[side])
+                    self._tracks[side] = tracks_of(state.profiles[side])
                 lanes.append(Lane(side, self._tracks[side], timing, state.colours, state.time_format))
                 lanes[-1].show_run(state.shown_runs.get(side))
                 lanes[-1].title = f"Profile {side.upper()}" if state.comparison else ""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from etstudio.analysis.alignment.cells import Look
 from etstudio.analysis.alignment.exported import ExportedAlignment
 from etstudio.analysis.alignment.lowering import Item, Kind
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
+from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon, RowKind
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_events, select_named
 from etstudio.analysis.timing import Timing
@@ -84,7 +84,7 @@ def test_a_small_model_reads_like_its_lowering():
     assert alignment.cell(3, RIGHT)[1:4] == ("20.8 µs", "NHWC, F32, IGEMM", "18%")
     assert alignment.cell(2, LEFT).aside == "models.py:18"
     assert alignment.cell(1, RIGHT).look == Look.INSERTED
-    assert alignment.rows.ribbons[0] == (range(3, 5), range(3, 4))
+    assert alignment.rows.ribbons[0] == Ribbon(range(3, 5), range(3, 4))
     assert (alignment.link(3), alignment.link(9)) == (Link.INFERRED, Link.RECORDED)
 
 
