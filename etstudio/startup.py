@@ -1,6 +1,7 @@
 """What makes a process of etstudio quick to start and to end."""
 
 import atexit
+import builtins
 import gc
 import os
 
@@ -15,6 +16,14 @@ def import_numpy() -> None:
 
     if not is_chosen:
         del os.environ[BLAS_THREADS]
+
+
+def import_qt() -> None:
+    """Without PySide's import hook, which reads every later module's source to look for `__feature__`."""
+    plain_import = builtins.__import__
+    import PySide6.QtCore  # noqa: F401
+
+    builtins.__import__ = plain_import
 
 
 def skip_last_collection() -> None:

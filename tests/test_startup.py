@@ -15,3 +15,8 @@ def test_later_programs_keep_the_users_blas_threads(chosen):
     environment |= {BLAS_THREADS: chosen} if chosen else {}
     printed = subprocess.check_output([sys.executable, "-c", _PROBE], env=environment, text=True)
     assert printed.strip() == str(chosen)
+
+
+def test_later_imports_do_not_pass_through_pysides_hook():
+    probe = "from etstudio.startup import *; import_qt(); import PySide6.QtGui; print(__import__.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "__import__"

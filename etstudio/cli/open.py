@@ -43,9 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()  # Start-up makes many objects that all stay. The window turns it on again.
     merges = arguments.desktop and not arguments.screenshot
     if not merges:
-        _start_workers(source, arguments)
+        _start_loader(source, arguments)
     startup.import_numpy()
     try:
+        startup.import_qt()
         from etstudio.gui import app
     except ImportError as error:
         cause = f"Qt cannot be loaded ({error}). Install the system libraries that the README lists"
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         return app.run_window(application, _request(source, arguments), arguments.watch)
     if application.hand_over(arguments.files):
         return 0
-    _start_workers(source, arguments)
+    _start_loader(source, arguments)
     return app.run_window(application, None, arguments.watch, arguments.files)
 
 
@@ -85,13 +86,12 @@ def _platforms(arguments: argparse.Namespace) -> str | None:
     return _NO_SCREEN if arguments.screenshot else ";".join([*usable, _NO_SCREEN])
 
 
-def _start_workers(source: Source | None, arguments: argparse.Namespace) -> None:
-    """They work while this process imports Qt and the views."""
+def _start_loader(source: Source | None, arguments: argparse.Namespace) -> None:
+    """It works while this process imports Qt and the views."""
     unit = options.chosen_unit(arguments)
     loader = workers.start_early(LOADER, preload=["etstudio.analysis.loading"])
     if source:
         loader.submit(workers.Call(load_source, (source, unit, ()), with_progress=True))
-    workers.start_early("layout", preload=["etstudio.layout.engine"])
 
 
 def _request(source: Source | None, arguments: argparse.Namespace) -> Request | None:

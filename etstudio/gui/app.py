@@ -11,6 +11,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal, qInstallMessageHa
 from PySide6.QtGui import QAction, QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
+from etstudio import workers
 from etstudio.gui.opening.requests import Request
 from etstudio.version import __version__
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from etstudio.gui.main_window import MainWindow
 
 _LOOK_EVERY_MS = 5
+_HOLD_BACK_MS = 60
 _QUIET_MS = 100  # Files that the desktop sends closer together than this are opened together.
 
 
@@ -71,7 +73,7 @@ def run_window(
     catch_faults(window)
     child(window, QAction, "watch").setChecked(watch)
     application.files_arrived.connect(window.open_from_desktop)
-    window.show()
+    _show(window)
     if arrivals:
         application.take_files(arrivals)
     return application.exec()
@@ -104,6 +106,8 @@ def take_screenshot(request: Request | None, target: Path) -> None:
 
 def _prepared_window(request: Request | None, is_interactive: bool) -> "MainWindow":
     """The views are imported and built while the loader works, and before there is a window to stall."""
+    # Any sooner, it would want a third core.
+    workers.start_early("layout", preload=["etstudio.layout.engine"])
     from etstudio.gui.main_window import MainWindow
     from etstudio.gui.opening.welcome import application_icon
 
@@ -115,6 +119,16 @@ def _prepared_window(request: Request | None, is_interactive: bool) -> "MainWind
     gc.freeze()  # Else each full collection would walk Qt's and pyqtgraph's modules, and stall the window.
     gc.enable()
     return window
+
+
+def _show(window: "MainWindow") -> None:
+    """A small profile is loaded by now. Taking it in first saves painting a page that only says "Opening"."""
+    if window.opener.is_busy:
+        loop = QEventLoop()
+        window.opener.settled.connect(loop.quit)
+        QTimer.singleShot(_HOLD_BACK_MS, loop, loop.quit)
+        loop.exec()
+    window.show()
 
 
 def _print_unless_harmless(_level: object, _context: object, message: str) -> None:

@@ -94,7 +94,8 @@ class MainWindow(QMainWindow):
 
     def is_drawn(self) -> bool:
         views = self.workspace.visible_views().values()
-        return not self.opener.is_busy and all(view.isVisible() and view.is_drawn() for view in views)
+        is_open = self.isVisible() and not self.opener.is_busy
+        return is_open and all(view.isVisible() and view.is_drawn() for view in views)
 
     def open_from_desktop(self, paths: list[Path]) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)

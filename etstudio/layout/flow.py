@@ -1,12 +1,12 @@
 """Which node feeds which, as lists: the outline walks them one small group at a time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ragged
 from etstudio.model.graph import Graph, ValueKind
 
@@ -14,7 +14,7 @@ from etstudio.model.graph import Graph, ValueKind
 _MOST_BRIDGED = 8
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Flow:
     """A source is a value, or `len(graph.values) + node` for the start of that node's branches."""
 

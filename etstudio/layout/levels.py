@@ -1,19 +1,19 @@
 """What each open group shows: its boxes, its ports and the edges between them."""
 
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from etstudio.layout.captions import Item, Port, box_size
 from etstudio.layout.grouping import GroupKind
 from etstudio.layout.outline import Group, Outline, nodes_of
 from etstudio.layout.placement import Edge, Size, Sketch
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags
 
 _MOST_PORTS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Level:
     items: list[Item]  # in topological order
     subgroups: list[tuple[int, Group]]  # with their places in `items`

@@ -2,7 +2,6 @@
 after the group that holds it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +10,7 @@ from etstudio.layout.captions import Caption, Item, Port, caption
 from etstudio.layout.levels import OpenGroup
 from etstudio.layout.outline import Group, Outline
 from etstudio.layout.placement import LANE, Edge, Placement, Size, Sketch
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Floats, Ints, ints
 
 Unfolded = Mapping[Group, OpenGroup]
@@ -22,7 +22,7 @@ class BoxKind:
     NODE, PORT, CLOSED, OPEN = range(4)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Scene:
     outline: Outline
     items: list[Item]

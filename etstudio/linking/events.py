@@ -1,12 +1,13 @@
 """Sorts a dump's events into blocks, instruction calls and what was logged inside each call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from etstudio.linking.clock import add_lost_laps, unwrap
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints, distinct, ints, numbered, offsets_of, sum_by
 from etstudio.model.profile import BlockKind, InstructionKind
 from etstudio.model.trace import Trace
@@ -39,7 +40,7 @@ _ROLES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class BlockEvents:
     kind: Ints  # BlockKind
     label: Ints  # into `names`: the method, where the block names it
@@ -49,7 +50,7 @@ class BlockEvents:
     ticks: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class CallEvents:
     block: Ints
     instruction: Ints
@@ -60,7 +61,7 @@ class CallEvents:
     inner_ticks: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class BackendEvents:
     call: Ints
     name: Ints
@@ -69,7 +70,7 @@ class BackendEvents:
     raw: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class MethodEvents:
     block: Ints
     name: Ints
@@ -77,7 +78,7 @@ class MethodEvents:
     ticks: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Events:
     names: list[str]
     metadata_blobs: list[bytes]

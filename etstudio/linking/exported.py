@@ -1,7 +1,6 @@
 """A method as the record and the program describe it, and whether a run can be one of its runs."""
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 from etstudio.linking.backends import backend_named, guess_backend_id
@@ -11,6 +10,7 @@ from etstudio.linking.operators import CONTROL_FLOW, family
 from etstudio.linking.program_graph import program_graph
 from etstudio.linking.signatures import Signature, Step, plan_signature
 from etstudio.model.builder import GraphBuilder
+from etstudio.model.bundles import bundle
 from etstudio.model.graph import Graph
 from etstudio.model.profile import InstructionKind
 from etstudio.model.program import Delegate, Opcode, Plan
@@ -21,7 +21,7 @@ _KIND_TITLES = ("a CPU operator", "a delegate call", "a jump or move")
 _MOST_FOREIGN, _MOST_MISPLACED = 0.1, 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Exported:
     """With neither a record nor a plan, it is a method that only a dump tells of."""
 

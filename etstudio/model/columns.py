@@ -1,12 +1,13 @@
 """The column types that the model is made of. In a column of indices, -1 means none."""
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from etstudio.model.bundles import bundle
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
@@ -58,7 +59,7 @@ def sum_by(groups: Ints, values: Ints, size: int) -> Ints:
     return sums
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Ragged:
     """A list of integer lists, in two arrays."""
 
@@ -85,8 +86,13 @@ class Ragged:
         return len(self.offsets) - 1
 
     def __getitem__(self, row: int) -> list[int]:
-        items: list[int] = self.items[self.offsets[row] : self.offsets[row + 1]].tolist()
+        items: list[int] = self.items[self.offsets.item(row) : self.offsets.item(row + 1)].tolist()
         return items
+
+    def first(self, row: int) -> int:
+        """NONE for an empty row."""
+        start = self.offsets.item(row)
+        return int(self.items.item(start)) if start < self.offsets.item(row + 1) else NONE
 
     @property
     def counts(self) -> Ints:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from itertools import takewhile
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.dtypes import BYTES_OF_DTYPE
 
@@ -35,7 +35,7 @@ class ValueKind(IntEnum):
     CONSTANT = 4
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Values:
     """The tensors and sizes that flow between nodes."""
 
@@ -67,7 +67,7 @@ class Values:
         return None if None in sizes else sum(filter(None, sizes))
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Graph:
     """Nodes in topological order. The nodes of a branch follow their `cond`, `map` or `while_loop`."""
 

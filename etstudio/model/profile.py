@@ -4,7 +4,6 @@ Instructions, kernels, nodes and runs are indices into a method's columns. An in
 its id. Starts are ticks on one rising axis that all methods share; pooled dumps lie end to end on it.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
@@ -77,7 +77,7 @@ class BlockKind(Named):
     STEPS = 4  # instructions stepped one by one, outside any run
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Instructions:
     kind: Ints  # InstructionKind
     name: list[str]  # "add.out", a delegate's backend id, "JF_CALL"; "" where unknown
@@ -96,7 +96,7 @@ class Instructions:
         return len(self.kind)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Kernels:
     """A backend's distinct events, by instruction and then in the order they run."""
 
@@ -121,7 +121,7 @@ class Kernels:
         return range(*np.searchsorted(self.instruction, [instruction, instruction + 1]).tolist())
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class NodeLinks:
     instruction: Ints
     partition: Ints  # `instruction` where that is a delegate
@@ -133,7 +133,7 @@ class NodeLinks:
         return NodeStatus(int(self.status[node]))
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Runs:
     """A method's complete runs, in the order they happened."""
 
@@ -147,7 +147,7 @@ class Runs:
         return len(self.start)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Calls:
     """Every executed instruction, by start."""
 
@@ -163,7 +163,7 @@ class Calls:
         return slice(first, int(np.searchsorted(self.start, end)))
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class KernelCalls:
     """Every backend event, by call and then by start."""
 
@@ -179,7 +179,7 @@ class KernelCalls:
         return slice(*np.searchsorted(self.call, [calls.start, calls.stop]).tolist())
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Homes:
     """Every tick of a run has one home, so any grouping of homes adds up to the run.
 
@@ -198,7 +198,7 @@ class Homes:
         return len(self.part)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Method:
     name: str
     graph: Graph  # empty with a dump alone, and where the files do not fit
@@ -238,7 +238,7 @@ class Method:
         return ids
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Blocks:
     """Loads and runs of every method, as they happened."""
 
@@ -254,7 +254,7 @@ class Blocks:
         return len(self.kind)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class OuterEvents:
     """Events that belong to no instruction, by start: Program::load_method, Method::init and the like."""
 
@@ -265,7 +265,7 @@ class OuterEvents:
     depth: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Profile:
     paths: tuple[Path, ...]  # as given: opening them again gives this profile
     files: tuple[InputFile, ...]  # what they stand for, stray files included

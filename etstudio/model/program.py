@@ -1,8 +1,9 @@
 """What a .pte holds: one plan a method."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged, ints
 from etstudio.model.graph import Graph
 
@@ -15,7 +16,7 @@ class Opcode(IntEnum):
     FREE = 5
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class PlanValues:
     """A plan's value table. The tensor columns mean nothing where `is_tensor` is false."""
 
@@ -31,7 +32,7 @@ class PlanValues:
     qualified_name: dict[int, str]
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Delegate:
     backend: str
     blob_bytes: int
@@ -45,7 +46,7 @@ class Delegate:
     weight_keys: dict[int, str] = field(default_factory=dict)  # of the weights that lie in named data
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Plan:
     """An instruction is an index into `opcode`, `callee` and `arguments`."""
 
@@ -61,7 +62,7 @@ class Plan:
     arena_bytes: list[int]  # entry 0 is unused
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Program:
     plans: dict[str, Plan]
     named_bytes: dict[str, int]  # size of each entry of named data

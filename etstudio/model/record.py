@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from etstudio.model.bundles import bundle
 from etstudio.model.graph import Graph
 
 
@@ -12,7 +13,7 @@ class RecordedDelegate:
     event_handles: dict[str, list[int]]  # by event id; most backends leave it empty
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class RecordedMethod:
     name: str
     graph: Graph

@@ -1,11 +1,10 @@
 """A dump's profile events as they were written, before any linking."""
 
-from dataclasses import dataclass
-
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Trace:
     block_names: list[str]
     block_offsets: Ints  # a block's events are [offsets[i], offsets[i + 1])

@@ -1,11 +1,11 @@
 """A dump's debug events: where each logged tensor lies in the debug buffer. Read only on demand."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from etstudio.errors import FormatError
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.readers.etdump import dump_root
@@ -15,7 +15,7 @@ _LARGEST_BYTES = 2**48
 _MOST_DIMENSIONS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class TensorLog:
     """One row a tensor, in the order they were logged."""
 

@@ -1,13 +1,13 @@
 """What a table shows, in the window or a report. A row is an index into each column, however it is sorted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Floats, Ints, ints
 from etstudio.sorting import natural_key
 
@@ -28,7 +28,7 @@ class LazyTexts(Sequence[str]):
         return list(map(self._make, chosen)) if isinstance(chosen, range) else self._make(chosen)
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Column:
     title: str
     values: Sequence[Any] | NDArray[Any]  # texts; or numbers, where None and NaN are unknown

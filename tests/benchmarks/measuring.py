@@ -68,10 +68,10 @@ def process_cost(command):
     return Cost(usage.ru_utime + usage.ru_stime if CPU_TIME in os.environ else wall_s, usage.ru_maxrss / 1024)
 
 
-def median_costs(*commands, rounds=5):
+def typical_costs(*commands, rounds=5, average=median):
     """The commands take turns, so that a change in the machine's speed falls on all of them."""
     costs = [[process_cost(command) for command in commands] for _ in range(rounds)]
-    return [Cost(*map(median, zip(*own, strict=True))) for own in zip(*costs, strict=True)]
+    return [Cost(*map(average, zip(*own, strict=True))) for own in zip(*costs, strict=True)]
 
 
 def in_new_process(function, *arguments):

@@ -4,10 +4,11 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
+from statistics import mean
 
 from tests.benchmarks import DONE
 from tests.benchmarks.inputs import CAPTURE_PYTHON, ROOT, dump_alone, model, with_record
-from tests.benchmarks.measuring import ETSTUDIO, Figure, median_costs, process_cost
+from tests.benchmarks.measuring import ETSTUDIO, Figure, process_cost, typical_costs
 
 _INSPECTOR = f"""
 import sys
@@ -63,7 +64,7 @@ def _slowdown(work, ours, theirs, at_most):
 
 
 def report():
-    deep, gpt2 = median_costs(_report(model("llama_deep")), _report(model("gpt2")))
+    deep, gpt2 = typical_costs(_report(model("llama_deep")), _report(model("gpt2")))
     yield _speed_up("JSON report", deep, "llama_deep", 30)
     yield Figure("  memory over the Inspector's", deep.mib / _inspector("llama_deep").mib, "×", 1 / 3)
     yield _speed_up("JSON report", gpt2, "gpt2", 20)
@@ -72,8 +73,10 @@ def report():
 
 def start():
     targets = {"llama_portable": 1.4, "llama_xnnpack": 2}
-    windows = [_window(model(name)) for name in (*targets, "llama_deep")]
-    bare, *small, deep = median_costs([sys.executable, "-c", _BARE_WINDOW], *windows)
+    windows = [_window(model(name)) for name in targets]
+    # A shared machine flips between two speeds, and two medians can each land on a different one.
+    bare, *small = typical_costs([sys.executable, "-c", _BARE_WINDOW], *windows, rounds=21, average=mean)
+    (deep,) = typical_costs(_window(model("llama_deep")))
     for (name, at_most), ours in zip(targets.items(), small, strict=True):
         yield _slowdown(f"Start until drawn, {name}: over a bare window", ours, bare, at_most)
     yield _speed_up("Start until drawn", deep, "llama_deep", 20)
@@ -86,7 +89,7 @@ def packed():
         return
     with tempfile.TemporaryDirectory() as folder:
         words = "--demo", "--screenshot", Path(folder, "demo.png")
-        costs = median_costs([app, *words], [*ETSTUDIO, *words])
+        costs = typical_costs([app, *words], [*ETSTUDIO, *words])
     yield _slowdown("A picture of the demo: the packed app over the pip install", *costs, 1.3)
 
 
@@ -99,7 +102,7 @@ def growth():
     }
     for size, folders in pairs.items():
         for work, command in {"Report": _report, "Diff": _diff, "Window": _window}.items():
-            small, large = median_costs(*map(command, folders), rounds=1)
+            small, large = typical_costs(*map(command, folders), rounds=1)
             yield _slowdown(f"{work}, {size}: time over that of a tenth", large, small, 12)
             basis = f"{large.mib:.0f} MiB against {small.mib:.0f} MiB"
             yield Figure("  memory", large.mib / small.mib, "×", 12, basis=basis)

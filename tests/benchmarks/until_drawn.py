@@ -25,10 +25,11 @@ def close_once_drawn(window):
     return window
 
 
-def start_workers_and_watch(*arguments):
-    """Qt may be imported only once the workers run, as in a real start."""
-    start_workers(*arguments)
+def start_loader_and_watch(*arguments):
+    """Qt may be imported only once the loader runs, as in a real start."""
+    start_loader(*arguments)
     startup.import_numpy()
+    startup.import_qt()
     from etstudio.gui import app
 
     prepared_window = app._prepared_window
@@ -36,5 +37,5 @@ def start_workers_and_watch(*arguments):
 
 
 if __name__ == "__main__":
-    start_workers, open_command._start_workers = open_command._start_workers, start_workers_and_watch
+    start_loader, open_command._start_loader = open_command._start_loader, start_loader_and_watch
     sys.exit(main())

@@ -1,7 +1,6 @@
 """Two profiles of one model: A on the left and B on the right."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +19,7 @@ from etstudio.analysis.sides import SIDES
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.analysis.units import TimeFormat, count_text
 from etstudio.analysis.wording import STATUS_TITLES, source_text
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.profile import ABSORBED, CPU, Method, NodeStatus
 
@@ -28,7 +28,7 @@ _TITLES = ("A", "B")
 _LEAST_FULL_CHANGE = 0.05  # of a run: where nothing changed, noise must not get the strongest colour
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class ComparedRows:
     rows: Rows
     causes: dict[int, list[str]]

@@ -28,13 +28,15 @@ class Work(NamedTuple):
 
     @property
     def is_delegated(self) -> bool:
-        return int(self.method.instructions.kind[self.instruction]) == InstructionKind.DELEGATE
+        return int(self.method.instructions.kind.item(self.instruction)) == InstructionKind.DELEGATE
 
 
 def node_work(method: Method, node: int) -> Work:
-    kernels = method.kernels_of_node[node] if int(method.links.status[node]) == NodeStatus.TIMED else []
-    kernel = max(kernels, key=lambda kernel: importance(method.kernels.op[kernel]), default=NONE)
-    return Work(method, node, kernel, int(method.links.instruction[node]))
+    links, kernel = method.links, NONE
+    if links.partition.item(node) != NONE and links.status.item(node) == NodeStatus.TIMED:
+        kernels = method.kernels_of_node[node]
+        kernel = max(kernels, key=lambda kernel: importance(method.kernels.op[kernel]), default=NONE)
+    return Work(method, node, kernel, links.instruction.item(node))
 
 
 def kernel_work(method: Method, kernel: int) -> Work:
@@ -91,19 +93,25 @@ def _shape_change(old: Shape, new: Shape, is_weight: bool) -> str:
 
 
 def _precision(a: Work, b: Work) -> Iterator[str]:
-    old, new = (" ".join(filter(_PRECISION.fullmatch, _variant_words(work))) for work in (a, b))
+    old, new = _kernel_precision(a), _kernel_precision(b)
     if not (old and new):
-        is_heavy = all(
-            work.node != NONE and importance(work.method.graph.op[work.node]) == 2 for work in (a, b)
-        )
+        is_heavy = _is_heavy(a) and _is_heavy(b)
         old, new = (old * is_heavy or _dtype(a)), (new * is_heavy or _dtype(b))
     if old and new and old.casefold() != new.casefold():
         yield f"{old} → {new}"
 
 
+def _kernel_precision(work: Work) -> str:
+    return "" if work.kernel == NONE else " ".join(filter(_PRECISION.fullmatch, _variant_words(work)))
+
+
+def _is_heavy(work: Work) -> bool:
+    return work.node != NONE and importance(work.method.graph.op[work.node]) == 2
+
+
 def _dtype(work: Work) -> str:
-    outputs = work.method.graph.outputs[work.node] if work.node != NONE else []
-    return work.method.graph.values.dtype[outputs[0]] if outputs else ""
+    output = NONE if work.node == NONE else work.method.graph.outputs.first(work.node)
+    return "" if output == NONE else work.method.graph.values.dtype[output]
 
 
 def _variant(a: Work, b: Work) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """The rows of a comparison with their times and verdicts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from etstudio.analysis.comparison.rows import Members, RowKind, Split
 from etstudio.analysis.comparison.verdicts import Verdict, judge
 from etstudio.analysis.noise import level_of
 from etstudio.analysis.timing import Timing
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Floats, Ints, Ragged
 from etstudio.model.profile import NodeStatus
 
@@ -17,7 +16,7 @@ _LEAST_OF_RUN, _SMALL_OF_RUN, _SMALL_OF_ROW = 1e-4, 0.005, 0.2
 _NEVER_SAME_FACTOR, _NEVER_SAME_OF_RUN = 1.25, 0.01
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Change:
     """`a` and `b` are ticks per typical run, or None on the side that lacks the row."""
 

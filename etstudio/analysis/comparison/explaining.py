@@ -149,7 +149,7 @@ def _node_causes(pair: "MethodComparison", a: Members, b: Members, delta: float)
     for at in np.argsort(-shares)[: np.count_nonzero(shares > 0)].tolist():
         i, j = nodes[at]
         causes = ["added" if i == NONE else "removed"] if NONE in (i, j) else pair.causes(i, j)
-        behind[tuple(causes)][kind_of(ops_a[i] if j == NONE else ops_b[j])] += shares[at]
+        behind[tuple(causes)][kind_of(ops_a[i] if j == NONE else ops_b[j])] += shares.item(at)
     behind.pop((), None)
     found = max(behind, key=lambda causes: behind[causes].total(), default=())
     if behind[found].total() < _LEAST_SHARE:
@@ -161,6 +161,8 @@ def _node_causes(pair: "MethodComparison", a: Members, b: Members, delta: float)
 def _main_node(timing: Timing, members: Members | None) -> int:
     ops, times = timing.method.graph.op, timing.typical_nodes
     nodes = members.nodes if members else []
+    if len(nodes) == 1:
+        return nodes[0]
     return max(nodes, key=lambda node: (importance(ops[node]), _time(times, node)), default=NONE)
 
 
@@ -172,7 +174,7 @@ def _fused_into(timing: Timing, members: Members | None, main: int) -> str | Non
 
 
 def _time(times: Floats, node: int) -> float:
-    time = float(times[node]) if node != NONE else 0.0
+    time: float = times.item(node) if node != NONE else 0.0
     return time if time > 0 else 0.0  # NaN is no time.
 
 

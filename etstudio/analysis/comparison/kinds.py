@@ -9,7 +9,7 @@ import numpy as np
 
 from etstudio.analysis import categories
 from etstudio.linking.operators import family
-from etstudio.model.columns import Flags
+from etstudio.model.columns import NONE, Flags
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.profile import Method, Part
 
@@ -47,15 +47,15 @@ def importance(op: str) -> int:
 
 
 def output_shape(graph: Graph, node: int) -> Shape | None:
-    outputs = graph.outputs[node]
-    return graph.values.shape[outputs[0]] if outputs else None
+    output = graph.outputs.first(node)
+    return None if output == NONE else graph.values.shape[output]
 
 
 def weight_shape(graph: Graph, node: int) -> Shape | None:
     """Of a convolution or a linear layer; the latter as outputs by inputs, whichever operator runs it."""
-    op, inputs = graph.op[node], graph.inputs[node]
+    op = graph.op[node]
     place = 2 if op == "addmm" else 1
-    if kind_of(op) not in ("convolution", "linear") or len(inputs) <= place:
+    if kind_of(op) not in ("convolution", "linear") or len(inputs := graph.inputs[node]) <= place:
         return None
     shape = graph.values.shape[inputs[place]]
     return shape[::-1] if shape and op in ("addmm", "mm") else shape

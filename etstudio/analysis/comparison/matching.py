@@ -1,8 +1,8 @@
 """The partners of one method's layers, nodes, instructions and kernels in the other. All on demand."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -73,7 +73,8 @@ class Matching:
             groups += [(self.layers[0][a].nodes, self.layers[1][b].nodes) for a, b in self.paths.items()]
         elif self.is_related:
             groups.append((range(len(graph_a)), range(len(graph_b))))
-        pairs = [pair for a, b in groups for pair in _pair_nodes(graph_a, a, graph_b, b)]
+        aligned = cache(lambda a, b: align(a, b, _WEIGHTS))  # Equal layers pair alike.
+        pairs = [pair for a, b in groups for pair in _pair_nodes(graph_a, a, graph_b, b, aligned)]
         return interleave(pairs, len(graph_a), len(graph_b))
 
     @cached_property
@@ -136,12 +137,15 @@ def _work_by_kind(method: Method, ops: list[str]) -> Counter[str]:
     return work
 
 
-def _pair_nodes(graph_a: Graph, a: Sequence[int], graph_b: Graph, b: Sequence[int]) -> list[Pair]:
+def _pair_nodes(
+    graph_a: Graph, a: Sequence[int], graph_b: Graph, b: Sequence[int], aligned: Callable[..., list[Pair]]
+) -> list[Pair]:
     if [graph_a.op[node] for node in a] == [graph_b.op[node] for node in b]:
         return list(zip(a, b, strict=True))
-    return [(a[i], b[j]) for i, j in align(_node_traits(graph_a, a), _node_traits(graph_b, b), _WEIGHTS)]
+    return [(a[i], b[j]) for i, j in aligned(_node_traits(graph_a, a), _node_traits(graph_b, b))]
 
 
+@lru_cache(maxsize=1024)
 def _traits(op: str, shape: Shape | None) -> Traits:
     """Convolutions and products anchor the rest. Shapes are sorted, since a backend may reorder them."""
     kind = kind_of(op)
@@ -153,8 +157,8 @@ def _traits(op: str, shape: Shape | None) -> Traits:
     )
 
 
-def _node_traits(graph: Graph, nodes: Sequence[int]) -> list[Traits]:
-    return [_traits(graph.op[node], _shape(graph, node)) for node in nodes]
+def _node_traits(graph: Graph, nodes: Sequence[int]) -> tuple[Traits, ...]:
+    return tuple(_traits(graph.op[node], _shape(graph, node)) for node in nodes)
 
 
 def _home_traits(method: Method, ops: list[str], homes: Sequence[int]) -> list[Traits]:

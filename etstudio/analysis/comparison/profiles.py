@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from etstudio.analysis.comparison.methods import MethodComparison, is_named
@@ -12,10 +11,11 @@ from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import UNIT_TITLES
 from etstudio.errors import InputError
+from etstudio.model.bundles import bundle
 from etstudio.model.profile import Method, Notice, Profile, Unit
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Comparison:
     a: Profile
     b: Profile

@@ -10,6 +10,7 @@ from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat, percent_text
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
 
@@ -35,7 +36,7 @@ class Finding:
         return self.culprits.nodes
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Case:
     profile: Profile
     timing: Timing

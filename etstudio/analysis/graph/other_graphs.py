@@ -1,10 +1,11 @@
 """A record's further graphs of a method, tied to the graph that was lowered."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
@@ -14,7 +15,7 @@ _ATEN = "exported_program"
 _TITLES = {_ATEN: "ATen graph", "edge_dialect_exported_program": "Edge graph before transforms"}
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class OtherGraph:
     graph: Graph
     partners: Ragged  # for each of its nodes, those of the lowered graph that share an origin with it

@@ -1,7 +1,6 @@
 """The rows of one grouping, hottest first."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +13,7 @@ from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import count_text
 from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, source_text
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints, numbered
 from etstudio.model.graph import Frame
 from etstudio.model.profile import Link, Method
@@ -31,7 +31,7 @@ _EXPLANATIONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class HotSpots:
     method: Method
     grouping: str

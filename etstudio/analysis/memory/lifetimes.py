@@ -1,10 +1,10 @@
 """When each planned tensor is alive. A program stores no lifetimes, so they follow from the uses."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.profile import Named
@@ -22,7 +22,7 @@ class Role(Named):
     RESERVED = 4  # the result of a branch: it has a place, but the data stays where the branch left it
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Allocations:
     """Stretches of an arena over time. A tensor shares one with its views and its updates in place."""
 

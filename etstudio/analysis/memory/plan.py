@@ -1,7 +1,6 @@
 """A method's memory plan: its arenas, what is alive in them, and the nodes behind it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from etstudio.analysis.memory.dataflow import Dataflow, Form, computing_node
 from etstudio.analysis.memory.lifetimes import Allocations, Role
 from etstudio.analysis.selection import Selection, select_events, select_nodes
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Floats, Ints, ints, spans, sum_by
 from etstudio.model.graph import Frame, ValueKind
 from etstudio.model.profile import Method
@@ -17,7 +17,7 @@ from etstudio.model.profile import Method
 _STRIPES_AT_ONCE = 256  # bounds the memory that a plan with very many offsets needs
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Arena:
     id: int
     nbytes: int

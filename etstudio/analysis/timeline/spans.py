@@ -1,11 +1,11 @@
 """Rows of events, and how millions of them become one bar a pixel without being read."""
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints
 
 _MOST_READ = 20_000  # Events of one row that a frame can afford to read.
@@ -34,7 +34,7 @@ class Span(NamedTuple):
         return self.start + self.ticks
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Spans:
     """Events in rising order that do not overlap."""
 

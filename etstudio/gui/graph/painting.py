@@ -1,7 +1,5 @@
 """One frame of a graph: only what is in view, in as much detail as the zoom can show."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from PySide6.QtGui import QPainter
 
@@ -11,6 +9,7 @@ from etstudio.gui.graph.surface import QtSurface
 from etstudio.layout.captions import GROUP_HEIGHT_PX
 from etstudio.layout.placement import LANE
 from etstudio.layout.scene import BoxKind, Scene
+from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Floats, Ints, among
 from etstudio.reports.graph_drawing import RADIUS_PX, Drawing, Rect, grown
 
@@ -21,7 +20,7 @@ _MOST_DRAWN = 450  # boxes in a frame; beyond that they are blocks of colour
 _DIMMED = 0.22
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Marks:
     """Flags of boxes."""
 

@@ -201,6 +201,7 @@ class Opener(QObject):
             self._advance(replace(chosen, b=Source(second.paths)) if second else chosen)
 
         on_pool = partial(self._advance, _with_side(request, side, replace(source, pool=True)))
+        self._window.show()  # At a start it may still be held back, and would then cover the question.
         dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool).rejected.connect(
             self._settle
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etstudio.locations import data_path
+from etstudio.model.bundles import bundle
 
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
@@ -21,7 +22,7 @@ class Source:
     pool: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@bundle
 class Loaded:
     source: Source
     profile: "Profile"
