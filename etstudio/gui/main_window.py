@@ -75,7 +75,8 @@ class MainWindow(QMainWindow):
         self.opener = Opener(state, self, asks=is_interactive)
         self.banners = Banners(child(self, QVBoxLayout, "banners_layout"))
         self.choosers, self.summary = Choosers(state), SummaryBar(state)
-        self.welcome, self.workspace = WelcomePage(), Workspace(state)
+        pages = child(self, QStackedWidget, "pages")  # A new parent later would style every widget again.
+        self.welcome, self.workspace = WelcomePage(pages), Workspace(state, pages)
         self._loading, self._writing = Progress(), Progress()
         self._selected = plain_label(role="muted")
         self._drop_zones = DropZones(state, self)

@@ -72,10 +72,10 @@ class _Page(QWidget):
 class Workspace(QMainWindow):
     tabs_changed = Signal()
 
-    def __init__(self, state: ViewState) -> None:
-        super().__init__()
-        load_form(self, "workspace.ui")
+    def __init__(self, state: ViewState, parent: QWidget) -> None:
+        super().__init__(parent)
         self.setWindowFlags(Qt.WindowType.Widget)
+        load_form(self, "workspace.ui")
         self._state = state
         self._areas = {area: child(self, QTabWidget, f"{area}_tabs") for area in _AREAS}
         self.docks = [child(self, QDockWidget, f"{area}_dock") for area in _AREAS if area != "centre"]

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication
 
 from etstudio.analysis.selection import Selection, select_nodes
 from etstudio.gui import app
-from etstudio.gui.workspace import TABS
 from etstudio.layout.scene import BoxKind
 from tests.benchmarks.inputs import dump_alone, model, with_record
 from tests.benchmarks.measuring import Figure, in_new_process, milliseconds, now_s
@@ -115,13 +114,18 @@ def _responses(folder):
         graph.focus_search()
         figures.append(_typical("A search", [_painted_ms(graph.bar.search.setText, q) for q in _QUERIES], 50))
         graph.bar.search.clear()
-        shown = window.workspace.visible_views()
-        for name in TABS:
-            if name in window.workspace.offered_tabs() and name not in shown:
-                figures.append(
-                    Figure(f"Opening {name}", _drawn_ms(window, window.raise_tab, name), "ms", 500)
-                )
+        opened = set()
+        figures += _first_openings(window, opened)
+        drop(window, folder, compare=True)
+        figures += _first_openings(window, opened)
     return figures
+
+
+def _first_openings(window, opened):
+    opened.update(window.workspace.visible_views())
+    names = [name for name in window.workspace.offered_tabs() if name not in opened]
+    opened.update(names)
+    return [Figure(f"Opening {name}", _drawn_ms(window, window.raise_tab, name), "ms", 500) for name in names]
 
 
 def _laid_out_ms(graph, action, *arguments):

@@ -13,6 +13,7 @@ from etstudio.gui.jobs import JobRunner
 from etstudio.gui.opening.neighbours import matching_neighbours
 from etstudio.gui.opening.recent import recent_files
 from etstudio.gui.opening.requests import LOADER
+from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers.gathering import gather
 from tests.gui.driving import (
     answer,
@@ -28,6 +29,7 @@ from tests.gui.driving import (
     wait_until,
 )  # fmt: skip
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files
+from tests.tensor_support import BUFFER, FP32, copy_of
 
 BASE, SLOW = files("stack_base"), files("stack_slow")
 (RERUN,) = files("stack_base", "rerun.etdp")
@@ -158,6 +160,17 @@ def test_closing_during_a_load_stops_the_loader(window):
     working = len(multiprocessing.active_children())
     window.close()
     assert len(multiprocessing.active_children()) == working - 1
+
+
+def test_a_buffer_chosen_in_the_tensors_tab_outlasts_a_reload(window, tmp_path):
+    drop(window, copy_of(FP32, tmp_path / "traced", (RECORD, DUMP)))
+    buffer = copy_of(FP32, tmp_path / "elsewhere", (BUFFER,)) / BUFFER
+    panel = window.raise_tab("Tensors")
+    settle(window)
+    assert panel.examination.study.logged.search.buffer is None
+    panel.use_buffer(InputFile(buffer, FileKind.OTHER, named=True))
+    trigger(window, "reload")
+    assert panel.examination.study.logged.search.buffer.path == buffer
 
 
 def test_the_compare_zone_swap_and_the_side_switch(window):

@@ -1,6 +1,5 @@
 """Identical layers: modules that run the same operators with the same arguments on the same shapes."""
 
-from statistics import median
 from typing import NamedTuple
 
 from etstudio.analysis.sharing import kept_with_argument
@@ -41,7 +40,9 @@ def twin_times(timing: Timing, path: str, twins: list[str]) -> TwinTimes | None:
     timed = sorted((twin for twin in twins if twin in times), key=times.__getitem__)
     if path not in times or len(timed) < 2:
         return None
-    return TwinTimes(times[path], median(times[twin] for twin in timed), timed[0], timed[-1])
+    middle = len(timed) // 2
+    median = (times[timed[middle]] + times[timed[~middle]]) / 2
+    return TwinTimes(times[path], median, timed[0], timed[-1])
 
 
 def _kinds_of_work(graph: Graph) -> list[int]:

@@ -1,10 +1,12 @@
 """What more files mean for the profile that is open."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from etstudio.gui.opening.requests import Loaded, Source
 from etstudio.model.inputs import MODEL_KINDS, PROFILE_KINDS, FileKind, InputFile
+from etstudio.model.profile import Profile
 
 
 def main_kinds(files: Iterable[InputFile]) -> set[FileKind]:
@@ -26,6 +28,15 @@ def fresh_files(loaded: Loaded, files: Iterable[InputFile]) -> list[InputFile]:
 
 def with_more(loaded: Loaded, paths: Iterable[Path], pool: bool = False) -> Source:
     return Source(tuple(dict.fromkeys([*loaded.source.paths, *paths])), loaded.source.pool or pool)
+
+
+def shown_as(loaded: Loaded, profile: Profile) -> Loaded:
+    """With the files that `profile` gained and lost. Those that it borrowed stay the other side's."""
+    old = loaded.profile
+    added = [path for path in profile.paths if path not in old.paths]
+    paths = (*(path for path in loaded.source.paths if path in profile.paths), *added)
+    files = tuple(file for file in profile.files if file in loaded.files or file.path in added)
+    return replace(loaded, source=Source(paths, loaded.source.pool), profile=profile, files=files)
 
 
 def with_other_model(loaded: Loaded, kinds: set[FileKind], paths: Iterable[Path]) -> Source:

@@ -41,6 +41,7 @@ class Opener(QObject):
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
         self.is_busy = False
+        state.profiles_changed.connect(self._keep_chosen_files)
 
     def open(self, request: Request) -> None:
         self._begin()
@@ -90,6 +91,12 @@ class Opener(QObject):
         self.sides = {}
         self._state.clear()
         self.opened.emit()
+
+    def _keep_chosen_files(self) -> None:
+        """A view can give a side a file itself, as the Tensors tab does a debug buffer."""
+        for side, shown in self._state.profiles.items():
+            if (loaded := self.sides.get(side)) and shown.paths != loaded.profile.paths:
+                self.sides[side] = additions.shown_as(loaded, shown)
 
     def _begin(self) -> None:
         self.is_busy = True

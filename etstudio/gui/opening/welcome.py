@@ -28,8 +28,8 @@ def show_logo(form: QWidget) -> None:
 class WelcomePage(QWidget):
     recent_chosen = Signal(object)
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
         load_form(self, "welcome.ui")
         show_logo(self)
         self.show_step()

@@ -141,3 +141,15 @@ def test_the_generated_dump_reads_as_written(tmp_path):
     assert method.instructions.op[:2] == ["add", "mm"]
     assert (method.partitions, len(method.kernels)) == ([2, 5], 6)
     assert written == len(method.runs) * (5 * 2 + 2 * 4 + 1) + 2 == pytest.approx(2000, abs=19)
+
+
+def test_a_captures_warm_up_runs_stand_apart_from_skipped_ones(tmp_path):
+    (tmp_path / DUMP).write_bytes((FIXTURES / "stack_base" / DUMP).read_bytes())
+    (tmp_path / "manifest.json").write_text(
+        '{"capture_manifest": 1, "dumps": {"run.etdp": {"warmup_runs": 2}}}'
+    )
+    opened = open_profile([tmp_path])
+    method = opened.default_method
+    standings = block_standings(opened, Timing(method, RunChoice(3)))[run_blocks(opened, method)]
+    assert standings[:3].tolist() == [Standing.WARM_UP, Standing.WARM_UP, Standing.SKIPPED]
+    assert set(standings[3:].tolist()) == {Standing.TYPICAL, Standing.COUNTED}
