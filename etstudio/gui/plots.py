@@ -12,12 +12,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QFrame, QToolTip, QWidget
 
 from etstudio.analysis.units import TimeFormat, bytes_scale, round_step
+from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.text import plain_tooltip
 from etstudio.reports.colours import Colours, mix
 

@@ -1,7 +1,6 @@
 """Latency from run to run, of the method and of the selection, with a histogram and the figures."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
@@ -19,6 +18,7 @@ from etstudio.analysis.latency import (
 from etstudio.analysis.units import count_text
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.plots import Plot
+from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.state import ViewState
 from etstudio.model.columns import Ints, ints
 from etstudio.reports.colours import mix

@@ -1,8 +1,8 @@
 """An arena drawn as offset against instruction, under the bytes that are alive."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import pyqtgraph as pg
-from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QTransform, QWheelEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -13,9 +13,13 @@ from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.units import bytes_text
 from etstudio.gui.layouts import gapless
 from etstudio.gui.plots import Plot
+from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.model.columns import NONE, Flags, Floats, Ints
 from etstudio.reports.colours import SERIES, Colours, mix
 from etstudio.reports.pages.memory import allocation_label, allocation_text, instruction_text
+
+if TYPE_CHECKING:
+    from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 
 Key = Qt.Key
 
@@ -117,7 +121,7 @@ class _MovingPlot(Plot):
     def follow_range(self, _box: object, x_range: tuple[float, float]) -> None:
         self.setXRange(*x_range, padding=0)
 
-    def _on_click(self, click: MouseClickEvent) -> None:
+    def _on_click(self, click: "MouseClickEvent") -> None:
         box = self.getViewBox()
         if click.button() == Qt.MouseButton.LeftButton and box.sceneBoundingRect().contains(click.scenePos()):
             self.tapped.emit(*box.mapSceneToView(click.scenePos()).toTuple())

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyqtgraph as pg
 
 from etstudio.analysis.comparison import MethodComparison
 from etstudio.analysis.comparison.plots import run_sets
 from etstudio.analysis.sides import SIDES, Side
 from etstudio.analysis.timing import Timing
 from etstudio.gui.plots import Plot, axis_marks
+from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.state import ViewState
 from etstudio.model.columns import Floats, Ints
 from etstudio.reports.colours import mix

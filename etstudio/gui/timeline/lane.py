@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QStaticText
 
@@ -14,6 +13,7 @@ from etstudio.analysis.timeline.spans import Bars, Span, Spans, bucket_edges
 from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.units import TimeFormat
+from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording, short_forms
 from etstudio.model.columns import Flags, Ints, spans
