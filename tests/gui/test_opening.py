@@ -7,7 +7,7 @@ import shutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QLabel, QMenu
 
 from etstudio.gui.jobs import JobRunner
 from etstudio.gui.opening.neighbours import matching_neighbours
@@ -101,6 +101,7 @@ def test_a_folder_added_to_a_record_is_not_pooled_in_silence(window):
     drop(window, BASE[0])
     drop(window, FIXTURES / "stack_base")
     assert button(open_dialog(window), "Pool All")
+    assert "Waiting for your choice…" in [label.text() for label in window.statusBar().findChildren(QLabel)]
     answer(window, "Cancel")
     assert dumps(window) == {"a": []}
 

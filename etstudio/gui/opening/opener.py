@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from etstudio.analysis.selection import select_named
 from etstudio.analysis.sides import Side
@@ -157,7 +157,11 @@ class Opener(QObject):
         answers: dict[str, Callable[[], object]] = {
             title: partial(self._advance, request) for title, request in requests.items()
         }
-        dialogs.ask(self._window, message, answers).rejected.connect(self._settle)
+        self._wait_for(dialogs.ask(self._window, message, answers))
+
+    def _wait_for(self, question: QDialog) -> None:
+        self.progressed.emit("Waiting for your choice", 0.0)
+        question.rejected.connect(self._settle)
 
     def _advance(self, request: Request) -> None:
         if isinstance(request.a, Source):
@@ -209,9 +213,7 @@ class Opener(QObject):
 
         on_pool = partial(self._advance, _with_side(request, side, replace(source, pool=True)))
         self._window.show()  # At a start it may still be held back, and would then cover the question.
-        dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool).rejected.connect(
-            self._settle
-        )
+        self._wait_for(dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool))
 
     def _show(self, request: Request, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         choice, method = request.choice or RunChoice(), request.method
