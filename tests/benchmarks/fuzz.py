@@ -3,6 +3,7 @@
 An input that breaks a reader lands in tests/fixtures/fuzzed/TARGET/, where the tests pick it up.
 """
 
+import operator
 import sys
 import tempfile
 import warnings
@@ -10,10 +11,21 @@ import zlib
 from pathlib import Path
 
 import atheris
+import numpy as np
 
 with atheris.instrument_imports(include=["etstudio"]):
     from tests.fuzzing import TARGETS
     from tests.support import FIXTURES
+
+_COMPARISONS = operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge
+_traced = atheris._trace_cmp
+
+
+def _compare(left, right, kind, place, left_is_constant):
+    """atheris 3.0 never frees a comparison's result. With arrays, that fills the memory cap in minutes."""
+    if type(left) is np.ndarray or type(right) is np.ndarray:
+        return _COMPARISONS[kind](left, right)
+    return _traced(left, right, kind, place, left_is_constant)
 
 
 def main(name, seconds="600"):
@@ -25,6 +37,7 @@ def main(name, seconds="600"):
     scratch = Path(tempfile.mkdtemp(dir=corpus.parent))
     warnings.simplefilter("error", RuntimeWarning)
     limits = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=2048", "-print_final_stats=1"]
+    atheris._trace_cmp = _compare
     atheris.Setup(
         [sys.argv[0], str(corpus), f"-artifact_prefix={found}/", *limits],
         lambda data: target.run(data, scratch, whole=zlib.adler32(data) % 16 == 0),
