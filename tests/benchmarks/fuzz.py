@@ -8,6 +8,7 @@ import sys
 import tempfile
 import warnings
 import zlib
+from functools import cache
 from pathlib import Path
 
 import atheris
@@ -18,14 +19,19 @@ with atheris.instrument_imports(include=["etstudio"]):
     from tests.support import FIXTURES
 
 _COMPARISONS = operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge
-_traced = atheris._trace_cmp
 
 
-def _compare(left, right, kind, place, left_is_constant):
+@cache
+def _stop_tracing_arrays():
     """atheris 3.0 never frees a comparison's result. With arrays, that fills the memory cap in minutes."""
-    if type(left) is np.ndarray or type(right) is np.ndarray:
-        return _COMPARISONS[kind](left, right)
-    return _traced(left, right, kind, place, left_is_constant)
+    traced = atheris._trace_cmp
+
+    def compare(left, right, kind, place, left_is_constant):
+        if type(left) is np.ndarray or type(right) is np.ndarray:
+            return _COMPARISONS[kind](left, right)
+        return traced(left, right, kind, place, left_is_constant)
+
+    atheris._trace_cmp = compare
 
 
 def main(name, seconds="600"):
@@ -37,11 +43,12 @@ def main(name, seconds="600"):
     scratch = Path(tempfile.mkdtemp(dir=corpus.parent))
     warnings.simplefilter("error", RuntimeWarning)
     limits = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=2048", "-print_final_stats=1"]
-    atheris._trace_cmp = _compare
-    atheris.Setup(
-        [sys.argv[0], str(corpus), f"-artifact_prefix={found}/", *limits],
-        lambda data: target.run(data, scratch, whole=zlib.adler32(data) % 16 == 0),
-    )
+
+    def run(data):
+        _stop_tracing_arrays()  # Not sooner: Fuzz() puts in a tracer of its own.
+        target.run(data, scratch, whole=zlib.adler32(data) % 16 == 0)
+
+    atheris.Setup([sys.argv[0], str(corpus), f"-artifact_prefix={found}/", *limits], run)
     atheris.Fuzz()
 
 
