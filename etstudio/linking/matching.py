@@ -1,6 +1,7 @@
 """Gives each run to its method."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -103,6 +104,7 @@ class _Matcher:
         self._has_instructions = has_instructions
         self._notices = notices
         self._misfits: list[tuple[str, int]] = []
+        self._seen_kinds: defaultdict[int, dict[int, int]] = defaultdict(dict)  # by method and instruction
 
     def place(
         self, run: Signature, kind: BlockKind, hint: DumpHint, is_last: bool, count: int
@@ -110,6 +112,8 @@ class _Matcher:
         """The kind and the method of blocks like `run`."""
         if not run.steps and self._has_instructions:
             return BlockKind.CONSTANT if kind == BlockKind.RUN else kind, NONE
+        if run.is_contradictory:  # Steps can be, when two methods take turns.
+            return kind if kind == BlockKind.STEPS else BlockKind.DAMAGED, NONE
         is_complete = kind == BlockKind.RUN
         method = self._exported_method(run, is_complete, hint)
         if method == NONE:
@@ -122,6 +126,7 @@ class _Matcher:
             method = self._new_method(run, hint, count)
         if run not in self.signatures[method]:
             self.signatures[method].append(run)
+            self._seen_kinds[method].update((index, step.kind) for index, step in run.steps.items())
         return kind, method
 
     def finish(self) -> list[Notice]:
@@ -139,7 +144,10 @@ class _Matcher:
     def _exported_method(self, run: Signature, is_complete: bool, hint: DumpHint) -> int:
         methods = self.methods
         fitting = [
-            at for at in self._exported if not run.steps or methods[at].conflict(run, is_complete) is None
+            at
+            for at in self._exported
+            if not run.steps
+            or (methods[at].conflict(run, is_complete) is None and self._keeps_kinds(run, at))
         ]
         words = re.split(r"[^a-z0-9]+", hint.file_name.lower())
         for preferred in (
@@ -173,9 +181,14 @@ class _Matcher:
         alike = (
             at
             for at in range(first, len(self.methods))
-            if self._is_like(run, self.signatures[at], is_complete)
+            if self._is_like(run, self.signatures[at], is_complete) and self._keeps_kinds(run, at)
         )
         return next(alike, NONE)
+
+    def _keeps_kinds(self, run: Signature, method: int) -> bool:
+        """Whether each instruction is of the kind that the method's other runs gave it."""
+        seen = self._seen_kinds[method]
+        return not seen or all(seen.get(index, step.kind) == step.kind for index, step in run.steps.items())
 
     @staticmethod
     def _is_like(run: Signature, others: list[Signature], is_complete: bool) -> bool:

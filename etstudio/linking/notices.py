@@ -18,6 +18,13 @@ def dump_notices(events: Events, kind: Ints) -> Iterator[Notice]:
         where = f" The last one stopped at instruction {reached[-1]}." if len(reached) else ""
         runs = "1 run failed and is" if len(failed) == 1 else f"{len(failed)} runs failed and are"
         yield Notice("incomplete-run", f"{runs} left out of every number.{where}")
+    if damaged := int((kind == BlockKind.DAMAGED).sum()):
+        runs = "1 run is" if damaged == 1 else f"{damaged} runs are"
+        yield Notice(
+            "damaged-run",
+            f"{runs} damaged, and left out of every number: one instruction is logged as two kinds of call. "
+            "Copy the dump again, and give each thread a tracer of its own.",
+        )
     if (kind == BlockKind.STEPS).any():
         yield Notice(
             "stepped",

@@ -32,6 +32,7 @@ class Signature:
     steps: dict[int, Step]  # by instruction
     events: dict[int, tuple[LoggedEvent, ...]] = field(default_factory=dict)  # of each delegate, once each
     label: str = ""
+    is_contradictory: bool = False  # some instruction is logged as two kinds
 
     @property
     def has_jumps(self) -> bool:
@@ -41,14 +42,14 @@ class Signature:
 def block_signatures(events: Events) -> tuple[list[Signature], Ints]:
     """The distinct signatures, and each block's."""
     blocks, calls, backend = events.blocks, events.calls, events.backend
-    keys = _mixed(blocks.label, blocks.kind)
-    np.add.at(keys, calls.block, _mixed(calls.instruction, ints(calls.name) * 4 + calls.kind))
+    keys = _mixed(1, blocks.label, blocks.kind)
+    np.add.at(keys, calls.block, _mixed(2, calls.instruction, ints(calls.name) * 4 + calls.kind))
     first_event = offsets_of(np.bincount(backend.call, minlength=len(calls.block)))
     place = np.arange(len(backend.call)) - first_event[backend.call]
     np.add.at(
         keys,
         calls.block[backend.call],
-        _mixed(ints(calls.instruction[backend.call]) << 24 | place, ~backend.name),
+        _mixed(3, ints(calls.instruction[backend.call]) << 24 | place, ~backend.name),
     )
     _, examples, signature_of_block = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(examples)
@@ -70,7 +71,7 @@ def plan_signature(plan: Plan) -> Signature:
 def _signature(events: Events, block: int, first_event: Ints) -> Signature:
     calls, backend, names = events.calls, events.backend, events.names
     first, end = np.searchsorted(calls.block, np.array([block, block + 1], calls.block.dtype)).tolist()
-    ids, places = np.unique(calls.instruction[first:end], return_index=True)
+    ids, places, id_of_call = np.unique(calls.instruction[first:end], return_index=True, return_inverse=True)
     rows = places + first
     columns = zip(ids.tolist(), calls.kind[rows].tolist(), calls.name[rows].tolist(), strict=True)
     steps = {
@@ -91,12 +92,14 @@ def _signature(events: Events, block: int, first_event: Ints) -> Signature:
         )
         for index, found in logged.items()
     }
-    return Signature(steps, listed, names[label] if label >= 0 else "")
+    is_contradictory = bool((calls.kind[first:end] != calls.kind[rows][id_of_call]).any())
+    return Signature(steps, listed, names[label] if label >= 0 else "", is_contradictory)
 
 
-def _mixed(high: Ints, low: Ints) -> Ints:
-    """A hash of each pair, whose sums tell sets of pairs apart."""
+def _mixed(table: int, high: Ints, low: Ints) -> Ints:
+    """A hash of each pair, whose sums tell sets of pairs apart. `table` keeps unlike pairs apart."""
     mixed = ints(high).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + ints(low).view(np.uint64)
+    mixed += np.uint64(table * 0x94D049BB133111EB % 2**64)  # Also, a pair of zeros must not hash to 0.
     for _ in range(2):
         mixed ^= mixed >> np.uint64(31)
         mixed *= np.uint64(0xBF58476D1CE4E5B9)

@@ -75,6 +75,7 @@ class BlockKind(Named):
     FAILED = 2
     CONSTANT = 3  # a run of a method with no instructions
     STEPS = 4  # instructions stepped one by one, outside any run
+    DAMAGED = 5  # it logs one instruction as two kinds, so it is of no method
 
 
 @bundle

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from etstudio.analysis.loading import open_profile
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.errors import ChoiceError
-from etstudio.model.profile import BlockKind, Link, NodeStatus
+from etstudio.model.profile import BlockKind, InstructionKind, Link, NodeStatus
 from tests.dumps import Event, delegate, kernel, load, operator, run, write_dump
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, codes, files, profile, rewritten_record
 
@@ -232,3 +233,42 @@ def test_pooling_and_skipping():
     assert codes(pooled) == ["pooled"]
     assert (np.diff(pooled.default_method.calls.start) > 0).all()
     assert RunChoice(skip=28, span=(29, 89)).runs_of(pooled.default_method).tolist() == [29, 58, 59, 88]
+
+
+@pytest.mark.parametrize("delegate_is_first", [True, False])
+def test_a_run_that_logs_one_instruction_as_two_kinds_is_left_out(tmp_path, delegate_is_first):
+    def partition(start):
+        return delegate(0, start, start + 10, kernel("copy", start + 1, start + 9))
+
+    clash = [partition(100), operator(0, "add.out", 120, 150)]
+    if not delegate_is_first:
+        clash = [operator(0, "add.out", 100, 130), partition(140)]
+    runs = run(0, 12, partition(1)), run(100, 160, *clash), run(200, 214, partition(201))
+    linked = open_profile([write_dump(tmp_path / "dump", *runs)])
+    assert linked.blocks.kind.tolist() == [BlockKind.RUN, BlockKind.DAMAGED, BlockKind.RUN]
+    assert [method.runs.ticks.tolist() for method in linked.methods] == [[12, 14]]
+    assert codes(linked) == ["damaged-run"]
+
+
+def test_branching_runs_that_disagree_on_an_instruction_are_of_two_methods(tmp_path):
+    def branch(number, call):
+        start = 100 * number
+        return run(start, start + 50, [Event("JF_CALL", 0, start, start + 1)], call(start + 10, start + 20))
+
+    paths = [partial(operator, index, "add.out") for index in range(1, 10)]
+    paths += [
+        lambda start, end: delegate(10, start, end, kernel("copy", start, end)),
+        partial(operator, 10, "add.out"),
+    ]
+    linked = open_profile([write_dump(tmp_path / "dump", *(branch(*path) for path in enumerate(paths)))])
+    assert [(len(method.runs), method.instructions.kind[10]) for method in linked.methods] == [
+        (10, InstructionKind.DELEGATE),
+        (1, InstructionKind.OPERATOR),
+    ]
+
+
+def test_a_method_of_one_operator_is_told_from_a_constant_method(tmp_path):
+    runs = run(0, 10, operator(0, "add.out", 1, 9)), run(20, 21), run(30, 42, operator(0, "add.out", 31, 41))
+    linked = open_profile([write_dump(tmp_path / "dump", *runs)])
+    assert linked.blocks.kind.tolist() == [BlockKind.RUN, BlockKind.CONSTANT, BlockKind.RUN]
+    assert linked.default_method.runs.ticks.tolist() == [10, 12]

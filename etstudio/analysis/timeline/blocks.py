@@ -53,4 +53,5 @@ def block_title(profile: Profile, block: int) -> str:
         BlockKind.FAILED: f"{method} run failed" if method else "Failed run",
         BlockKind.CONSTANT: method or "Constant method",
         BlockKind.STEPS: f"{method} steps" if method else "Steps",
+        BlockKind.DAMAGED: "Damaged run",
     }[BlockKind(int(blocks.kind[block]))]

@@ -33,6 +33,7 @@ _BLOCK_EXPLANATIONS = {
     BlockKind.LOAD: "Loading a method and setting up its delegates.",
     BlockKind.CONSTANT: "A method with no instructions, which returns a constant.",
     BlockKind.STEPS: "Instructions stepped one by one. They are no run, so there are no statistics.",
+    BlockKind.DAMAGED: "Its events contradict each other, so it is left out of the statistics.",
 }
 
 
