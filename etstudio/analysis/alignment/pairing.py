@@ -32,7 +32,13 @@ def paired_sections(comparison: MethodComparison) -> list[Section]:
     by_node = comparison.matching.by_module or not comparison.runs
     listed = [_listed(method, by_node) for method in methods]
     spine = LEFT if len(listed[LEFT]) > len(listed[RIGHT]) else RIGHT
-    partners = _partners(comparison, 1 - spine, by_node)
+    shown = [{item for _, items in side for item in items} for side in listed]
+    # Work that has a node on only one side is listed on only the other.
+    partners = {
+        item: partner
+        for item, partner in _partners(comparison, 1 - spine, by_node).items()
+        if item in shown[1 - spine] and partner in shown[spine]
+    }
     partners |= _rest_partners(listed[1 - spine], listed[spine], partners)
     before, after, alone = _anchored(methods[1 - spine], listed[1 - spine], partners)
     beside = {partner: item for item, partner in partners.items()}

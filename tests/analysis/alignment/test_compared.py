@@ -5,7 +5,7 @@ from etstudio.analysis.alignment.compared import ComparedAlignment
 from etstudio.analysis.alignment.lowering import Kind
 from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
 from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.timing import Timing
+from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.units import TimeFormat
 from tests.support import DUMP, PROGRAM, RECORD, profile
 
@@ -110,3 +110,22 @@ def test_a_removed_layer_does_not_share_a_caption_with_the_one_that_took_its_num
     _, alignment = compared("edits/base", "edits/removed", (RECORD,))
     captions = [alignment.line(row).detail for row in np.flatnonzero(alignment.rows.kind == RowKind.CAPTION)]
     assert captions[:3] == ["features.0", "features.1 of A", "features.1"]
+
+
+@pytest.mark.parametrize("case", ["convnet_xnnpack", "convnet_portable", "stack_base"])
+@pytest.mark.parametrize("names", [((), (DUMP,)), ((DUMP,), ())])
+@pytest.mark.parametrize("skips", [(0, 1000), (1000, 0)])
+def test_a_side_with_no_graph_when_every_run_of_one_side_is_skipped(case, names, skips):
+    pair = MethodComparison(
+        *(
+            Timing(profile(case, *own).default_method, RunChoice(skip))
+            for own, skip in zip(names, skips, strict=True)
+        )
+    )
+    alignment = ComparedAlignment(pair, TimeFormat())
+    for column, timing in enumerate((pair.a, pair.b)):
+        if len(timing.runs):
+            assert np.nansum(alignment.ticks[column][alignment.rows.headings]) == pytest.approx(
+                timing.typical
+            )
+        assert alignment.rows.has(column, Kind.NODE).sum() == len(timing.method.graph)

@@ -1,26 +1,27 @@
 """Real runs with their events jumbled, in a sound file. Changing bytes at random seldom gets this far."""
 
-import json
 import os
-import random
 from functools import cache
 
-import pytest
-
 from etstudio.analysis.loading import open_profile
-from etstudio.analysis.timing import RunChoice
 from etstudio.readers.etdump import read_dump
-from etstudio.reports.documents.profile import profile_document
 from tests.dumps import Event, write_dump
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
 
 ROUNDS = int(os.environ.get("ETSTUDIO_FUZZ_ROUNDS", 40))
 CASES = "convnet_xnnpack", "convnet_portable", "two_methods", "branching", "dynamic_cache", "zoo_map"
-NAMES = "OPERATOR_CALL", "DELEGATE_CALL", "JF_CALL", "Method::execute", "Method::step", "Program::load_method"
+_NAMES = (
+    "OPERATOR_CALL",
+    "DELEGATE_CALL",
+    "JF_CALL",
+    "Method::execute",
+    "Method::step",
+    "Program::load_method",
+)
 
 
 @cache
-def real_blocks(case):
+def _real_blocks(case):
     trace = read_dump((FIXTURES / case / DUMP).read_bytes())
     columns = trace.name, trace.has_delegate_id, trace.instruction, trace.start, trace.end
     events = [
@@ -31,13 +32,13 @@ def real_blocks(case):
     return [(name, events[first:end]) for name, first, end in spans][:4]
 
 
-def jumbled(case, chance):
-    blocks = [(name, list(events)) for name, events in real_blocks(case)]
+def _jumbled(case, chance):
+    blocks = [(name, list(events)) for name, events in _real_blocks(case)]
     for _ in range(chance.choice((1, 2, 4, 16))):
         if not (events := chance.choice(blocks)[1]):
             continue
         at, other = chance.randrange(len(events)), chance.choice(events)
-        event, stranger = events[at], chance.choice(chance.choice(real_blocks(chance.choice(CASES)))[1])
+        event, stranger = events[at], chance.choice(chance.choice(_real_blocks(chance.choice(CASES)))[1])
         events[at : at + 1] = chance.choice(
             [
                 [],
@@ -45,7 +46,7 @@ def jumbled(case, chance):
                 [event, stranger._replace(instruction=event.instruction, start=event.start, end=event.end)],
                 [event._replace(instruction=other.instruction)],
                 [event._replace(instruction=event.instruction + chance.choice((-1, 1, 50)))],
-                [event._replace(name=chance.choice(NAMES), delegate_id=None)],
+                [event._replace(name=chance.choice(_NAMES), delegate_id=None)],
                 [event._replace(start=other.start)],
                 [event._replace(end=chance.choice((0, other.end)))],
             ]
@@ -53,14 +54,6 @@ def jumbled(case, chance):
     return blocks
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("case", CASES)
-def test_every_tick_still_has_one_home(tmp_path, case):
-    chance = random.Random(case)
-    for _ in range(ROUNDS):
-        company = [FIXTURES / case / name for name in (RECORD, PROGRAM) if chance.random() < 0.6]
-        linked = open_profile([write_dump(tmp_path / DUMP, *jumbled(case, chance)), *company])
-        for method in linked.methods:
-            assert (method.homes.ticks >= 0).all()
-            assert method.homes.ticks.sum(axis=1).tolist() == method.runs.ticks.tolist()
-        json.dumps(profile_document(linked, RunChoice()), allow_nan=False)
+def jumbled_profile(case, chance, folder):
+    company = [FIXTURES / case / name for name in (RECORD, PROGRAM) if chance.random() < 0.6]
+    return open_profile([write_dump(folder / DUMP, *_jumbled(case, chance)), *company])
