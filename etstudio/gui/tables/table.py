@@ -234,7 +234,7 @@ class Table(QWidget):
         }
 
     def _on_user_selection(self) -> None:
-        if not self._is_quiet:
+        if self.isVisible() and not self._is_quiet:  # Hidden rows may be of the last profile.
             rows = sorted(self._selected_rows())
             self.light_rows(rows, scroll=False)
             self.rows_chosen.emit(rows)

@@ -143,3 +143,11 @@ def test_each_arena_can_be_chosen(panel_of, qtbot):
     panel = panel_of(replace(loaded, methods=(method,)))
     qtbot.keyClick(panel.arena_choice, Qt.Key.Key_Down)
     assert (panel.arena.id, names(panel.alive_table)) == (2, ["state (state)"])
+
+
+def test_a_hidden_table_of_the_last_profile_selects_nothing(panel_of, qtbot):
+    panel = panel_of("convnet_portable")
+    panel.state.show_profiles(profile("convnet_xnnpack", DUMP))
+    before = panel.state.selection
+    qtbot.keyClick(panel.alive_table.view, Qt.Key.Key_Down)
+    assert panel.state.selection == before
