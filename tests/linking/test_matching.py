@@ -10,6 +10,7 @@ import pytest
 import etstudio
 from etstudio.analysis.loading import open_profile
 from etstudio.analysis.run_groups import run_groups
+from etstudio.analysis.timeline.blocks import Standing, block_standings
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.errors import ChoiceError
 from etstudio.model.profile import BlockKind, InstructionKind, Link, NodeStatus
@@ -248,6 +249,7 @@ def test_a_run_that_logs_one_instruction_as_two_kinds_is_left_out(tmp_path, dele
     assert linked.blocks.kind.tolist() == [BlockKind.RUN, BlockKind.DAMAGED, BlockKind.RUN]
     assert [method.runs.ticks.tolist() for method in linked.methods] == [[12, 14]]
     assert codes(linked) == ["damaged-run"]
+    assert block_standings(linked, Timing(linked.default_method))[1] == Standing.DAMAGED
 
 
 def test_branching_runs_that_disagree_on_an_instruction_are_of_two_methods(tmp_path):

@@ -21,6 +21,10 @@ class Standing(IntEnum):
     FAILED = 5
     LOAD = 6
     NO_RUN = 7
+    DAMAGED = 8
+
+
+BROKEN = (Standing.FAILED, Standing.DAMAGED)
 
 
 @shared_while_held
@@ -31,6 +35,7 @@ def block_standings(profile: Profile, timing: Timing) -> Ints:
     of_run[timing.typical_runs] = Standing.TYPICAL
     standings = np.where(blocks.kind == BlockKind.RUN, Standing.OTHER_METHOD, Standing.NO_RUN)
     standings[blocks.kind == BlockKind.FAILED] = Standing.FAILED
+    standings[blocks.kind == BlockKind.DAMAGED] = Standing.DAMAGED
     standings[blocks.kind == BlockKind.LOAD] = Standing.LOAD
     own = run_blocks(profile, timing.method)
     standings[own] = of_run[blocks.run[own]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from etstudio.analysis.selection import Selection, touched_partitions
-from etstudio.analysis.timeline.blocks import Standing
+from etstudio.analysis.timeline.blocks import BROKEN, Standing
 from etstudio.analysis.timeline.spans import Spans, Track
 from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
@@ -15,7 +15,7 @@ from etstudio.model.profile import InstructionKind, Method
 from etstudio.reports.colours import SERIES, Colours, backend_colour, mix
 
 _MODULE_HUES = (SERIES[0], SERIES[4], SERIES[3], SERIES[6], SERIES[5])  # No CPU or XNNPACK colour.
-_IS_LEFT_OUT: Flags = np.isin(list(Standing), (Standing.SKIPPED, Standing.WARM_UP, Standing.FAILED))
+_IS_LEFT_OUT: Flags = np.isin(list(Standing), (Standing.SKIPPED, Standing.WARM_UP, *BROKEN))
 
 
 class Light:
@@ -80,7 +80,7 @@ class Fills:
         grey, failed = self._tints([self._colours.muted, self._colours.slower], 0.3)
         of_method = self._tints([method_hue(place) for place in range(len(profile.methods))], 0.45)
         fills = np.where(self._standings == Standing.OTHER_METHOD, of_method[profile.blocks.method], grey)
-        return np.where(self._standings == Standing.FAILED, failed, fills)
+        return np.where(np.isin(self._standings, BROKEN), failed, fills)
 
     def _instructions(self, method: Method, weight: float) -> Ints:
         instructions = method.instructions

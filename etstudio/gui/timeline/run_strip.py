@@ -6,7 +6,7 @@ from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.statistics import nearest_rank
-from etstudio.analysis.timeline.blocks import Standing
+from etstudio.analysis.timeline.blocks import BROKEN, Standing
 from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.look import method_hue
@@ -29,6 +29,7 @@ def standing_colour(colours: Colours, standing: Standing, method: int) -> str:
         Standing.WARM_UP: colours.warning,
         Standing.OTHER_METHOD: method_hue(method),
         Standing.FAILED: colours.slower,
+        Standing.DAMAGED: colours.slower,
     }.get(standing, mix(colours.canvas, colours.muted, 0.7))
 
 
@@ -142,7 +143,7 @@ class RunStrip(QWidget):
         blocks = np.arange(self._count)
         if self._count <= self.width():
             return blocks
-        rank = self._heights_px(lane, blocks) + self.height() * (lane.wording.standings == Standing.FAILED)
+        rank = self._heights_px(lane, blocks) + self.height() * np.isin(lane.wording.standings, BROKEN)
         firsts = np.ceil(np.arange(self.width()) / self._slot_px).astype(np.int64)
         drawn: Ints = np.maximum.reduceat(rank * self._count + blocks, firsts) % self._count
         return drawn
@@ -182,7 +183,7 @@ def _paint_alike(
     painter: QPainter, rects: list[QRectF], colours: Colours, standing: Standing, method: int
 ) -> None:
     ink = QColor(standing_colour(colours, standing, method))
-    is_failed, is_outlined = standing == Standing.FAILED, standing in HOLLOW + HATCHED
+    is_failed, is_outlined = standing in BROKEN, standing in HOLLOW + HATCHED
     painter.setPen(QColor(colours.canvas) if is_failed else ink)
     painter.setBrush(QBrush(ink, Qt.BrushStyle.BDiagPattern) if standing in HATCHED else QBrush())
     for rect in rects:

@@ -20,6 +20,7 @@ STANDING_TITLES = {
     Standing.FAILED: "failed",
     Standing.LOAD: "load",
     Standing.NO_RUN: "no run",
+    Standing.DAMAGED: "damaged",
 }
 _STANDING_EXPLANATIONS = {
     Standing.TYPICAL: "Typical: in the middle half by latency, whose mean every view shows.",
