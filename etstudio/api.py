@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etstudio.errors import InputError
+from etstudio.util.errors import InputError
 
 if TYPE_CHECKING:
-    from etstudio.analysis import comparison
+    from etstudio import comparison
     from etstudio.analysis.timing import RunChoice
     from etstudio.model import profile
 
@@ -20,13 +20,13 @@ class Profile:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio report --format json`."""
-        from etstudio.reports.documents.profile import profile_document
+        from etstudio.reports.json.profile import profile_document
 
         return profile_document(self._linked, self._choice)
 
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
-        from etstudio.reports.documents.tables import profile_table
+        from etstudio.reports.json.tables import profile_table
 
         return profile_table(self._linked, self._choice, name, method)
 
@@ -39,13 +39,13 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio diff --format json`."""
-        from etstudio.reports.documents.diff import comparison_document
+        from etstudio.reports.json.diff import comparison_document
 
         return comparison_document(self._compared)
 
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
-        from etstudio.reports.documents.diff import comparison_table
+        from etstudio.reports.json.diff import comparison_table
 
         return comparison_table(self._compared, name, method)
 
@@ -54,8 +54,8 @@ def load(
     *paths: str | os.PathLike[str], unit: str | None = None, skip: int | None = None, pool: bool = False
 ) -> Profile:
     """Open a record, a program and dumps, or folders and zips of them. Raises InputError."""
-    from etstudio.analysis.loading import check_choice, open_profile
-    from etstudio.analysis.timing import RunChoice
+    from etstudio.analysis.timing import RunChoice, check_choice
+    from etstudio.loading.opening import open_profile
 
     if skip is not None and skip < 0:
         raise InputError(f"skip is {skip}: it counts runs, so it cannot be negative.")
@@ -66,7 +66,7 @@ def load(
 
 def compare(a: Profile, b: Profile) -> Comparison:
     """What changed from `a` to `b`. Raises InputError if they cannot be compared."""
-    from etstudio.analysis.comparison import compare_profiles
-    from etstudio.analysis.comparison.borrowing import sharing_files
+    from etstudio.comparison import compare_profiles
+    from etstudio.loading.other_side import with_each_others_export
 
-    return Comparison(compare_profiles(*sharing_files(a._linked, b._linked), a._choice, b._choice))
+    return Comparison(compare_profiles(*with_each_others_export(a._linked, b._linked), a._choice, b._choice))

@@ -8,16 +8,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice
+from etstudio.backends import read_program_with_blobs
 from etstudio.capture.config import read_config
-from etstudio.capture.request import Request
-from etstudio.errors import InputError
+from etstudio.capture.request import CaptureRequest
+from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
-from etstudio.readers.program import read_program
-from etstudio.reports.documents.profile import profile_document
+from etstudio.reports.json.profile import profile_document
+from etstudio.util.errors import InputError
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
 
 CONVNET = FIXTURES / "convnet_xnnpack"
@@ -135,8 +135,10 @@ TARGETS = {
         (_DUMP, _PROGRAM),
         _as_record,
     ),
-    "program": Target(_contents(*_PROGRAMS), _of_bytes(read_program), (_DUMP, _RECORD)),
-    "xnnpack-blob": Target(_blob_seeds, _of_bytes(read_program), (_DUMP, _RECORD), _as_program),
+    "program": Target(_contents(*_PROGRAMS), _of_bytes(read_program_with_blobs), (_DUMP, _RECORD)),
+    "xnnpack-blob": Target(_blob_seeds, _of_bytes(read_program_with_blobs), (_DUMP, _RECORD), _as_program),
     "console-log": Target(_contents(*_LOGS), _of_bytes(read_dump), (_RECORD,)),
-    "config": Target(lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(Request(str(path)))),
+    "config": Target(
+        lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(CaptureRequest(str(path)))
+    ),
 }

@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from etstudio.analysis.loading import open_profile
+from etstudio.loading.opening import open_profile
 from etstudio.readers.etdump import read_dump
 from tests.dumps import Event, write_dump
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from PIL import Image
 from PySide6.QtCore import QBuffer, qInstallMessageHandler
 
-from etstudio.gui.app import Application
-from etstudio.gui.main_window import MainWindow
-from etstudio.gui.opening.requests import Request, Source, demo_source
+from etstudio.gui.opening.requests import OpenRequest, Source, demo_source
+from etstudio.gui.shell.app import Application
+from etstudio.gui.shell.main_window import MainWindow
 from tests.gui.driving import wait_until
 from tests.support import files
 
@@ -47,7 +47,7 @@ def take(picture: Picture) -> Image.Image:
     shown.setFixedSize(*picture.size_px)  # Before the profile comes, which each view fits to its size.
     window.show()
     sources = [Source(tuple(files(case))) for case in picture.cases] or [demo_source()]
-    window.opener.open(Request(*sources))
+    window.opener.open(OpenRequest(*sources))
     wait_until(window.is_drawn)
     assert window.state.profile, "the files did not open"
     for tab in picture.tabs:  # A comparison brings tabs of its own.

@@ -5,7 +5,7 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
-from etstudio.analysis.loading import open_profile
+from etstudio.loading.opening import open_profile
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RECORD, PROGRAM, DUMP = "model.etrecord", "model.pte", "run.etdp"

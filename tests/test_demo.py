@@ -2,7 +2,7 @@ import re
 import zipfile
 
 import etstudio
-from etstudio.locations import data_path
+from etstudio.util.locations import data_path
 
 DEMO = data_path("resources", "demo")
 

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.run_groups import run_groups
-from etstudio.analysis.selection import Selection, selected_homes
+from etstudio.analysis.selection import Selection, selected_centres
 from etstudio.analysis.statistics import nearest_rank
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat, count_text, percent_text
 from etstudio.model.columns import Floats, Ints, Ragged, ints
 from etstudio.model.profile import BlockKind, Profile
 
@@ -98,8 +96,8 @@ def spread_of(runs: Ints, ticks: Ints) -> Spread | None:
 
 def selection_latencies(timing: Timing, selection: Selection) -> tuple[Ints, Ints]:
     """The chosen runs in which anything selected ran, and its ticks in each."""
-    homes = np.flatnonzero(selected_homes(timing.method, selection))
-    ticks, ran = timing.per_run(Ragged(ints([0, len(homes)]), homes))
+    centres = np.flatnonzero(selected_centres(timing.method, selection))
+    ticks, ran = timing.per_run(Ragged(ints([0, len(centres)]), centres))
     return timing.runs[ran[:, 0]], ticks[ran]
 
 
@@ -112,42 +110,3 @@ def histogram_of(ticks: Ints) -> Histogram:
     plotted = ticks[ticks <= plotted_top(ticks)]
     counts, edges = np.histogram(plotted, int(np.clip(3 * len(plotted) ** 0.5, 5, 48)))
     return Histogram(edges, counts, len(ticks) - len(plotted))
-
-
-def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, str]]:
-    """Titles and values, ready to show."""
-    time = time_format.text
-    return [
-        ("Median", time(spread.median)),
-        ("Mean", time(spread.mean)),
-        ("Fastest", time(spread.min)),
-        ("Slowest", time(spread.max)),
-        ("Outliers", f"{len(spread.outliers):,} of {spread.count:,}"),
-        *((f"p{percent}", time(ticks)) for percent, ticks in spread.percentiles.items()),
-        ("Deviation", time(spread.deviation)),
-        ("CV", percent_text(spread.cv, 1)),
-        *((f"{percent}% trimmed mean", time(ticks)) for percent, ticks in spread.trimmed_means.items()),
-    ]
-
-
-def phase_figures(summary: LatencySummary, time_format: TimeFormat) -> list[tuple[str, str]]:
-    """Load time, first run and steady state, ready to show."""
-    load = f"Load of {count_text(summary.loads, 'method')}" if summary.loads > 1 else "Load"
-    return [
-        (load, time_format.text(summary.load)),
-        ("First run", time_format.text(summary.first_run)),
-        ("Steady state", time_format.text(summary.steady)),
-    ]
-
-
-def group_figures(timing: Timing, time_format: TimeFormat) -> list[tuple[str, str]]:
-    """The median of each group of runs, such as prefill and decode, ready to show."""
-    chosen = ((group.title, np.intersect1d(group.runs, timing.runs)) for group in run_groups(timing.method))
-    return [
-        (
-            f"Median of {title}, {count_text(len(runs), 'run')}",
-            time_format.text(float(np.median(timing.method.runs.ticks[runs]))),
-        )
-        for title, runs in chosen
-        if len(runs)
-    ]

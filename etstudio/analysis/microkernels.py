@@ -1,11 +1,10 @@
 """The microkernels that XNNPACK registered, in one kernel log or in A's and B's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG, Microkernel
 from etstudio.model.inputs import InputFile
-from etstudio.readers.files import opened
-from etstudio.readers.kernel_log import Microkernel, kernel_logs, read_kernel_log
 
 
 @dataclass(frozen=True)
@@ -15,8 +14,8 @@ class Registered:
     sides: Sequence[set[Microkernel] | None]
 
     @classmethod
-    def among(cls, *files_of_sides: Iterable[InputFile]) -> "Registered":
-        return cls([_logged(files) for files in files_of_sides])
+    def among(cls, *files_of_sides: Mapping[InputFile, object]) -> "Registered":
+        return cls([next(iter(KERNEL_LOG.among(own).values()), None) for own in files_of_sides])
 
     @property
     def is_comparison(self) -> bool:
@@ -34,10 +33,3 @@ class Registered:
             side for side, kernels in zip("AB", self.sides, strict=False) if kernels and kernel in kernels
         ]
         return having[0] if self.is_comparison and len(having) == 1 else None
-
-
-def _logged(files: Iterable[InputFile]) -> set[Microkernel] | None:
-    for log in kernel_logs(files):
-        with opened(log) as data:
-            return read_kernel_log(data)
-    return None

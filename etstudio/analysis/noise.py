@@ -55,19 +55,19 @@ def is_noisy(latencies: Ints) -> bool:
 
 def stalls_in(method: Method, runs: Ints) -> Stalls | None:
     """A core that is shared all along slows each run alike, but in another place each time."""
-    runs, homes = runs[:: len(runs) // _MOST_RUNS + 1], method.homes
+    runs, centres = runs[:: len(runs) // _MOST_RUNS + 1], method.cost_centres
     # Branches move time too.
-    if len(runs) < 2 * ENOUGH_RUNS or (homes.ran[runs] != homes.ran[runs[0]]).any():
+    if len(runs) < 2 * ENOUGH_RUNS or (centres.ran[runs] != centres.ran[runs[0]]).any():
         return None
     stalls = Stalls(
-        float(np.median(method.runs.ticks[runs])), float(np.median(homes.ticks[runs], axis=0).sum())
+        float(np.median(method.runs.ticks[runs])), float(np.median(centres.ticks[runs], axis=0).sum())
     )
     return stalls if stalls.calm < (1 - _MOST_STALLED) * stalls.median else None
 
 
 def unstalled_ticks(method: Method, runs: Ints) -> int:
     """A run made of each part's fastest time."""
-    return int(method.homes.ticks[runs].min(axis=0).sum())
+    return int(method.cost_centres.ticks[runs].min(axis=0).sum())
 
 
 def _margin(clipped: Floats, kept: int) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etstudio.analysis.hot_spots.homes import Kind, described_homes
+from etstudio.analysis.cost_centres import CentreKind, described_centres
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Ints, Ragged, ints
 from etstudio.model.graph import ValueKind
@@ -12,7 +12,7 @@ from etstudio.model.profile import InstructionKind, Method, NodeStatus
 
 
 @dataclass(frozen=True)
-class Partition:
+class PartitionSummary:
     """What the files do not tell is None, or NaN for ticks, which are per typical run."""
 
     instruction: int
@@ -27,12 +27,13 @@ class Partition:
     ending: str  # in words: "ended by cumsum"
 
 
-def partition_table(timing: Timing) -> list[Partition]:
+def partition_table(timing: Timing) -> list[PartitionSummary]:
     method, instructions = timing.method, timing.method.instructions
     if not method.partitions:
         return []
     owners = [
-        home.instruction if home.kind == Kind.DELEGATE_OTHER else NONE for home in described_homes(method)
+        centre.instruction if centre.kind == CentreKind.DELEGATE_OTHER else NONE
+        for centre in described_centres(method)
     ]
     overhead = timing.typical_by(ints(owners), len(instructions))
     entering, leaving = (values.tolist() for values in border_values(method))
@@ -42,7 +43,7 @@ def partition_table(timing: Timing) -> list[Partition]:
         is_known = node_counts[at] > 0
         ender = _ender(method, at, leaving[at])
         table.append(
-            Partition(
+            PartitionSummary(
                 instruction=at,
                 title=instructions.title[at],
                 backend=instructions.backend_title[at],

@@ -28,7 +28,7 @@ def _by_path(method: Method) -> list[RunGroup]:
     if not (method.instructions.kind == InstructionKind.OTHER).any():
         return []
     paths: dict[bytes, list[int]] = {}
-    for run, ran in enumerate(np.packbits(method.homes.ran, axis=1)):
+    for run, ran in enumerate(np.packbits(method.cost_centres.ran, axis=1)):
         paths.setdefault(ran.tobytes(), []).append(run)
     if not 1 < len(paths) <= _MOST_PATHS:
         return []
@@ -39,8 +39,8 @@ def _by_path(method: Method) -> list[RunGroup]:
 
 
 def _path_title(method: Method, run: int, number: int) -> str:
-    homes = method.homes
-    own = homes.instruction[homes.ran[run] & ~homes.ran.all(axis=0)]
+    centres = method.cost_centres
+    own = centres.instruction[centres.ran[run] & ~centres.ran.all(axis=0)]
     return f"path {number}" + (f" ({method.instructions.title[own[0]]})" if len(own) else "")
 
 
@@ -58,7 +58,7 @@ def _by_size(method: Method) -> list[RunGroup]:
 
 def _input_size(method: Method) -> Floats:
     """How much slower than usual each run's operators are. A larger input slows most; a stall, only one."""
-    ticks = method.homes.ticks
+    ticks = method.cost_centres.ticks
     usual = np.median(ticks, axis=0)
     if not usual.any():
         return np.ones(len(ticks))

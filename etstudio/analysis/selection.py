@@ -52,11 +52,11 @@ def select_events(method: Method, instructions: Iterable[int] = (), kernels: Ite
     return Selection("instructions" if whole else "kernels", _distinct(nodes), whole, chosen)
 
 
-def select_homes(method: Method, homes: Iterable[int]) -> Selection:
+def select_centres(method: Method, centres: Iterable[int]) -> Selection:
     """A table row. The rest of a delegate call selects its partition."""
-    chosen = ints(list(homes))
-    kernel = method.homes.kernel[chosen]
-    return select_events(method, method.homes.instruction[chosen][kernel == NONE], kernel)
+    chosen = ints(list(centres))
+    kernel = method.cost_centres.kernel[chosen]
+    return select_events(method, method.cost_centres.instruction[chosen][kernel == NONE], kernel)
 
 
 def select_range(method: Method, start: int, end: int) -> Selection:
@@ -82,18 +82,18 @@ def select_named(method: Method, name: str) -> Selection:
 
 def select_hottest(timing: Timing) -> Selection:
     """What the first screen shows: the hottest node, or a hotter call that has no timed node."""
-    method, homes = timing.method, timing.method.homes
+    method, centres = timing.method, timing.method.cost_centres
     nodes = np.nan_to_num(timing.typical_nodes)
-    has_node = np.isin(homes.instruction, homes.instruction[homes.node >= 0])
-    nodeless = np.where(~has_node & (homes.part != Part.FRAMEWORK), timing.typical_homes, 0)
+    has_node = np.isin(centres.instruction, centres.instruction[centres.node >= 0])
+    nodeless = np.where(~has_node & (centres.part != Part.FRAMEWORK), timing.typical_centres, 0)
     if nodeless.max(initial=0) > nodes.max(initial=0):
-        return select_homes(method, [int(nodeless.argmax())])
+        return select_centres(method, [int(nodeless.argmax())])
     return select_nodes(method, [int(nodes.argmax())]) if nodes.any() else Selection()
 
 
-def selected_homes(method: Method, selection: Selection) -> Flags:
-    homes = method.homes
-    return among(homes.instruction, selection.instructions) | among(homes.kernel, selection.kernels)
+def selected_centres(method: Method, selection: Selection) -> Flags:
+    centres = method.cost_centres
+    return among(centres.instruction, selection.instructions) | among(centres.kernel, selection.kernels)
 
 
 def touched_partitions(method: Method, selection: Selection) -> tuple[int, ...]:

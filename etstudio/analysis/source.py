@@ -29,8 +29,8 @@ class SourceLines:
     @cached_property
     def files(self) -> dict[str, dict[int, SourceLine]]:
         """By path as recorded, and by line number."""
-        stack_of_home = np.append(self._stack_of_node, NONE)[self._timing.method.homes.node]
-        ticks_of_stack = self._timing.typical_by(stack_of_home, len(self._stacks)).tolist()
+        stack_of_centre = np.append(self._stack_of_node, NONE)[self._timing.method.cost_centres.node]
+        ticks_of_stack = self._timing.typical_by(stack_of_centre, len(self._stacks)).tolist()
         files: dict[str, dict[int, SourceLine]] = defaultdict(dict)
         for (stack, source), ticks in zip(self._stacks, ticks_of_stack, strict=True):
             for place, text in {_place(frame): frame.text for frame in stack}.items():

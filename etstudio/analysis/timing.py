@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.sharing import shared_while_held
 from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
 from etstudio.model.columns import Flags, Floats, Ints, Ragged
 from etstudio.model.graph import with_children
-from etstudio.model.profile import Method, Part
+from etstudio.model.profile import Method, Part, Profile
+from etstudio.util.cache import cached_while_held
+from etstudio.util.errors import InputError
 
 CPU_OPERATORS = "CPU operators"
 OVERHEAD = "overhead"
@@ -73,31 +74,31 @@ class Timing:
         return self.execute.typical if self.execute else 0.0
 
     @cached_property
-    def typical_homes(self) -> Floats:
-        """0, not NaN, for a home that did not run."""
-        homes: Floats = self.method.homes.ticks[self.typical_runs].sum(axis=0) / max(
+    def typical_centres(self) -> Floats:
+        """0, not NaN, for a cost centre that did not run."""
+        centres: Floats = self.method.cost_centres.ticks[self.typical_runs].sum(axis=0) / max(
             len(self.typical_runs), 1
         )
-        return homes
+        return centres
 
     @cached_property
-    def homes_ran(self) -> Flags:
+    def centres_ran(self) -> Flags:
         """Homes that ran in any chosen run."""
-        return np.asarray(self.method.homes.ran[self.runs].any(axis=0))
+        return np.asarray(self.method.cost_centres.ran[self.runs].any(axis=0))
 
     @cached_property
     def typical_nodes(self) -> Floats:
-        return self.typical_by(self.method.homes.node, len(self.method.graph))
+        return self.typical_by(self.method.cost_centres.node, len(self.method.graph))
 
     @cached_property
     def typical_kernels(self) -> Floats:
         """As charged: without the events nested in a kernel."""
-        return self.typical_by(self.method.homes.kernel, len(self.method.kernels))
+        return self.typical_by(self.method.cost_centres.kernel, len(self.method.kernels))
 
     @cached_property
     def typical_instructions(self) -> Floats:
         """Whole calls. Jumps, moves and frees have none: they are part of the framework."""
-        return self.typical_by(self.method.homes.instruction, len(self.method.instructions))
+        return self.typical_by(self.method.cost_centres.instruction, len(self.method.instructions))
 
     @cached_property
     def typical_modules(self) -> dict[str, float]:
@@ -110,12 +111,14 @@ class Timing:
 
     @cached_property
     def accounting(self) -> dict[Part, int]:
-        totals = self.method.homes.ticks[self.runs].sum(axis=0)
-        return {part: int(totals[self.method.homes.part == part].sum()) for part in Part}
+        totals = self.method.cost_centres.ticks[self.runs].sum(axis=0)
+        return {part: int(totals[self.method.cost_centres.part == part].sum()) for part in Part}
 
     @cached_property
     def typical_accounting(self) -> dict[Part, float]:
-        return {part: float(self.typical_homes[self.method.homes.part == part].sum()) for part in Part}
+        return {
+            part: float(self.typical_centres[self.method.cost_centres.part == part].sum()) for part in Part
+        }
 
     @cached_property
     def split(self) -> list[Share]:
@@ -131,39 +134,41 @@ class Timing:
         shares.append(Share(OVERHEAD, self.typical_accounting[Part.FRAMEWORK]))
         return [share for share in shares if share.ticks > 0]
 
-    def typical_by(self, group_of_home: Ints, size: int) -> Floats:
-        """Ticks per typical run of each group of homes. Group -1 is left out."""
-        counted = (group_of_home >= 0) & self.homes_ran
-        sums = np.bincount(group_of_home[counted], self.typical_homes[counted], size).astype(np.float64)
-        sums[np.bincount(group_of_home[counted], minlength=size) == 0] = np.nan
+    def typical_by(self, group_of_centre: Ints, size: int) -> Floats:
+        """Ticks per typical run of each group of cost centres. Group -1 is left out."""
+        counted = (group_of_centre >= 0) & self.centres_ran
+        sums = np.bincount(group_of_centre[counted], self.typical_centres[counted], size).astype(np.float64)
+        sums[np.bincount(group_of_centre[counted], minlength=size) == 0] = np.nan
         return sums
 
-    def per_run(self, homes: Ragged) -> tuple[Ints, Flags]:
-        """Ticks of each list of homes, and whether it ran: chosen runs by lists."""
-        ticks = np.zeros((len(self.runs), len(homes)), np.int64)
+    def per_run(self, centres: Ragged) -> tuple[Ints, Flags]:
+        """Ticks of each list of cost centres, and whether it ran: chosen runs by lists."""
+        ticks = np.zeros((len(self.runs), len(centres)), np.int64)
         ran = np.zeros(ticks.shape, bool)
-        filled = np.flatnonzero(homes.counts)
+        filled = np.flatnonzero(centres.counts)
         if len(filled):
-            cells, starts = np.ix_(self.runs, homes.items), homes.offsets[filled]
-            ticks[:, filled] = np.add.reduceat(self.method.homes.ticks[cells], starts, axis=1)
-            ran[:, filled] = np.logical_or.reduceat(self.method.homes.ran[cells], starts, axis=1)
+            cells, starts = np.ix_(self.runs, centres.items), centres.offsets[filled]
+            ticks[:, filled] = np.add.reduceat(self.method.cost_centres.ticks[cells], starts, axis=1)
+            ran[:, filled] = np.logical_or.reduceat(self.method.cost_centres.ran[cells], starts, axis=1)
         return ticks, ran
 
-    def stats_of(self, homes: Ragged) -> list[Stats | None]:
-        """Statistics of each list of homes, where a sample is a run."""
-        ticks, ran = self.per_run(homes)
+    def stats_of(self, centres: Ragged) -> list[Stats | None]:
+        """Statistics of each list of cost centres, where a sample is a run."""
+        ticks, ran = self.per_run(centres)
         position, group = np.nonzero(ran)
-        return self._stats(self.runs[position], group, ticks[ran], len(homes))
+        return self._stats(self.runs[position], group, ticks[ran], len(centres))
 
     @cached_property
     def node_stats(self) -> list[Stats | None]:
-        return self.stats_of(self._homes_of_node)
+        return self.stats_of(self._centres_of_node)
 
     @cached_property
     def module_stats(self) -> dict[str, Stats | None]:
-        modules, of_node = self.method.graph.modules, self._homes_of_node.tolist()
-        homes = Ragged.of([[home for node in nodes for home in of_node[node]] for nodes in modules.values()])
-        return dict(zip(modules, self.stats_of(homes), strict=True))
+        modules, of_node = self.method.graph.modules, self._centres_of_node.tolist()
+        centres = Ragged.of(
+            [[centre for node in nodes for centre in of_node[node]] for nodes in modules.values()]
+        )
+        return dict(zip(modules, self.stats_of(centres), strict=True))
 
     @cached_property
     def instruction_stats(self) -> list[Stats | None]:
@@ -179,8 +184,8 @@ class Timing:
         )
 
     @cached_property
-    def _homes_of_node(self) -> Ragged:
-        return Ragged.places(self.method.homes.node, len(self.method.graph))
+    def _centres_of_node(self) -> Ragged:
+        return Ragged.places(self.method.cost_centres.node, len(self.method.graph))
 
     def _stats(self, run: Ints, group: Ints, ticks: Ints, size: int) -> list[Stats | None]:
         chosen = self._mask(self.runs)[run]
@@ -193,4 +198,19 @@ class Timing:
         return mask
 
 
-timing_of = shared_while_held(Timing)
+timing_of = cached_while_held(Timing)
+
+
+def check_choice(profile: Profile, choice: RunChoice, method: str | None = None) -> None:
+    """Raises InputError for a method that does not exist, or a choice that leaves no run."""
+    where = (profile.dumps or profile.files)[0].path
+    if method is not None and profile.method(method) is None:
+        names = ", ".join(own.name for own in profile.methods if not own.is_constant)
+        raise InputError(f"{where}: there is no method {method!r}. Choose one of: {names}.")
+    ran = [own for own in profile.methods if len(own.runs) and method in (None, own.name)]
+    if ran and not any(len(choice.runs_of(own)) for own in ran):
+        most = max(ran, key=lambda own: len(own.runs))
+        raise InputError(
+            f"{where}: no run is left of the {len(most.runs)} that {most.name} has. Skip fewer, or widen "
+            "the range."
+        )

@@ -14,7 +14,7 @@ from threading import Event
 from etstudio.capture.failures import RunnerError, known_cause
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
-from etstudio.errors import CaptureError
+from etstudio.util.errors import CaptureError
 
 _TEMPORARY = "/data/local/tmp"
 _KIT_FOLDER = f"{_TEMPORARY}/executorch"  # where users of the SME2 kit keep libc++_shared.so

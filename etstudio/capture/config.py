@@ -13,8 +13,8 @@ from etstudio.capture.android import is_for_android
 from etstudio.capture.experiment import Experiment
 from etstudio.capture.models import model_file
 from etstudio.capture.paths import expanded, naming_refusals
-from etstudio.capture.request import Request, affinity_mask
-from etstudio.errors import InputError
+from etstudio.capture.request import CaptureRequest, affinity_mask
+from etstudio.util.errors import InputError
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\0]*\Z")]  # what a path or an argument can hold
@@ -57,7 +57,7 @@ class _Config(msgspec.Struct):
     analysis: _Analysis = msgspec.field(default_factory=_Analysis)
 
 
-class Pair(NamedTuple):
+class ExperimentPair(NamedTuple):
     a: Experiment
     b: Experiment
     label: str = ""
@@ -69,10 +69,10 @@ class Batch:
 
     root: Path
     experiments: list[Experiment]
-    pairs: list[Pair]  # With --only, one side may be of an earlier command.
+    pairs: list[ExperimentPair]  # With --only, one side may be of an earlier command.
 
 
-def read_config(request: Request) -> Batch:
+def read_config(request: CaptureRequest) -> Batch:
     file = Path(request.model)
     config = _decode(file)
     with naming_refusals(request.model):
@@ -117,7 +117,7 @@ def _located(path: str, config: Path) -> Path:
     return next((each for each in candidates if model_file(str(each)).is_file()), named)
 
 
-def _request_of(entry: _Entry, request: Request, model: Path, file: Path) -> Request:
+def _request_of(entry: _Entry, request: CaptureRequest, model: Path, file: Path) -> CaptureRequest:
     """Options on the command line win over the config's."""
     named = entry.runner_path or entry.quiet_runner
     runner = request.runner or (_located(named, file) if named else None)
@@ -135,7 +135,7 @@ def _request_of(entry: _Entry, request: Request, model: Path, file: Path) -> Req
     )
 
 
-def _check_names(config: _Config, request: Request, file: Path) -> None:
+def _check_names(config: _Config, request: CaptureRequest, file: Path) -> None:
     counts = Counter(f"{entry.name}_t{n}".casefold() for entry in config.experiments for n in entry.threads)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"{file}: {repeated[0]} is there twice. Give each experiment its own name.")
@@ -148,7 +148,9 @@ def _check_names(config: _Config, request: Request, file: Path) -> None:
         raise InputError(f"{file}: no experiment {unknown[0]} for --only. It has: {', '.join(names)}.")
 
 
-def _pairs(config: _Config, experiments: dict[tuple[str, int], Experiment], file: Path) -> list[Pair]:
+def _pairs(
+    config: _Config, experiments: dict[tuple[str, int], Experiment], file: Path
+) -> list[ExperimentPair]:
     def experiment_of(side: _Side) -> Experiment:
         if (side.experiment, side.threads) not in experiments:
             known = ", ".join(each.name for each in experiments.values())
@@ -159,7 +161,8 @@ def _pairs(config: _Config, experiments: dict[tuple[str, int], Experiment], file
 
     compared = config.analysis.compare_pairs
     pairs = [
-        Pair(experiment_of(each.baseline), experiment_of(each.candidate), each.label) for each in compared
+        ExperimentPair(experiment_of(each.baseline), experiment_of(each.candidate), each.label)
+        for each in compared
     ]
     by_lower_name = {(name.lower(), threads): each for (name, threads), each in experiments.items()}
     for (name, threads), a in by_lower_name.items():
@@ -171,5 +174,5 @@ def _pairs(config: _Config, experiments: dict[tuple[str, int], Experiment], file
             and (not compared or a.logs_kernels)
             and (a, b) not in [pair[:2] for pair in pairs]
         ):
-            pairs.append(Pair(a, b))
+            pairs.append(ExperimentPair(a, b))
     return pairs

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from etstudio.capture.paths import expanded
-from etstudio.errors import CaptureError
+from etstudio.util.errors import CaptureError
 
 _LIBRARY_PATHS = ("LD_LIBRARY_PATH", "LIBPATH")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from etstudio.capture.models import Model
 from etstudio.capture.monitor import Monitor
-from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, Request
+from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, CaptureRequest
 from etstudio.readers.manifest import Round
 
 DUMP_NAME, DEBUG_BUFFER_NAME = "run.etdp", "run.debug.bin"
@@ -17,7 +17,7 @@ DUMP_NAME, DEBUG_BUFFER_NAME = "run.etdp", "run.debug.bin"
 class Experiment:
     name: str
     folder: Path  # where it ends up
-    request: Request  # with its own model and options
+    request: CaptureRequest  # with its own model and options
     extra_args: tuple[str, ...] = ()
     logs_kernels: bool = False  # one untimed run for XNNPACK's log
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from textwrap import shorten
 
-from etstudio.errors import CaptureError
+from etstudio.util.errors import CaptureError
 
 TRACER_OPTIONS = "-DEXECUTORCH_ENABLE_EVENT_TRACER=ON -DEXECUTORCH_BUILD_DEVTOOLS=ON"
 NO_TRACER_IN_WHEEL = (

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from etstudio.errors import InputError
 from etstudio.readers.files import naming
 from etstudio.readers.manifest import MANIFEST_NAME, is_manifest, read_manifest
+from etstudio.util.errors import InputError
 
 
 def unused_folder(stem: Path) -> Path:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from etstudio.analysis.units import count_text
-from etstudio.errors import InputError
-from etstudio.readers.signatures import Scalar, Signature, TensorSpec
+from etstudio.readers.method_interface import MethodInterface, Scalar, TensorSpec
+from etstudio.util.errors import InputError
+from etstudio.util.units import count_text
 
 _STORED_AS = {
     "u8": "u1", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "u16": "u2", "u32": "u4", "u64": "u8",
@@ -21,7 +21,7 @@ _STORED_AS = {
 
 
 @dataclass(frozen=True)
-class Tensor:
+class InputTensor:
     spec: TensorSpec
     values: NDArray[Any]  # before the cast to the spec's type
 
@@ -38,17 +38,17 @@ class Tensor:
 class Feed:
     """One pass over `calls` is what --runs and --warmup count."""
 
-    calls: list[list[Tensor | Scalar]]
+    calls: list[list[InputTensor | Scalar]]
     is_given: bool = False
     notes: list[str] = field(default_factory=list)
 
     @property
-    def tensors(self) -> list[Tensor]:
-        return [value for value in self.calls[0] if isinstance(value, Tensor)]
+    def tensors(self) -> list[InputTensor]:
+        return [value for value in self.calls[0] if isinstance(value, InputTensor)]
 
     @property
     def shapes(self) -> list[str]:
-        return [v.spec.text(v.values.shape) if isinstance(v, Tensor) else repr(v) for v in self.calls[0]]
+        return [v.spec.text(v.values.shape) if isinstance(v, InputTensor) else repr(v) for v in self.calls[0]]
 
     @property
     def sha256(self) -> str:
@@ -61,9 +61,9 @@ class Feed:
         return digest.hexdigest()
 
 
-def seeded_feed(method: Signature, has_cache: bool = False) -> Feed:
+def seeded_feed(method: MethodInterface, has_cache: bool = False) -> Feed:
     specs = method.tensors
-    tensors = [Tensor(spec, _seeded(spec)) for spec in specs]
+    tensors = [InputTensor(spec, _seeded(spec)) for spec in specs]
     notes = [
         f"input {spec.position} has a dynamic shape and ran at its upper bound, {spec.text()}. "
         "Choose another with --inputs."
@@ -71,7 +71,7 @@ def seeded_feed(method: Signature, has_cache: bool = False) -> Feed:
         if spec.is_dynamic
     ]
     if has_cache:
-        tensors[1] = Tensor(specs[1], positions(specs[1], 0, specs[0].sizes[-1]))
+        tensors[1] = InputTensor(specs[1], positions(specs[1], 0, specs[0].sizes[-1]))
         tokens = count_text(specs[0].sizes[-1], "token")
         notes = [
             f"each run takes {tokens} at position 0. To generate, give --prompt-tokens and --new-tokens."
@@ -79,7 +79,7 @@ def seeded_feed(method: Signature, has_cache: bool = False) -> Feed:
     return Feed([call_of(method, tensors)], notes=notes)
 
 
-def given_feed(method: Signature, files: Sequence[Path]) -> Feed:
+def given_feed(method: MethodInterface, files: Sequence[Path]) -> Feed:
     """The arrays of .npy and .npz files fill the method's tensors in order."""
     specs = method.tensors
     arrays = [(file, array) for file in files for array in _load(file)]
@@ -98,7 +98,7 @@ def given_feed(method: Signature, files: Sequence[Path]) -> Feed:
     return Feed([call_of(method, tensors)], is_given=True, notes=notes)
 
 
-def call_of(method: Signature, tensors: Sequence[Tensor]) -> list[Tensor | Scalar]:
+def call_of(method: MethodInterface, tensors: Sequence[InputTensor]) -> list[InputTensor | Scalar]:
     remaining = iter(tensors)
     return [next(remaining) if isinstance(spec, TensorSpec) else spec for spec in method.inputs]
 
@@ -139,7 +139,7 @@ def _load(file: Path) -> list[NDArray[Any]]:
         ) from error
 
 
-def _fitted(spec: TensorSpec, file: Path, array: NDArray[Any]) -> Tensor:
+def _fitted(spec: TensorSpec, file: Path, array: NDArray[Any]) -> InputTensor:
     if spec.is_dynamic:
         fits = array.ndim == len(spec.sizes) and all(map(int.__le__, array.shape, spec.sizes))
     else:
@@ -149,7 +149,7 @@ def _fitted(spec: TensorSpec, file: Path, array: NDArray[Any]) -> Tensor:
             f"{file}: input {spec.position} is {array.dtype}{list(array.shape)}, but the method takes "
             f"{'up to ' * spec.is_dynamic}{spec.text()}. Save an array of that shape and type."
         )
-    return Tensor(spec, array)
+    return InputTensor(spec, array)
 
 
 def _keeps_its_values(array: NDArray[Any], dtype: np.dtype[Any]) -> bool:

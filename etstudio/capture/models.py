@@ -4,21 +4,21 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from etstudio.analysis.loading import open_profile
 from etstudio.capture.environment import find_python, standalone_script
 from etstudio.capture.failures import diagnosis
 from etstudio.capture.inputs import Feed, given_feed, seeded_feed
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
-from etstudio.capture.request import BACKENDS, DTYPES, Request, module_of
+from etstudio.capture.request import BACKENDS, DTYPES, CaptureRequest, module_of
 from etstudio.capture.tokens import declares_cache, token_feed
-from etstudio.errors import InputError
+from etstudio.loading.gathering import gather
+from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.program import Plan, Program
 from etstudio.readers.files import opened
-from etstudio.readers.gathering import gather
+from etstudio.readers.method_interface import MethodInterface, read_interfaces
 from etstudio.readers.program import program_bytes, read_program
-from etstudio.readers.signatures import Signature, read_signatures
+from etstudio.util.errors import InputError
 
 PROGRAM_NAME, RECORD_NAME, DATA_NAME = "model.pte", "model.etrecord", "model.ptd"
 _MODEL_CURE = "Name a .pte, FILE.py:FUNCTION or a .json config."
@@ -54,14 +54,14 @@ def check_model_exists(model: str) -> None:
         raise InputError(f"{model_file(model)}: no such file. {_MODEL_CURE}")
 
 
-def prepare_model(request: Request, folder: Path, monitor: Monitor) -> Model:
+def prepare_model(request: CaptureRequest, folder: Path, monitor: Monitor) -> Model:
     folder.mkdir()
     if module := module_of(request.model):
         _export(*module, request, folder, monitor)
     else:
         _copy(request, folder, monitor)
     with opened(InputFile(folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)) as data:
-        program, methods = read_program(data), read_signatures(data)
+        program, methods = read_program(data), read_interfaces(data)
     plan = _chosen_plan(program, request, monitor)
     feed = _feed(methods, methods[plan.name], request, folder / _EXAMPLE_NAME)
     for note in feed.notes:
@@ -69,7 +69,7 @@ def prepare_model(request: Request, folder: Path, monitor: Monitor) -> Model:
     return Model(folder, program, plan, feed)
 
 
-def _export(file: Path, function: str, request: Request, folder: Path, monitor: Monitor) -> None:
+def _export(file: Path, function: str, request: CaptureRequest, folder: Path, monitor: Monitor) -> None:
     backend, dtype = request.backend or BACKENDS[0], request.dtype or DTYPES[0]
     name = f"{file.name}:{function}"
     monitor.progress(name, f"exporting for {backend}, {dtype}", None)
@@ -93,7 +93,7 @@ def _export(file: Path, function: str, request: Request, folder: Path, monitor: 
     monitor.progress(name, "exported", 1)
 
 
-def _copy(request: Request, folder: Path, monitor: Monitor) -> None:
+def _copy(request: CaptureRequest, folder: Path, monitor: Monitor) -> None:
     program = Path(request.model)
     with opened(_of_kind(program, FileKind.PROGRAM, _MODEL_CURE)) as data:
         read_program(data)  # A damaged one is reported under its own name.
@@ -141,7 +141,7 @@ def _fits(record: Path, program: Path) -> bool:
     return bool(profile.files_of(FileKind.RECORD)) and not profile.is_mismatched
 
 
-def _chosen_plan(program: Program, request: Request, monitor: Monitor) -> Plan:
+def _chosen_plan(program: Program, request: CaptureRequest, monitor: Monitor) -> Plan:
     runnable = [name for name, plan in program.plans.items() if len(plan.opcode)]
     name = request.method or next(iter(["forward"] if "forward" in runnable else runnable), None)
     if name not in runnable:
@@ -154,7 +154,9 @@ def _chosen_plan(program: Program, request: Request, monitor: Monitor) -> Plan:
     return program.plans[name]
 
 
-def _feed(methods: dict[str, Signature], method: Signature, request: Request, example: Path) -> Feed:
+def _feed(
+    methods: dict[str, MethodInterface], method: MethodInterface, request: CaptureRequest, example: Path
+) -> Feed:
     if request.generates_tokens:
         new_tokens = _DEFAULT_NEW_TOKENS if request.new_tokens is None else request.new_tokens
         return token_feed(methods, method, request.prompt_tokens or _DEFAULT_PROMPT_TOKENS, new_tokens)

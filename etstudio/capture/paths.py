@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from etstudio.errors import InputError
+from etstudio.util.errors import InputError
 
 
 def expanded(path: str | Path) -> Path:

@@ -16,16 +16,16 @@ from etstudio.capture.failures import (
     RunnerError,
     diagnosis,
 )
-from etstudio.capture.inputs import Tensor
+from etstudio.capture.inputs import InputTensor
 from etstudio.capture.models import PROGRAM_NAME
 from etstudio.capture.processes import Child
-from etstudio.errors import InputError
 from etstudio.model.columns import ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.program import Opcode, Plan
 from etstudio.readers.files import naming
 from etstudio.readers.manifest import Round
 from etstudio.readers.tensor_log import read_tensor_log
+from etstudio.util.errors import InputError
 
 _ALIGNMENT_BYTES = 64
 _LOOP_GROWTH = 16
@@ -103,7 +103,7 @@ class PythonTracer(Tracer):
         arrays: list[Any] = []
 
         def described(value: object) -> dict[str, Any]:
-            if not isinstance(value, Tensor):
+            if not isinstance(value, InputTensor):
                 return {"value": value}
             arrays.append(value.stored)
             return {

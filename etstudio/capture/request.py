@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from etstudio.errors import InputError
+from etstudio.util.errors import InputError
 
 BACKENDS = ("xnnpack", "portable")
 DTYPES = ("fp32", "fp16", "int8")
@@ -15,7 +15,7 @@ _MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
 
 
 @dataclass(frozen=True)
-class Request:
+class CaptureRequest:
     """A field is named after its option. None leaves the choice to etstudio."""
 
     model: str

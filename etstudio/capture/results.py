@@ -6,28 +6,29 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from etstudio.analysis.comparison import compare_profiles
 from etstudio.analysis.latency import spread_of
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.microkernels import Registered
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat, percent_text
-from etstudio.capture.config import Pair
+from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
+from etstudio.capture.config import ExperimentPair
 from etstudio.capture.experiment import Experiment
 from etstudio.capture.models import find_record
 from etstudio.capture.monitor import Monitor
-from etstudio.capture.session import Outcome
-from etstudio.errors import InputError
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.capture.session import CaptureOutcome
+from etstudio.comparison import compare_profiles
+from etstudio.loading.experiments import KERNEL_LOG_NAME, timed_name
+from etstudio.loading.gathering import gather
+from etstudio.loading.opening import open_profile
+from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Profile
-from etstudio.readers.experiments import KERNEL_LOG_NAME, timed_twin
-from etstudio.readers.gathering import gather
+from etstudio.presentation.columns import Column
+from etstudio.presentation.microkernels import CAVEAT, microkernel_columns, microkernel_summary
 from etstudio.readers.manifest import MANIFEST_NAME
-from etstudio.reports.columns import Column
 from etstudio.reports.pages.blocks import Block, Grid, Heading, Page, Paragraph
 from etstudio.reports.pages.diff import comparison_page
-from etstudio.reports.pages.microkernels import CAVEAT, microkernel_columns, microkernel_summary
 from etstudio.reports.pages.profile import profile_page
+from etstudio.util.errors import InputError
+from etstudio.util.units import TimeFormat, percent_text
 
 _BRIEF_KERNELS = 40
 
@@ -35,7 +36,7 @@ _BRIEF_KERNELS = 40
 class Results:
     """The experiments that have results, whether of this command, an earlier one or the SME2 kit."""
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: CaptureOutcome) -> None:
         self._batch, self._failures = outcome.batch, outcome.failures
         paired = [side for pair in self._batch.pairs for side in (pair.a, pair.b)]
         wanted = dict.fromkeys([*self._batch.experiments, *paired])
@@ -67,16 +68,19 @@ class Results:
         return {each: open_profile(paths) for each, paths in self.paths.items() if not each.logs_kernels}
 
     def _with_kernel_log(self, experiment: Experiment) -> list[Path]:
-        twins = [
-            each for each in self.paths if each.logs_kernels and timed_twin(each.name) == experiment.name
+        loggers = [
+            each for each in self.paths if each.logs_kernels and timed_name(each.name) == experiment.name
         ]
-        files = [file for twin in twins[:1] if twin != experiment for file in self._files(twin)]
+        files = [
+            file for logger in loggers[:1] if logger != experiment for file in gather(self.paths[logger])
+        ]
         return self.paths[experiment] + [
             file.path for file in files if file.path.name.endswith(KERNEL_LOG_NAME)
         ]
 
-    def _files(self, experiment: Experiment) -> list[InputFile]:
-        return [file for file in gather(self.paths[experiment]) if file.kind == FileKind.OTHER]
+    def _kernel_logs(self, experiment: Experiment) -> dict[InputFile, object]:
+        files = gather(self.paths[experiment])
+        return {file: KERNEL_LOG.read(file) for file in files if file.kind == KERNEL_LOG.name}
 
     def _overview(self) -> Iterator[Block]:
         rows = []
@@ -93,7 +97,7 @@ class Results:
         for each in self.missing:
             yield Paragraph(f"{each.name} has no results.", "warning")
 
-    def _pair_blocks(self, pair: Pair) -> Iterator[Block]:
+    def _pair_blocks(self, pair: ExperimentPair) -> Iterator[Block]:
         yield Heading(
             f"{pair.label}: " * bool(pair.label) + f"{pair.a.name} (A) against {pair.b.name} (B)", 2
         )
@@ -115,7 +119,7 @@ class Results:
         return _nested(profile_page(profile, RunChoice(), TimeFormat(profile.unit), None))
 
     def _kernel_blocks(self, *experiments: Experiment) -> Iterator[Block]:
-        registered = Registered.among(*map(self._files, experiments))
+        registered = Registered.among(*map(self._kernel_logs, experiments))
         yield from (Paragraph(microkernel_summary(registered), "lead"), Paragraph(CAVEAT, "muted"))
         yield Grid(microkernel_columns(registered, registered.kernels), brief=_BRIEF_KERNELS)
 

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from etstudio.backends.xnnpack.kernel_log import is_kernel_log
 from etstudio.capture.experiment import DUMP_NAME, Experiment, Tracer
 from etstudio.capture.failures import TRACER_OPTIONS, RunnerError, diagnosis
 from etstudio.capture.folders import sha256_of
 from etstudio.capture.hosts import Host
-from etstudio.capture.inputs import Tensor
+from etstudio.capture.inputs import InputTensor
 from etstudio.capture.models import PROGRAM_NAME, Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import affinity_mask
-from etstudio.errors import InputError
-from etstudio.readers.kernel_log import is_kernel_log
 from etstudio.readers.manifest import Round
+from etstudio.util.errors import InputError
 
 
 class RunnerTracer(Tracer):
@@ -92,5 +92,7 @@ class RunnerTracer(Tracer):
             self.stage.with_name(f"{self.stage.name}-input-{at}.bin") for at in range(len(feed.calls[0]))
         ]
         for file, value in zip(files, feed.calls[0], strict=True):
-            file.write_bytes((value.stored if isinstance(value, Tensor) else np.array(value or 0)).tobytes())
+            file.write_bytes(
+                (value.stored if isinstance(value, InputTensor) else np.array(value or 0)).tobytes()
+            )
         return files

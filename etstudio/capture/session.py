@@ -7,44 +7,44 @@ from functools import partial
 from pathlib import Path
 
 from etstudio.capture.android import Android, is_for_android
-from etstudio.capture.config import Batch, Pair, read_config
+from etstudio.capture.config import Batch, ExperimentPair, read_config
 from etstudio.capture.experiment import Experiment, Tracer
+from etstudio.capture.finishing import finish_capture
 from etstudio.capture.folders import check_destination, scratch_in, unused_folder
 from etstudio.capture.hosts import Host, ThisMachine
 from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.paths import naming_refusals
 from etstudio.capture.python_tracer import PythonTracer
-from etstudio.capture.request import DEFAULT_ROUNDS, Request, affinity_mask
+from etstudio.capture.request import DEFAULT_ROUNDS, CaptureRequest, affinity_mask
 from etstudio.capture.runner_tracer import RunnerTracer
-from etstudio.capture.sealing import seal
-from etstudio.errors import CaptureError, InputError
+from etstudio.util.errors import CaptureError, InputError
 
 Failures = dict[str, CaptureError | InputError]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaptureOutcome:
     batch: Batch
     failures: Failures  # by experiment; the others are in their folders
 
 
-def capture(request: Request, monitor: Monitor) -> Outcome:
+def capture(request: CaptureRequest, monitor: Monitor) -> CaptureOutcome:
     """Raises if nothing could start. One experiment's failure does not stop the others."""
     with naming_refusals(request.model):
         batch = batch_of(request)
         if request.analysis_only:
-            return Outcome(batch, {})
+            return CaptureOutcome(batch, {})
         for experiment in batch.experiments:
             check_model_exists(experiment.request.model)
             check_destination(experiment.folder, request.overwrite)
     with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
         session = _Session(request, scratch, monitor, cleanup)
         session.run(batch.experiments)
-    return Outcome(batch, session.failures)
+    return CaptureOutcome(batch, session.failures)
 
 
-def batch_of(request: Request) -> Batch:
+def batch_of(request: CaptureRequest) -> Batch:
     request.check()
     if request.is_config:
         return read_config(request)
@@ -64,7 +64,7 @@ def batch_of(request: Request) -> Batch:
     b = Experiment(
         f"B ({model_file(request.vs).name})", root / "b", replace(request, model=request.vs, record=None)
     )
-    return Batch(root, [a, b], [Pair(a, b)])
+    return Batch(root, [a, b], [ExperimentPair(a, b)])
 
 
 def runs_in_round(runs: int, rounds: int, number: int) -> int:
@@ -78,7 +78,7 @@ def _check_runner(runner: Path) -> None:
 
 
 class _Session:
-    def __init__(self, request: Request, scratch: Path, monitor: Monitor, cleanup: ExitStack) -> None:
+    def __init__(self, request: CaptureRequest, scratch: Path, monitor: Monitor, cleanup: ExitStack) -> None:
         self._request, self._scratch, self._monitor, self._cleanup = request, scratch, monitor, cleanup
         self._models: dict[str, Model] = {}
         self._tracers: list[Tracer] = []
@@ -122,7 +122,7 @@ class _Session:
         self._tracers.append(self._cleanup.enter_context(closing(tracer)))
         tracer.start()
 
-    def _host_of(self, request: Request) -> Host:
+    def _host_of(self, request: CaptureRequest) -> Host:
         return (
             self._android
             if self._android and request.names_device
@@ -145,7 +145,7 @@ class _Session:
     def _save(self, tracer: Tracer) -> None:
         tracer.finish()
         tracer.close()
-        seal(tracer, self._request.command)
+        finish_capture(tracer, self._request.command)
         self._monitor.progress(tracer.experiment.name, "saved", 1)
 
     def _each(self, step: Callable[[Tracer], None]) -> None:

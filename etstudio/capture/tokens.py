@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from etstudio.analysis.units import count_text
-from etstudio.capture.inputs import Feed, Tensor, call_of, positions
-from etstudio.errors import InputError
-from etstudio.readers.signatures import Signature, TensorSpec
+from etstudio.capture.inputs import Feed, InputTensor, call_of, positions
+from etstudio.readers.method_interface import MethodInterface, TensorSpec
+from etstudio.util.errors import InputError
+from etstudio.util.units import count_text
 
 
-def takes_tokens(method: Signature) -> bool:
+def takes_tokens(method: MethodInterface) -> bool:
     """Token ids by batch, and where in the cache they go."""
     specs = method.tensors
     are_integers = all(spec.dtype in ("i32", "i64") for spec in specs)
     return are_integers and [len(spec.sizes) for spec in specs] in ([2, 1], [2, 0])
 
 
-def declares_cache(methods: dict[str, Signature], method: Signature) -> bool:
+def declares_cache(methods: dict[str, MethodInterface], method: MethodInterface) -> bool:
     return takes_tokens(method) and bool(_constant(methods, "use_kv_cache"))
 
 
-def token_feed(methods: dict[str, Signature], method: Signature, prompt_tokens: int, new_tokens: int) -> Feed:
+def token_feed(
+    methods: dict[str, MethodInterface], method: MethodInterface, prompt_tokens: int, new_tokens: int
+) -> Feed:
     if not takes_tokens(method):
         taken = ", ".join(spec.text() for spec in method.tensors)
         raise InputError(
@@ -36,8 +38,8 @@ def token_feed(methods: dict[str, Signature], method: Signature, prompt_tokens: 
     vocabulary = _constant(methods, "get_vocab_size") or 2
     random, first, calls = np.random.default_rng(0), 0, []
     for size in prefill + [1] * new_tokens:
-        ids = Tensor(tokens, random.integers(0, vocabulary, (tokens.sizes[0], size)))
-        calls.append(call_of(method, [ids, Tensor(position, positions(position, first, size))]))
+        ids = InputTensor(tokens, random.integers(0, vocabulary, (tokens.sizes[0], size)))
+        calls.append(call_of(method, [ids, InputTensor(position, positions(position, first, size))]))
         first += size
     note = f"a prefill of {count_text(prompt_tokens, 'token')}"
     if len(prefill) > 1:
@@ -55,6 +57,6 @@ def _prefill_sizes(tokens: TensorSpec, prompt_tokens: int, new_tokens: int) -> l
     return [min(most, prompt_tokens - first) for first in range(0, prompt_tokens, most)]
 
 
-def _constant(methods: dict[str, Signature], name: str) -> int:
+def _constant(methods: dict[str, MethodInterface], name: str) -> int:
     """0 if the program does not say."""
     return int(methods[name].constant or 0) if name in methods else 0

@@ -7,10 +7,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from etstudio import startup
-from etstudio.analysis.bulk import no_collection
-from etstudio.errors import CaptureError, InputError
-from etstudio.reports.escaping import printable
+from etstudio.util import startup
+from etstudio.util.errors import CaptureError, InputError
+from etstudio.util.escaping import printable
+from etstudio.util.garbage_collection import no_collection
 from etstudio.version import __version__
 
 EXIT_BAD_INPUT = 2

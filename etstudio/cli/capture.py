@@ -12,15 +12,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from etstudio.capture.monitor import Cancelled, Monitor
-from etstudio.capture.request import BACKENDS, DEFAULT_ROUNDS, DEFAULT_RUNS, DEFAULT_WARMUP, DTYPES, Request
+from etstudio.capture.request import (
+    BACKENDS,
+    DEFAULT_ROUNDS,
+    DEFAULT_RUNS,
+    DEFAULT_WARMUP,
+    DTYPES,
+    CaptureRequest,
+)
 from etstudio.cli import main, options, say
-from etstudio.errors import CaptureError, InputError
-from etstudio.reports.escaping import printable
-from etstudio.saving import save_text
+from etstudio.util.errors import CaptureError, InputError
+from etstudio.util.escaping import printable
+from etstudio.util.saving import save_text
 
 if TYPE_CHECKING:
     from etstudio.capture.results import Results
-    from etstudio.capture.session import Outcome
+    from etstudio.capture.session import CaptureOutcome
 
 REPORT_NAME = "etstudio-report.md"
 
@@ -115,15 +122,15 @@ def run(arguments: argparse.Namespace) -> int:
     return main(["open", *words]) if opens else code
 
 
-def _request(arguments: argparse.Namespace) -> Request:
+def _request(arguments: argparse.Namespace) -> CaptureRequest:
     given: dict[str, Any] = {}
-    for field in fields(Request):
+    for field in fields(CaptureRequest):
         if (value := getattr(arguments, field.name)) is not None:
             given[field.name] = tuple(value) if isinstance(value, list) else value
-    return Request(**given)
+    return CaptureRequest(**given)
 
 
-def _report_experiments(outcome: "Outcome", results: "Results") -> None:
+def _report_experiments(outcome: "CaptureOutcome", results: "Results") -> None:
     from etstudio.reports.formats import render_page
 
     root = outcome.batch.root
@@ -137,7 +144,7 @@ def _report_experiments(outcome: "Outcome", results: "Results") -> None:
     print(f"The report is in {root / REPORT_NAME}", file=sys.stderr)
 
 
-def _raise_failures(outcome: "Outcome", is_log_shown: bool) -> None:
+def _raise_failures(outcome: "CaptureOutcome", is_log_shown: bool) -> None:
     failures, total = outcome.failures, len(outcome.batch.experiments)
     for name, error in failures.items():
         _print_log(error, is_log_shown)

@@ -4,16 +4,17 @@ import argparse
 import math
 from pathlib import Path
 
-from etstudio.analysis.comparison import Comparison, compare_profiles
-from etstudio.analysis.comparison.borrowing import sharing_files
-from etstudio.analysis.comparison.gate import check_judgeable, slower_than
-from etstudio.analysis.comparison.verdicts import Verdict
-from etstudio.analysis.loading import check_choice, open_profile
 from etstudio.analysis.noise import ENOUGH_RUNS
-from etstudio.analysis.units import TimeFormat, percent_text
+from etstudio.analysis.timing import check_choice
 from etstudio.cli import options, say
+from etstudio.comparison import Comparison, compare_profiles
+from etstudio.comparison.gate import check_judgeable, slower_than
+from etstudio.comparison.verdicts import Verdict
+from etstudio.loading.opening import open_profile
+from etstudio.loading.other_side import with_each_others_export
 from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.formats import format_of
+from etstudio.util.units import TimeFormat, percent_text
 
 EXIT_SLOWER = 1
 EXIT_NOISY = 3
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _compare(arguments: argparse.Namespace) -> Comparison:
     unit, choice = options.chosen_unit(arguments), options.run_choice(arguments)
     sides = (open_profile(paths, unit=unit, pool=arguments.pool) for paths in (arguments.files, arguments.vs))
-    a, b = sharing_files(*sides)
+    a, b = with_each_others_export(*sides)
     for profile in (a, b):
         check_choice(profile, choice, arguments.method)
     return compare_profiles(a, b, choice, method=arguments.method)

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from etstudio import startup, workers
 from etstudio.cli import options, say
-from etstudio.errors import InputError
-from etstudio.gui.opening.requests import LOADER, Request, Source, demo_source, load_source
+from etstudio.gui.opening.requests import LOADER, OpenRequest, Source, demo_source, load_source
+from etstudio.util import startup, workers
+from etstudio.util.errors import InputError
 
 if TYPE_CHECKING:
-    from etstudio.model.profile import Unit
+    from etstudio.util.units import Unit
 
 _NO_SCREEN = "offscreen"
 
@@ -46,8 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         _start_loader(source, arguments)
     startup.import_numpy()
     try:
-        startup.import_qt()
-        from etstudio.gui import app
+        from etstudio.gui.shell import app
     except ImportError as error:
         cause = f"Qt cannot be loaded ({error}). Install the system libraries that the README lists"
         if arguments.screenshot:
@@ -89,15 +88,15 @@ def _platforms(arguments: argparse.Namespace) -> str | None:
 def _start_loader(source: Source | None, arguments: argparse.Namespace) -> None:
     """It works while this process imports Qt and the views."""
     unit = options.chosen_unit(arguments)
-    loader = workers.start_early(LOADER, preload=["etstudio.analysis.loading"])
+    loader = workers.start_early(LOADER, preload=["etstudio.loading.opening"])
     if source:
         loader.submit(workers.Call(load_source, (source, unit, ()), with_progress=True))
 
 
-def _request(source: Source | None, arguments: argparse.Namespace) -> Request | None:
+def _request(source: Source | None, arguments: argparse.Namespace) -> OpenRequest | None:
     if source is None:
         return None
-    return Request(
+    return OpenRequest(
         source,
         Source(tuple(arguments.vs), arguments.pool) if arguments.vs else None,
         cast("Unit | None", options.chosen_unit(arguments)),

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etstudio.cli import say
-from etstudio.errors import InputError
-from etstudio.saving import save_text
+from etstudio.util.errors import InputError
+from etstudio.util.saving import save_text
 
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
-    from etstudio.analysis.units import TimeFormat
-    from etstudio.model.profile import Notice, Profile, Unit
+    from etstudio.model.profile import Notice, Profile
+    from etstudio.util.units import TimeFormat, Unit
 
 
 def add_profile_options(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,8 @@ def add_report_options(parser: argparse.ArgumentParser, some_tables: str) -> Non
 
 def open_files(paths: Sequence[Path], arguments: argparse.Namespace) -> "Profile":
     """Open a profile under the options of `add_profile_options`, and check that they fit it."""
-    from etstudio.analysis.loading import check_choice, open_profile
+    from etstudio.analysis.timing import check_choice
+    from etstudio.loading.opening import open_profile
 
     profile = open_profile(paths, unit=chosen_unit(arguments), pool=arguments.pool)
     check_choice(profile, run_choice(arguments), arguments.method)
@@ -67,7 +68,7 @@ def run_choice(arguments: argparse.Namespace) -> "RunChoice":
 
 
 def time_format(unit: "Unit", arguments: argparse.Namespace) -> "TimeFormat":
-    from etstudio.analysis.units import TimeFormat
+    from etstudio.util.units import TimeFormat
 
     return TimeFormat(unit, arguments.clock_mhz and arguments.clock_mhz * 1e6)
 
@@ -79,7 +80,7 @@ def print_notices(notices: Iterable["Notice"]) -> None:
 
 def check_output(output: Path | None, *profiles: "Profile") -> None:
     """Refuse to write over an input."""
-    from etstudio.analysis.loading import check_not_an_input
+    from etstudio.loading.opening import check_not_an_input
 
     if output is not None:
         check_not_an_input(output, *profiles)

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import STATUS_TITLES, short_module
-from etstudio.layout.grouping import Grouping, GroupKind
+from etstudio.analysis.labels import STATUS_TITLES, short_module
+from etstudio.layout.grouping import GraphGrouping, GroupKind
 from etstudio.layout.outline import Child, Group, Outline, nodes_of
 from etstudio.layout.placement import Size
 from etstudio.model.columns import NONE
 from etstudio.model.profile import ABSORBED, Method, NodeStatus
+from etstudio.util.units import count_text
 
 NODE_HEIGHT_PX = 38
 GROUP_HEIGHT_PX = 44
@@ -50,7 +50,7 @@ def caption(outline: Outline, item: Item, holder: Group) -> Caption:
         name = graph.values.name[value] if graph.values.producer[value] == NONE else ""
         word = "output" if holder is outline.root and not item.is_input else name
         return Caption(f"{word}  {graph.values.text(value)}".strip() or graph.values.name[value])
-    tag = "" if outline.grouping == Grouping.PARTITION else _backend_tag(method, item)
+    tag = "" if outline.grouping == GraphGrouping.PARTITION else _backend_tag(method, item)
     return Caption(graph.op[item], _module_note(method, item, holder), graph.output_text(item), tag)
 
 

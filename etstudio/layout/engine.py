@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import pygraphviz
 
-from etstudio.layout.placement import BOX_GAP_PX, Rows
+from etstudio.layout.ranks import BOX_GAP_PX, Ranks
 
 _POINTS_PER_INCH = 72
 _WIDEST_POINTS = 4000  # Graphviz refuses distances over 65,535 points.
 
 
-def align_rows(rows: Rows) -> list[float]:
+def align_rows(rows: Ranks) -> list[float]:
     """The centre of each cell, for few crossings and straight edges."""
     px_per_point = max(max(rows.width_px) / _WIDEST_POINTS, 1)
     px_per_inch = px_per_point * _POINTS_PER_INCH

@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ragged
 from etstudio.model.graph import Graph, ValueKind
+from etstudio.util.frozen import frozen
 
 # A hidden node passes on this many of its sources, the latest. More would only draw a thicket.
 _MOST_BRIDGED = 8
 
 
-@bundle
+@frozen
 class Flow:
     """A source is a value, or `len(graph.values) + node` for the start of that node's branches."""
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.categories import is_quantization
 from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
+from etstudio.model.operators import is_quantization
 from etstudio.model.profile import Method
 
 _BRANCH_ROLES = {"cond": ("if true", "if false"), "while_loop": ("condition", "body")}
 
 
-class Grouping(Enum):
+class GraphGrouping(Enum):
     MODULE = "module"
     PARTITION = "partition"
     FLAT = "flat"
@@ -40,21 +40,25 @@ class Key(NamedTuple):
 Nesting = tuple[Key, ...]
 
 
-def natural_grouping(timing: Timing) -> Grouping:
+def natural_grouping(timing: Timing) -> GraphGrouping:
     """By module, unless there are none, as in a .pte, or the hottest thing is an opaque partition."""
     method = timing.method
     hottest_node, hottest_opaque = (
         np.nanmax(ticks, initial=0) for ticks in (timing.typical_nodes, opaque_partition_ticks(timing))
     )
     has_only_partitions = (method.links.partition != NONE).any() and not any(method.graph.module)
-    return Grouping.PARTITION if has_only_partitions or hottest_opaque > hottest_node else Grouping.MODULE
+    return (
+        GraphGrouping.PARTITION
+        if has_only_partitions or hottest_opaque > hottest_node
+        else GraphGrouping.MODULE
+    )
 
 
-def nestings(method: Method, grouping: Grouping) -> list[Nesting]:
+def nestings(method: Method, grouping: GraphGrouping) -> list[Nesting]:
     graph = method.graph
-    if grouping == Grouping.FLAT:
+    if grouping == GraphGrouping.FLAT:
         return [()] * len(graph)
-    if grouping == Grouping.PARTITION:
+    if grouping == GraphGrouping.PARTITION:
         of_partition = {owner: (Key(GroupKind.PARTITION, owner=owner),) for owner in method.partitions}
         nested: list[Nesting] = [of_partition.get(owner, ()) for owner in method.links.partition.tolist()]
     else:

@@ -6,15 +6,16 @@ from typing import NamedTuple
 from etstudio.layout.captions import Item, Port, box_size
 from etstudio.layout.grouping import GroupKind
 from etstudio.layout.outline import Group, Outline, nodes_of
-from etstudio.layout.placement import Edge, Size, Sketch
-from etstudio.model.bundles import bundle
+from etstudio.layout.placement import Size, Sketch
+from etstudio.layout.ranks import Edge
 from etstudio.model.columns import NONE, Flags
+from etstudio.util.frozen import frozen
 
 _MOST_PORTS = 32
 
 
-@bundle
-class Level:
+@frozen
+class GroupContents:
     items: list[Item]  # in topological order
     subgroups: list[tuple[int, Group]]  # with their places in `items`
     sketch: Sketch  # with every subgroup closed
@@ -22,7 +23,7 @@ class Level:
 
 
 class OpenGroup(NamedTuple):
-    level: Level
+    level: GroupContents
     sketch: Sketch
 
 
@@ -33,7 +34,7 @@ class Levels:
         self.outline = outline
         self._flow = outline.flow if shown is None else outline.flow.bridged(shown)
         self._is_shown = None if shown is None else shown.tolist()
-        self._levels: dict[Group, Level] = {}
+        self._levels: dict[Group, GroupContents] = {}
 
     def walk(self, opened: Container[Group]) -> Iterator[Group]:
         """The open groups that can be seen, outer ones first. Each is worked out on the way, and kept."""
@@ -59,7 +60,7 @@ class Levels:
             unfolded[group] = OpenGroup(level, level.sketch._replace(boxes=tuple(boxes)))
         return unfolded
 
-    def _level(self, group: Group, exports: set[int], least_width_px: float) -> Level:
+    def _level(self, group: Group, exports: set[int], least_width_px: float) -> GroupContents:
         sources, producer = self._flow.sources, self._flow.producer
         members = [(child, self._shown(nodes_of(child))) for child in self.outline.children(group)]
         members = [(child, nodes) for child, nodes in members if nodes]
@@ -94,7 +95,7 @@ class Levels:
         subgroups = [(at, item) for at, item in enumerate(items) if isinstance(item, Group)]
         sizes = tuple(box_size(self.outline, item, group) for item in items)
         sketch = Sketch(sizes, tuple(sorted(edges)), least_width_px)
-        return Level(items, subgroups, sketch, {inner: used[at - first] for at, inner in subgroups})
+        return GroupContents(items, subgroups, sketch, {inner: used[at - first] for at, inner in subgroups})
 
     def _shown(self, nodes: list[int]) -> list[int]:
         return nodes if self._is_shown is None else [node for node in nodes if self._is_shown[node]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etstudio.analysis.selection import Selection
-from etstudio.layout.grouping import Grouping, GroupKind
+from etstudio.layout.grouping import GraphGrouping, GroupKind
 from etstudio.layout.outline import Group, Outline
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import NodeStatus
@@ -49,7 +49,7 @@ class Opening:
 
 def first_opening(outline: Outline) -> Opening:
     """A small graph whole; else enough of a large one that there is something to see."""
-    limit = _ALL_OPEN_FLAT_NODES if outline.grouping == Grouping.FLAT else _ALL_OPEN_NODES
+    limit = _ALL_OPEN_FLAT_NODES if outline.grouping == GraphGrouping.FLAT else _ALL_OPEN_NODES
     if len(outline.root.nodes) <= limit:
         return Opening(True, frozenset(g for g in outline.subgroups(outline.root) if _is_opaque(outline, g)))
     opened: set[Group] = set()

@@ -9,12 +9,12 @@ from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from itertools import chain, groupby, takewhile
 
-from etstudio.analysis.sharing import shared_while_held
-from etstudio.analysis.wording import short_module
+from etstudio.analysis.labels import short_module
 from etstudio.layout.flow import Flow
-from etstudio.layout.grouping import Grouping, GroupKind, Key, drawing_order, nestings, shared_nesting
+from etstudio.layout.grouping import GraphGrouping, GroupKind, Key, drawing_order, nestings, shared_nesting
 from etstudio.model.columns import Ints, ints
 from etstudio.model.profile import Method
+from etstudio.util.cache import cached_while_held
 
 MOST_BOXES = 150  # in one group: Graphviz slows down sharply above this
 _STRETCH_BOXES = 100
@@ -55,7 +55,7 @@ class Outline:
     """Edges between the children of a group never form a cycle: a module that data leaves and comes back
     to, such as one that is called twice, becomes several groups."""
 
-    def __init__(self, method: Method, grouping: Grouping) -> None:
+    def __init__(self, method: Method, grouping: GraphGrouping) -> None:
         self.method, self.grouping = method, grouping
         self.flow = Flow.of(method.graph)
         self._nestings = nestings(method, grouping)
@@ -138,7 +138,7 @@ class Outline:
             yield from [(keys[0], nodes)] if keys else ((None, [node]) for node in nodes)
 
 
-outline_of = shared_while_held(Outline)
+outline_of = cached_while_held(Outline)
 
 
 def nodes_of(child: Child) -> list[int]:

@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from etstudio.progress import Progress, no_progress
+from etstudio.layout.ranks import BOX_GAP_PX, Edge, Ranks
+from etstudio.util.progress import Progress, no_progress
 
 HEADER_PX = 28
 PADDING_PX = 12
-BOX_GAP_PX = 14
 LANE = -1  # the target of a link that ends in a lane
 
 _LANE_PX = 2
@@ -25,7 +25,6 @@ _MANY_LANES = 100
 _MOST_LANES = 700  # Beyond this, the longest edges are drawn only for a selected box.
 
 Size = tuple[float, float]
-Edge = tuple[int, int]
 
 
 class Sketch(NamedTuple):
@@ -45,16 +44,7 @@ class Placement(NamedTuple):
     undrawn: tuple[Edge, ...]
 
 
-class Rows(NamedTuple):
-    """Cells are the boxes, and then the lanes."""
-
-    row: list[int]
-    width_px: list[float]
-    source: list[int]  # the box whose edges a lane carries; a box itself
-    steps: list[Edge]  # between cells of neighbouring rows
-
-
-Aligner = Callable[[Rows], list[float]]  # gives each cell's centre
+Aligner = Callable[[Ranks], list[float]]  # gives each cell's centre
 
 
 def place_with_graphviz(
@@ -143,9 +133,9 @@ def _within_lane_budget(row: list[int], edges: Sequence[Edge]) -> tuple[list[Edg
     return [edge for edge in edges if edge not in undrawn], tuple(sorted(undrawn))
 
 
-def _with_lanes(row: list[int], widths_px: list[float], edges: Sequence[Edge]) -> Rows:
+def _with_lanes(row: list[int], widths_px: list[float], edges: Sequence[Edge]) -> Ranks:
     """All the edges of one box share their lanes."""
-    rows = Rows(list(row), widths_px, list(range(len(row))), [])
+    rows = Ranks(list(row), widths_px, list(range(len(row))), [])
     trunks = [[box] for box in range(len(row))]
     for source, target in edges:
         trunk = trunks[source]
@@ -159,13 +149,13 @@ def _with_lanes(row: list[int], widths_px: list[float], edges: Sequence[Edge]) -
     return rows
 
 
-def _is_stack(rows: Rows, box_count: int) -> bool:
+def _is_stack(rows: Ranks, box_count: int) -> bool:
     """A chain, or many layers with lanes down their sides: Graphviz would take long to do no better."""
     row_count, lane_count = max(rows.row, default=-1) + 1, len(rows.row) - box_count
     return len(rows.row) == row_count or (lane_count > _MANY_LANES and box_count < 1.2 * row_count)
 
 
-def _centred(rows: Rows) -> list[float]:
+def _centred(rows: Ranks) -> list[float]:
     """Boxes in the middle, and lanes on alternate sides of them, the longest outermost."""
     rooms = [width + BOX_GAP_PX for width in rows.width_px]
     lanes = [cell for cell, source in enumerate(rows.source) if source != cell]
@@ -186,7 +176,7 @@ def _centred(rows: Rows) -> list[float]:
     return centres
 
 
-def _spread(rows: Rows, wanted: list[float]) -> list[float]:
+def _spread(rows: Ranks, wanted: list[float]) -> list[float]:
     """Moves the cells of each row apart until none overlap."""
     centres = list(wanted)
     cells_of_row: dict[int, list[int]] = {}
@@ -202,7 +192,7 @@ def _spread(rows: Rows, wanted: list[float]) -> list[float]:
     return centres
 
 
-def _row_bands(rows: Rows, sizes: list[Size], centres: list[float]) -> tuple[list[float], list[float]]:
+def _row_bands(rows: Ranks, sizes: list[Size], centres: list[float]) -> tuple[list[float], list[float]]:
     """Each row's top and bottom. Rows lie further apart where edges travel far sideways."""
     count = max(rows.row, default=-1) + 1
     heights, travel = [0.0] * count, [0.0] * count

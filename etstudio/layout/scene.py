@@ -9,9 +9,10 @@ import numpy as np
 from etstudio.layout.captions import Caption, Item, Port, caption
 from etstudio.layout.levels import OpenGroup
 from etstudio.layout.outline import Group, Outline
-from etstudio.layout.placement import LANE, Edge, Placement, Size, Sketch
-from etstudio.model.bundles import bundle
+from etstudio.layout.placement import LANE, Placement, Size, Sketch
+from etstudio.layout.ranks import Edge
 from etstudio.model.columns import NONE, Flags, Floats, Ints, ints
+from etstudio.util.frozen import frozen
 
 Unfolded = Mapping[Group, OpenGroup]
 
@@ -22,7 +23,7 @@ class BoxKind:
     NODE, PORT, CLOSED, OPEN = range(4)
 
 
-@bundle
+@frozen
 class Scene:
     outline: Outline
     items: list[Item]

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from etstudio.errors import FormatError
 from etstudio.model.columns import Flags, Ints, ints, offsets_of, sum_by
 from etstudio.model.trace import Trace
+from etstudio.util.errors import FormatError
 
 _COUNTER = 2**32
 _LATEST_TICK = 2**61

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from etstudio.linking.clock import add_lost_laps, unwrap
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints, distinct, ints, numbered, offsets_of, sum_by
 from etstudio.model.profile import BlockKind, InstructionKind
 from etstudio.model.trace import Trace
 from etstudio.readers import limits
+from etstudio.util.frozen import frozen
 
 _Table = TypeVar("_Table", "BlockEvents", "CallEvents", "BackendEvents", "MethodEvents")
 
@@ -40,7 +40,7 @@ _ROLES = {
 }
 
 
-@bundle
+@frozen
 class BlockEvents:
     kind: Ints  # BlockKind
     label: Ints  # into `names`: the method, where the block names it
@@ -50,7 +50,7 @@ class BlockEvents:
     ticks: Ints
 
 
-@bundle
+@frozen
 class CallEvents:
     block: Ints
     instruction: Ints
@@ -61,7 +61,7 @@ class CallEvents:
     inner_ticks: Ints
 
 
-@bundle
+@frozen
 class BackendEvents:
     call: Ints
     name: Ints
@@ -70,7 +70,7 @@ class BackendEvents:
     raw: Ints
 
 
-@bundle
+@frozen
 class MethodEvents:
     block: Ints
     name: Ints
@@ -78,7 +78,7 @@ class MethodEvents:
     ticks: Ints
 
 
-@bundle
+@frozen
 class Events:
     names: list[str]
     metadata_blobs: list[bytes]

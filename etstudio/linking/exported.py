@@ -3,25 +3,25 @@
 from collections import Counter
 from functools import cached_property
 
-from etstudio.linking.backends import backend_named, guess_backend_id
-from etstudio.linking.backends.base import Partition
+from etstudio.backends import backend_named, guess_backend_id
+from etstudio.backends.base import Partition
 from etstudio.linking.nodes import Assignment
-from etstudio.linking.operators import CONTROL_FLOW, family
 from etstudio.linking.program_graph import program_graph
-from etstudio.linking.signatures import Signature, Step, plan_signature
+from etstudio.linking.signatures import RunSignature, Step, plan_signature
 from etstudio.model.builder import GraphBuilder
-from etstudio.model.bundles import bundle
 from etstudio.model.graph import Graph
+from etstudio.model.operators import CONTROL_FLOW, family
 from etstudio.model.profile import InstructionKind
 from etstudio.model.program import Delegate, Opcode, Plan
 from etstudio.model.record import RecordedMethod
+from etstudio.util.frozen import frozen
 
 _KIND_TITLES = ("a CPU operator", "a delegate call", "a jump or move")
 # A pass that runs after the record is taken can add a few operators that it does not have.
 _MOST_FOREIGN, _MOST_MISPLACED = 0.1, 0.5
 
 
-@bundle
+@frozen
 class Exported:
     """With neither a record nor a plan, it is a method that only a dump tells of."""
 
@@ -71,7 +71,7 @@ class Exported:
         events = recorded.event_handles if recorded else {}
         return Partition(record.graph, could if nodes is None else nodes, handles, events, delegate, shared)
 
-    def conflict(self, run: Signature, is_complete: bool = True) -> str | None:
+    def conflict(self, run: RunSignature, is_complete: bool = True) -> str | None:
         """Why the run is not one of this method's."""
         for index, step in run.steps.items():
             if reason := self._step_conflict(index, step):
@@ -95,7 +95,7 @@ class Exported:
         """Why the program was not made from the record."""
         if not (self.record and self.plan):
             return None
-        if reason := Exported(self.name, self.record).conflict(Signature(self.steps)):
+        if reason := Exported(self.name, self.record).conflict(RunSignature(self.steps)):
             return reason.replace("never ran", "is missing")
         for index, recorded in self.record.delegates.items():
             if index not in self.steps or recorded.backend != self.backend_id(index):
@@ -104,7 +104,7 @@ class Exported:
                 return f"partition {index} {reason}"
         return None
 
-    def distance(self, run: Signature) -> float:
+    def distance(self, run: RunSignature) -> float:
         """How badly a run with no conflict fits, to choose among methods."""
         kernels = (
             backend_named(self.backend_id(i)).distance(own, self.partition(i))
@@ -128,7 +128,7 @@ class Exported:
             return f"instruction {index} is {ran.name.op} where {planned.name.op} was exported"
         return None
 
-    def _operator_conflict(self, run: Signature) -> str | None:
+    def _operator_conflict(self, run: RunSignature) -> str | None:
         names = [name for kind, name in run.steps.values() if kind == InstructionKind.OPERATOR and name.op]
         foreign = [
             name.op for name in names if not name.may_lack_node and family(name.op) not in self._families
@@ -151,7 +151,7 @@ class Exported:
             return False
         return family(ran.name.op) in self._families and family(ran.name.op) not in self._unmapped_families
 
-    def _misplaced(self, run: Signature) -> list[int]:
+    def _misplaced(self, run: RunSignature) -> list[int]:
         record, ops = self.record, self.graph.op
         return [
             index

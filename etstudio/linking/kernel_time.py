@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from etstudio.linking.backends.base import Clock, EventInfo
+from etstudio.backends.base import Clock, EventInfo
 from etstudio.linking.clock import fit_into
 from etstudio.model.columns import NONE, Ints, ints, offsets_of, sum_by
 from etstudio.model.profile import KernelCalls

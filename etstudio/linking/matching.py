@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etstudio.linking.backends import backend_named, guess_backend_id
+from etstudio.backends import backend_named, guess_backend_id
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
-from etstudio.linking.signatures import Signature, block_signatures
+from etstudio.linking.signatures import RunSignature, block_signatures
 from etstudio.model.columns import NONE, Ints, distinct, ints
 from etstudio.model.profile import BlockKind, Notice
 from etstudio.model.program import Program
@@ -28,9 +28,9 @@ class DumpHint:
 
 
 @dataclass
-class Matching:
+class RunMatching:
     methods: list[Exported]
-    signatures: list[list[Signature]]  # of each method's blocks
+    signatures: list[list[RunSignature]]  # of each method's blocks
     kind: Ints  # of each block
     method: Ints
     notices: list[Notice]
@@ -38,7 +38,7 @@ class Matching:
 
 def match_runs(
     record: Mapping[str, RecordedMethod], program: Program | None, events: Events, hints: Sequence[DumpHint]
-) -> Matching:
+) -> RunMatching:
     signatures, signature_of_block = block_signatures(events)
     complete = [
         signatures[at] for at in distinct(signature_of_block[events.blocks.kind == BlockKind.RUN]).tolist()
@@ -63,11 +63,11 @@ def match_runs(
             run, BlockKind(kind[first]), hint, bool(is_last[first]), int(counts[case])
         )
     kind, method = ints(fates[case_of_block]).T
-    return Matching(matcher.methods, matcher.signatures, kind, method, matcher.finish())
+    return RunMatching(matcher.methods, matcher.signatures, kind, method, matcher.finish())
 
 
 def _exported_methods(
-    record: Mapping[str, RecordedMethod], program: Program | None, runs: list[Signature]
+    record: Mapping[str, RecordedMethod], program: Program | None, runs: list[RunSignature]
 ) -> tuple[list[Exported], list[Notice]]:
     """Where the record and the program disagree, the one that the dump fits is kept."""
     plans = program.plans if program else {}
@@ -91,14 +91,14 @@ def _exported_methods(
     return of_record if keeps_record else of_program, [Notice("mismatch", message)]
 
 
-def _fitting_runs(methods: list[Exported], runs: list[Signature]) -> int:
+def _fitting_runs(methods: list[Exported], runs: list[RunSignature]) -> int:
     return sum(any(method.conflict(run) is None for method in methods) for run in runs)
 
 
 class _Matcher:
     def __init__(self, methods: list[Exported], has_instructions: bool, notices: list[Notice]) -> None:
         self.methods = list(methods)
-        self.signatures: list[list[Signature]] = [[] for _ in methods]
+        self.signatures: list[list[RunSignature]] = [[] for _ in methods]
         self._exported = [at for at, method in enumerate(methods) if not method.is_constant]
         self._known = len(methods)
         self._has_instructions = has_instructions
@@ -107,7 +107,7 @@ class _Matcher:
         self._seen_kinds: defaultdict[int, dict[int, int]] = defaultdict(dict)  # by method and instruction
 
     def place(
-        self, run: Signature, kind: BlockKind, hint: DumpHint, is_last: bool, count: int
+        self, run: RunSignature, kind: BlockKind, hint: DumpHint, is_last: bool, count: int
     ) -> tuple[int, int]:
         """The kind and the method of blocks like `run`."""
         if not run.steps and self._has_instructions:
@@ -141,7 +141,7 @@ class _Matcher:
             self._notices.append(Notice("mismatch", message))
         return list(dict.fromkeys(self._notices))
 
-    def _exported_method(self, run: Signature, is_complete: bool, hint: DumpHint) -> int:
+    def _exported_method(self, run: RunSignature, is_complete: bool, hint: DumpHint) -> int:
         methods = self.methods
         fitting = [
             at
@@ -173,11 +173,11 @@ class _Matcher:
             )
         return next(iter(named or fitting), NONE)
 
-    def _nearest(self, run: Signature, fitting: list[int]) -> list[int]:
+    def _nearest(self, run: RunSignature, fitting: list[int]) -> list[int]:
         distances = [self.methods[at].distance(run) for at in fitting]
         return [at for at, distance in zip(fitting, distances, strict=True) if distance == min(distances)]
 
-    def _seen_method(self, run: Signature, is_complete: bool, first: int) -> int:
+    def _seen_method(self, run: RunSignature, is_complete: bool, first: int) -> int:
         alike = (
             at
             for at in range(first, len(self.methods))
@@ -185,17 +185,17 @@ class _Matcher:
         )
         return next(alike, NONE)
 
-    def _keeps_kinds(self, run: Signature, method: int) -> bool:
+    def _keeps_kinds(self, run: RunSignature, method: int) -> bool:
         """Whether each instruction is of the kind that the method's other runs gave it."""
         seen = self._seen_kinds[method]
         return not seen or all(seen.get(index, step.kind) == step.kind for index, step in run.steps.items())
 
     @staticmethod
-    def _is_like(run: Signature, others: list[Signature], is_complete: bool) -> bool:
+    def _is_like(run: RunSignature, others: list[RunSignature], is_complete: bool) -> bool:
         # A method with many paths has many signatures; the first few settle it.
         return bool(others) and all(_agree(run, other, is_complete) for other in others[:8])
 
-    def _new_method(self, run: Signature, hint: DumpHint, count: int) -> int:
+    def _new_method(self, run: RunSignature, hint: DumpHint, count: int) -> int:
         limits.enforce(len(self.methods) + 1, limits.METHODS, "methods")
         if self._known:
             reasons = (self.methods[at].conflict(run) for at in self._exported)
@@ -208,7 +208,7 @@ class _Matcher:
         return len(self.methods) - 1
 
 
-def _agree(run: Signature, other: Signature, is_complete: bool) -> bool:
+def _agree(run: RunSignature, other: RunSignature, is_complete: bool) -> bool:
     """Whether two runs can be of one method."""
     if run.label != other.label or any(
         other.steps.get(index, step) != step for index, step in run.steps.items()
@@ -224,7 +224,7 @@ def _agree(run: Signature, other: Signature, is_complete: bool) -> bool:
     return all(_kernel_kinds(run, index) == _kernel_kinds(other, index) for index in shared)
 
 
-def _kernel_kinds(run: Signature, index: int) -> list[tuple[str, str]]:
+def _kernel_kinds(run: RunSignature, index: int) -> list[tuple[str, str]]:
     """A shader's arguments, and whether a reshape runs at all, can change with a dynamic shape."""
     events = run.events[index]
     return [

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from etstudio.linking.clock import fit_into
+from etstudio.linking.cost_centres import build_cost_centres
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
-from etstudio.linking.homes import build_homes
 from etstudio.linking.kernel_time import KernelTimes, settle_clocks
 from etstudio.linking.matching import DumpHint
 from etstudio.linking.tables import MethodTables
@@ -54,7 +54,7 @@ def build_method(
         runs=runs,
         calls=calls,
         kernel_calls=kernel_calls,
-        homes=build_homes(instructions, kernels, runs, calls, call_ticks, kernel_calls),
+        cost_centres=build_cost_centres(instructions, kernels, runs, calls, call_ticks, kernel_calls),
         is_constant=exported.is_constant,
         is_dynamic=_is_dynamic(exported),
     )

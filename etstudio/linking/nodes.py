@@ -8,20 +8,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from etstudio.linking.backends.base import Backend
-from etstudio.linking.operators import (
-    CONTROL_FLOW,
-    QUANTIZATION,
-    REMOVABLE,
-    VIEWS,
-    OperatorName,
-    family,
-)
-from etstudio.linking.signatures import LoggedEvent, Step
+from etstudio.backends.base import Backend
+from etstudio.linking.signatures import Step
 from etstudio.linking.unmapped import infer_nodes
 from etstudio.model.columns import NONE, Ragged
+from etstudio.model.operator_names import OperatorName
+from etstudio.model.operators import CONTROL_FLOW, QUANTIZATION, REMOVABLE, VIEWS, family
 from etstudio.model.profile import Link
 from etstudio.model.record import RecordedMethod
+from etstudio.model.trace import LoggedEvent
 
 Logged = Mapping[int, Sequence[LoggedEvent]]  # by delegate instruction
 

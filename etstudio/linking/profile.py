@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from etstudio.linking.backends import backend_named
+from etstudio.backends import backend_named
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
 from etstudio.linking.matching import DumpHint, match_runs
@@ -14,9 +14,10 @@ from etstudio.linking.notices import dump_notices, link_notices
 from etstudio.linking.tables import MethodTables
 from etstudio.model.columns import NONE, ints
 from etstudio.model.inputs import InputFile
-from etstudio.model.profile import BlockKind, Blocks, Method, OuterEvents, Profile, Unit
+from etstudio.model.profile import BlockKind, Blocks, Method, OuterEvents, Profile
 from etstudio.model.program import Program
 from etstudio.model.record import RecordedMethod
+from etstudio.util.units import Unit
 
 _MICROCONTROLLER_NAMESPACES = frozenset({"cortex_m", "cadence"})
 
@@ -46,6 +47,7 @@ def link_profile(
     return Profile(
         paths=tuple(paths),
         files=tuple(files),
+        side_files={},
         methods=tuple(methods),
         program=program if any(method.plan for method in methods) else None,
         blocks=Blocks(

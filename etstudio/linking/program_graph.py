@@ -1,10 +1,10 @@
 """A graph made from a program's instructions and tensors, for when there is no record."""
 
 from etstudio.linking.nodes import Assignment
-from etstudio.linking.operators import parse_operator
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.dtypes import SCALAR_TYPES
 from etstudio.model.graph import Graph, ValueKind
+from etstudio.model.operator_names import parse_operator
 from etstudio.model.profile import Link
 from etstudio.model.program import Delegate, Opcode, Plan
 

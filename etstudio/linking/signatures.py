@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.linking.events import Events
-from etstudio.linking.operators import UNNAMED, OperatorName, parse_operator
 from etstudio.model.columns import Ints, ints, offsets_of
+from etstudio.model.operator_names import UNNAMED, OperatorName, parse_operator
 from etstudio.model.profile import InstructionKind
 from etstudio.model.program import Opcode, Plan
+from etstudio.model.trace import LoggedEvent
 
 JUMP = "JF_CALL"
 _OTHER_NAMES = {Opcode.MOVE: "MOVE_CALL", Opcode.JUMP: JUMP, Opcode.FREE: "FREE_CALL"}
@@ -22,13 +23,8 @@ class Step(NamedTuple):
     name: OperatorName = UNNAMED
 
 
-class LoggedEvent(NamedTuple):
-    name: str
-    metadata: bytes
-
-
 @dataclass(eq=False)
-class Signature:
+class RunSignature:
     steps: dict[int, Step]  # by instruction
     events: dict[int, tuple[LoggedEvent, ...]] = field(default_factory=dict)  # of each delegate, once each
     label: str = ""
@@ -39,7 +35,7 @@ class Signature:
         return any(step.name.op == JUMP for step in self.steps.values())
 
 
-def block_signatures(events: Events) -> tuple[list[Signature], Ints]:
+def block_signatures(events: Events) -> tuple[list[RunSignature], Ints]:
     """The distinct signatures, and each block's."""
     blocks, calls, backend = events.blocks, events.calls, events.backend
     keys = _mixed(1, blocks.label, blocks.kind)
@@ -57,7 +53,7 @@ def block_signatures(events: Events) -> tuple[list[Signature], Ints]:
     return signatures, np.argsort(order)[signature_of_block]
 
 
-def plan_signature(plan: Plan) -> Signature:
+def plan_signature(plan: Plan) -> RunSignature:
     """Every instruction of a program, whether it runs or not."""
     operators = [Step(InstructionKind.OPERATOR, parse_operator(name)) for name in plan.operators]
     fixed = {
@@ -65,10 +61,10 @@ def plan_signature(plan: Plan) -> Signature:
     }
     fixed[Opcode.DELEGATE] = Step(InstructionKind.DELEGATE)
     pairs = enumerate(zip(plan.opcode.tolist(), plan.callee.tolist(), strict=True))
-    return Signature({index: fixed.get(code) or operators[callee] for index, (code, callee) in pairs})
+    return RunSignature({index: fixed.get(code) or operators[callee] for index, (code, callee) in pairs})
 
 
-def _signature(events: Events, block: int, first_event: Ints) -> Signature:
+def _signature(events: Events, block: int, first_event: Ints) -> RunSignature:
     calls, backend, names = events.calls, events.backend, events.names
     first, end = np.searchsorted(calls.block, np.array([block, block + 1], calls.block.dtype)).tolist()
     ids, places, id_of_call = np.unique(calls.instruction[first:end], return_index=True, return_inverse=True)
@@ -93,7 +89,7 @@ def _signature(events: Events, block: int, first_event: Ints) -> Signature:
         for index, found in logged.items()
     }
     is_contradictory = bool((calls.kind[first:end] != calls.kind[rows][id_of_call]).any())
-    return Signature(steps, listed, names[label] if label >= 0 else "", is_contradictory)
+    return RunSignature(steps, listed, names[label] if label >= 0 else "", is_contradictory)
 
 
 def _mixed(table: int, high: Ints, low: Ints) -> Ints:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etstudio.linking.backends import backend_named, guess_backend_id
-from etstudio.linking.backends.base import HOST_UNIT, Clock, EventInfo
+from etstudio.backends import backend_named, guess_backend_id
+from etstudio.backends.base import HOST_UNIT, Clock, EventInfo
 from etstudio.linking.exported import Exported
 from etstudio.linking.nodes import assign_nodes
-from etstudio.linking.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
-from etstudio.linking.signatures import LoggedEvent, Signature, Step
+from etstudio.linking.signatures import RunSignature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
+from etstudio.model.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
 from etstudio.model.profile import CPU, InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
+from etstudio.model.trace import LoggedEvent
 from etstudio.readers import limits
 
 _UNKNOWN = Step(InstructionKind.UNKNOWN)
@@ -29,7 +30,7 @@ class KernelRow:
 
 
 class MethodTables:
-    def __init__(self, exported: Exported, runs: Sequence[Signature]) -> None:
+    def __init__(self, exported: Exported, runs: Sequence[RunSignature]) -> None:
         self._exported, self.graph = exported, exported.graph
         self.steps = dict(exported.steps)
         self._events: dict[int, dict[tuple[str, ...], tuple[LoggedEvent, ...]]] = {}

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from etstudio.linking.backends.base import Backend
-from etstudio.linking.operators import VIEWS, family, is_bookkeeping
+from etstudio.backends.base import Backend
 from etstudio.linking.signatures import JUMP, Step
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
+from etstudio.model.operators import VIEWS, family, is_bookkeeping
 from etstudio.model.profile import InstructionKind
 
 _NEVER_A_NODE = ("", "copy_", "et_view")

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from etstudio.model.bundles import bundle
+from etstudio.util.frozen import frozen
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
@@ -59,7 +59,7 @@ def sum_by(groups: Ints, values: Ints, size: int) -> Ints:
     return sums
 
 
-@bundle
+@frozen
 class Ragged:
     """A list of integer lists, in two arrays."""
 

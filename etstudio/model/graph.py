@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.dtypes import BYTES_OF_DTYPE
+from etstudio.util.frozen import frozen
 
 Shape = tuple[int | str, ...]  # A dynamic size is its expression, such as "s0".
 Amount = TypeVar("Amount", int, float)
@@ -35,7 +35,7 @@ class ValueKind(IntEnum):
     CONSTANT = 4
 
 
-@bundle
+@frozen
 class Values:
     """The tensors and sizes that flow between nodes."""
 
@@ -67,7 +67,7 @@ class Values:
         return None if None in sizes else sum(filter(None, sizes))
 
 
-@bundle
+@frozen
 class Graph:
     """Nodes in topological order. The nodes of a branch follow their `cond`, `map` or `while_loop`."""
 

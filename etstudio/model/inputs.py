@@ -6,12 +6,13 @@ from pathlib import Path
 
 
 class FileKind(StrEnum):
+    """The kinds that ExecuTorch itself writes. A side file's kind is the name of its `InputKind`."""
+
     RECORD = "record"
     DUMP = "dump"  # a console log that holds one, too
     PROGRAM = "program"
     WEIGHTS = "weights"
-    MANIFEST = "manifest"
-    OTHER = "other"  # no signature: a debug buffer, a log or a stray file
+    OTHER = "other"  # no signature: a debug buffer or a stray file
 
 
 PROFILE_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP)  # Any one of them opens alone.
@@ -23,7 +24,7 @@ class InputFile:
     """A file in a zip has the zip's path followed by its own: results.zip/run.etdp."""
 
     path: Path
-    kind: FileKind
+    kind: str
     named: bool  # by the user, rather than found in a folder
     archive: Path | None = None
     member: str = ""  # its name in the archive

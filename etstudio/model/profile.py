@@ -7,17 +7,16 @@ its id. Starts are ticks on one rising axis that all methods share; pooled dumps
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.program import Plan, Program
-
-Unit = Literal["ns", "us", "cycles"]
+from etstudio.util.frozen import frozen
+from etstudio.util.units import Unit
 
 CPU = "CPU"  # the backend title of all that is not delegated
 
@@ -78,7 +77,7 @@ class BlockKind(Named):
     DAMAGED = 5  # it logs one instruction as two kinds, so it is of no method
 
 
-@bundle
+@frozen
 class Instructions:
     kind: Ints  # InstructionKind
     name: list[str]  # "add.out", a delegate's backend id, "JF_CALL"; "" where unknown
@@ -97,7 +96,7 @@ class Instructions:
         return len(self.kind)
 
 
-@bundle
+@frozen
 class Kernels:
     """A backend's distinct events, by instruction and then in the order they run."""
 
@@ -122,7 +121,7 @@ class Kernels:
         return range(*np.searchsorted(self.instruction, [instruction, instruction + 1]).tolist())
 
 
-@bundle
+@frozen
 class NodeLinks:
     instruction: Ints
     partition: Ints  # `instruction` where that is a delegate
@@ -134,7 +133,7 @@ class NodeLinks:
         return NodeStatus(int(self.status[node]))
 
 
-@bundle
+@frozen
 class Runs:
     """A method's complete runs, in the order they happened."""
 
@@ -148,7 +147,7 @@ class Runs:
         return len(self.start)
 
 
-@bundle
+@frozen
 class Calls:
     """Every executed instruction, by start."""
 
@@ -164,7 +163,7 @@ class Calls:
         return slice(first, int(np.searchsorted(self.start, end)))
 
 
-@bundle
+@frozen
 class KernelCalls:
     """Every backend event, by call and then by start."""
 
@@ -180,11 +179,11 @@ class KernelCalls:
         return slice(*np.searchsorted(self.call, [calls.start, calls.stop]).tolist())
 
 
-@bundle
-class Homes:
-    """Every tick of a run has one home, so any grouping of homes adds up to the run.
+@frozen
+class CostCentres:
+    """Every tick of a run has one cost centre, so any grouping of cost centres adds up to the run.
 
-    There is a home for each operator that ran, each kernel, the rest of each delegate call and,
+    There is a centre for each operator that ran, each kernel, the rest of each delegate call and,
     last, the framework. They are ordered by instruction.
     """
 
@@ -192,14 +191,14 @@ class Homes:
     instruction: Ints
     kernel: Ints
     node: Ints
-    ticks: Ints  # runs by homes
-    ran: Flags  # runs by homes
+    ticks: Ints  # runs by cost centres
+    ran: Flags  # runs by cost centres
 
     def __len__(self) -> int:
         return len(self.part)
 
 
-@bundle
+@frozen
 class Method:
     name: str
     graph: Graph  # empty with a dump alone, and where the files do not fit
@@ -213,7 +212,7 @@ class Method:
     runs: Runs
     calls: Calls
     kernel_calls: KernelCalls
-    homes: Homes
+    cost_centres: CostCentres
     is_constant: bool  # has no instructions, like get_max_seq_len
     is_dynamic: bool  # an input's shape can change between runs
 
@@ -239,7 +238,7 @@ class Method:
         return ids
 
 
-@bundle
+@frozen
 class Blocks:
     """Loads and runs of every method, as they happened."""
 
@@ -255,7 +254,7 @@ class Blocks:
         return len(self.kind)
 
 
-@bundle
+@frozen
 class OuterEvents:
     """Events that belong to no instruction, by start: Program::load_method, Method::init and the like."""
 
@@ -266,10 +265,11 @@ class OuterEvents:
     depth: Ints
 
 
-@bundle
+@frozen
 class Profile:
     paths: tuple[Path, ...]  # as given: opening them again gives this profile
     files: tuple[InputFile, ...]  # what they stand for, stray files included
+    side_files: dict[InputFile, object]  # what each held, such as a manifest; see `InputKind.among`
     methods: tuple[Method, ...]
     program: Program | None
     blocks: Blocks
@@ -278,7 +278,7 @@ class Profile:
     unit_assumed: bool
     notices: tuple[Notice, ...]
 
-    def files_of(self, kind: FileKind) -> list[InputFile]:
+    def files_of(self, kind: str) -> list[InputFile]:
         return [file for file in self.files if file.kind == kind]
 
     @property

@@ -3,9 +3,9 @@
 from dataclasses import field
 from enum import IntEnum
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Ints, Ragged, ints
 from etstudio.model.graph import Graph
+from etstudio.util.frozen import frozen
 
 
 class Opcode(IntEnum):
@@ -16,7 +16,7 @@ class Opcode(IntEnum):
     FREE = 5
 
 
-@bundle
+@frozen
 class PlanValues:
     """A plan's value table. The tensor columns mean nothing where `is_tensor` is false."""
 
@@ -32,9 +32,10 @@ class PlanValues:
     qualified_name: dict[int, str]
 
 
-@bundle
+@frozen
 class Delegate:
     backend: str
+    blob_start: int  # in the .pte
     blob_bytes: int
     compile_specs: dict[str, str]
     facts: dict[str, str] = field(default_factory=dict)  # what the blob tells, ready to show
@@ -46,7 +47,7 @@ class Delegate:
     weight_keys: dict[int, str] = field(default_factory=dict)  # of the weights that lie in named data
 
 
-@bundle
+@frozen
 class Plan:
     """An instruction is an index into `opcode`, `callee` and `arguments`."""
 
@@ -62,7 +63,7 @@ class Plan:
     arena_bytes: list[int]  # entry 0 is unused
 
 
-@bundle
+@frozen
 class Program:
     plans: dict[str, Plan]
     named_bytes: dict[str, int]  # size of each entry of named data

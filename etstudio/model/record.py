@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from etstudio.model.bundles import bundle
 from etstudio.model.graph import Graph
+from etstudio.util.frozen import frozen
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class RecordedDelegate:
     event_handles: dict[str, list[int]]  # by event id; most backends leave it empty
 
 
-@bundle
+@frozen
 class RecordedMethod:
     name: str
     graph: Graph

@@ -1,10 +1,12 @@
 """A dump's profile events as they were written, before any linking."""
 
-from etstudio.model.bundles import bundle
+from typing import NamedTuple
+
 from etstudio.model.columns import Flags, Ints
+from etstudio.util.frozen import frozen
 
 
-@bundle
+@frozen
 class Trace:
     block_names: list[str]
     block_offsets: Ints  # a block's events are [offsets[i], offsets[i + 1])
@@ -21,3 +23,8 @@ class Trace:
 
     def __len__(self) -> int:
         return len(self.name)
+
+
+class LoggedEvent(NamedTuple):
+    name: str
+    metadata: bytes

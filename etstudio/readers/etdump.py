@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from etstudio.errors import FormatError
 from etstudio.model.columns import NONE, Flags, Ints, offsets_of
 from etstudio.model.trace import Trace
 from etstudio.readers import console_log, limits
 from etstudio.readers.flatbuffer import Buffer, Tables, decoded_names, number_at
+from etstudio.util.errors import FormatError
 
 _IDENTIFIER = b"ED00"
 _CHUNK_EVENTS = 65_536  # keeps the temporary columns in the cache

@@ -3,7 +3,6 @@
 import zipfile
 from typing import Any
 
-from etstudio.errors import FormatError
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
@@ -12,6 +11,7 @@ from etstudio.readers import limits
 from etstudio.readers import record_json as wire
 from etstudio.readers.files import open_member, opened_zip
 from etstudio.readers.record_graph import read_graph, read_origins
+from etstudio.util.errors import FormatError
 
 _EDGE, _TRANSFORMED, _ATEN = "edge_dialect_exported_program", "edge_after_transform", "exported_program"
 _PICKLES = ("_state_dict", "_constants", "_example_inputs")

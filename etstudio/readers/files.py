@@ -6,15 +6,17 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from etstudio.errors import FormatError, InputError
 from etstudio.model.inputs import InputFile
 from etstudio.readers import limits
 from etstudio.readers.flatbuffer import Buffer
+from etstudio.util.errors import FormatError, InputError
+
+_Contents = TypeVar("_Contents")
 
 # What zipfile raises for damaged, encrypted and unsupported members.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
@@ -42,6 +44,16 @@ def opened(file: InputFile) -> Iterator[Buffer]:
     with _stream(file) as stream:
         is_empty = os.fstat(stream.fileno()).st_size == 0
         yield b"" if is_empty else mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def of_file(read: Callable[[Buffer], _Contents]) -> Callable[[InputFile], _Contents]:
+    """A reader of files, from a reader of bytes."""
+
+    def read_file(file: InputFile) -> _Contents:
+        with opened(file) as data:
+            return read(data)
+
+    return read_file
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from etstudio.errors import FormatError
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints, offsets_of, spans
 from etstudio.readers import limits
 from etstudio.readers.repeats import Buffer as Buffer
 from etstudio.readers.repeats import examples_of, numbered_integers
+from etstudio.util.errors import FormatError
 
 
 def damaged() -> FormatError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from etstudio.errors import FormatError
+from etstudio.util.errors import FormatError
 
 GRAPH_JSON_BYTES = 2**30
 EVENTS = 50_000_000
@@ -11,7 +11,7 @@ MODULE_DEPTH = 256
 METHODS = 1_000
 INSTRUCTIONS = 2_000_000
 UNTRACED_INSTRUCTIONS = 100_000
-RUN_BY_HOME_CELLS = 200_000_000
+RUN_BY_CENTRE_CELLS = 200_000_000
 ZIPPED_FILE_BYTES = 2**32
 CONSOLE_LOG_BYTES = 2**30
 NAME_CHARACTERS = 16_384  # Qt takes seconds to wrap a far longer word.

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import msgspec
 
-from etstudio.errors import FormatError
+from etstudio.readers.files import of_file
 from etstudio.readers.flatbuffer import Buffer
+from etstudio.readers.input_kind import InputKind
+from etstudio.util.errors import FormatError
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
@@ -58,3 +60,6 @@ def read_manifest(data: Buffer) -> Manifest:
             f"the manifest is of a later version ({manifest.capture_manifest}). Upgrade etstudio."
         )
     return manifest
+
+
+MANIFEST = InputKind("manifest", lambda _file, head, _size: is_manifest(head), of_file(read_manifest))

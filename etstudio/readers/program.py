@@ -1,24 +1,13 @@
 """A .pte, alone or inside a .bpte: instructions, values and delegates. Weights are never read."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from etstudio.errors import FormatError
 from etstudio.model.columns import NONE, Ints, Ragged, ints
 from etstudio.model.program import Delegate, Opcode, Plan, PlanValues, Program
 from etstudio.readers import limits
-from etstudio.readers.arm_blobs import describe_ethos_u, describe_vgf
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged, number_at
-from etstudio.readers.xnnpack_blob import describe_xnnpack
+from etstudio.util.errors import FormatError
 
-# What each backend's blobs can tell. A reader takes all of a plan's blobs at once, as there may be thousands.
-_BLOB_READERS = {
-    "XnnpackBackend": describe_xnnpack,
-    "EthosUBackend": describe_ethos_u,
-    "ArmBackend": describe_ethos_u,
-    "VgfBackend": describe_vgf,
-}
 _TENSOR, _INT_LIST, _TENSOR_LISTS = 5, 7, (10, 11)
 _LONGEST_SPEC_BYTES = 2000
 
@@ -148,19 +137,12 @@ def _read_delegates(tables: Tables, inline: Ints, segments: Ints) -> list[Delega
     blobs[~in_segment] = _pick(inline, index[~in_segment])
     specs, offsets = tables.tables(2)
     pairs = list(zip(specs.strings(0), map(_spec_text, specs.blobs(1)), strict=True))
-    delegates = [
-        Delegate(backend, int(blobs[row, 1]), dict(pairs[offsets[row] : offsets[row + 1]]))
+    return [
+        Delegate(
+            backend, int(blobs[row, 0]), int(blobs[row, 1]), dict(pairs[offsets[row] : offsets[row + 1]])
+        )
         for row, backend in enumerate(backends)
     ]
-    for backend in _BLOB_READERS.keys() & set(backends):
-        rows = [row for row, own in enumerate(backends) if own == backend]
-        try:
-            described = _BLOB_READERS[backend](tables.data, blobs[rows, 0], [delegates[row] for row in rows])
-        except FormatError:  # A newer blob format must not hide the rest of the program.
-            described = [replace(delegates[row], facts={"Contents": "not in a known format"}) for row in rows]
-        for row, delegate in zip(rows, described, strict=True):
-            delegates[row] = delegate
-    return delegates
 
 
 def _spec_text(value: bytes) -> str:

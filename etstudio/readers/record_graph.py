@@ -32,7 +32,7 @@ _LONGEST_LITERAL_BYTES = 400
 class _Scope(NamedTuple):
     """One graph of the record: each has its own value names."""
 
-    graph: wire.Graph
+    graph: wire.GraphJson
     values: dict[str, int]
     prefix: str
     parent: int
@@ -90,7 +90,7 @@ class _Reader:
             self._read_node(node, scope)
         return [value for argument in module.graph.outputs for value in self._values(argument, scope)]
 
-    def _declare_stored(self, signature: wire.Signature, scope: _Scope) -> None:
+    def _declare_stored(self, signature: wire.GraphSignature, scope: _Scope) -> None:
         for spec in signature.input_specs:
             for key, kind in _STORED_KINDS.items():
                 if (stored := getattr(spec, key)) is not None:
@@ -199,7 +199,7 @@ def _names(argument: wire.Argument | None) -> list[str]:
     """The values that an argument refers to, whatever its kind."""
     kind, raw = wire.chosen(argument)
     if kind == "as_tensor":
-        return [wire.decode(raw, wire.Reference).name]
+        return [wire.decode(raw, wire.ValueName).name]
     if kind in _LITERALS or kind == "as_custom_obj":
         return []
     return [

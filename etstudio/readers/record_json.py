@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from etstudio.errors import FormatError
 from etstudio.readers import limits
+from etstudio.util.errors import FormatError
 
 Argument = dict[str, msgspec.Raw]
 
@@ -20,7 +20,7 @@ class Struct(msgspec.Struct, gc=False):
     pass
 
 
-class Reference(Struct):
+class ValueName(Struct):
     name: str
 
 
@@ -59,26 +59,26 @@ class Size(Struct):
     as_expr: Expression | None = None
 
 
-class Tensor(Struct):
+class TensorMeta(Struct):
     dtype: int = 0
     sizes: msgspec.Raw = msgspec.Raw(b"[]")
-    meta: "Tensor | None" = None  # Records of 2023 wrap the rest in this.
+    meta: "TensorMeta | None" = None  # Records of 2023 wrap the rest in this.
 
 
-class Graph(Struct):
+class GraphJson(Struct):
     nodes: list[Node]
     inputs: list[Argument | None] = []
     outputs: list[Argument | None] = []
-    tensor_values: dict[str, Tensor] = {}
+    tensor_values: dict[str, TensorMeta] = {}
 
 
 class Branch(Struct):
     name: str
-    graph: Graph
+    graph: GraphJson
 
 
 class Stored(Struct):
-    arg: Reference
+    arg: ValueName
     parameter_name: str = ""
     buffer_name: str = ""
     tensor_constant_name: str = ""
@@ -90,13 +90,13 @@ class InputSpec(Struct):
     tensor_constant: Stored | None = None
 
 
-class Signature(Struct):
+class GraphSignature(Struct):
     input_specs: list[InputSpec] = []
 
 
 class GraphModule(Struct):
-    graph: Graph
-    signature: Signature = msgspec.field(default_factory=Signature)
+    graph: GraphJson
+    signature: GraphSignature = msgspec.field(default_factory=GraphSignature)
 
 
 class ExportedProgram(Struct):

@@ -4,18 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.errors import FormatError
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.readers.etdump import dump_root
 from etstudio.readers.flatbuffer import Buffer, Tables
+from etstudio.util.errors import FormatError
+from etstudio.util.frozen import frozen
 
 _LARGEST_BYTES = 2**48
 _MOST_DIMENSIONS = 32
 
 
-@bundle
+@frozen
 class TensorLog:
     """One row a tensor, in the order they were logged."""
 

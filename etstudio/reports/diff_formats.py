@@ -1,10 +1,10 @@
 """A comparison in each format, for the command line and the File menu."""
 
-from etstudio.analysis.comparison import Comparison
-from etstudio.analysis.units import TimeFormat
-from etstudio.reports.documents.diff import comparison_document, comparison_table
-from etstudio.reports.documents.headings import DIFF_HEADINGS
+from etstudio.comparison import Comparison
 from etstudio.reports.formats import json_text, render_page, render_table
+from etstudio.reports.json.diff import comparison_document, comparison_table
+from etstudio.reports.json.headings import DIFF_HEADINGS
+from etstudio.util.units import TimeFormat
 
 
 def render_diff(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from etstudio.analysis.bulk import no_collection
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
-from etstudio.reports.documents.headings import REPORT_HEADINGS
-from etstudio.reports.documents.tables import csv_text, profile_table
+from etstudio.reports.json.headings import REPORT_HEADINGS
+from etstudio.reports.json.tables import csv_text, profile_table
+from etstudio.util.garbage_collection import no_collection
+from etstudio.util.units import TimeFormat
 
 if TYPE_CHECKING:
     from etstudio.reports.pages.blocks import Page
@@ -53,7 +53,7 @@ def render_report(
         name = table or ("hot_spots" if profile.dumps else "nodes")
         return render_table(name, profile_table(profile, choice, name, method), format, REPORT_HEADINGS)
     if format == "json":
-        from etstudio.reports.documents.profile import profile_document
+        from etstudio.reports.json.profile import profile_document
 
         return json_text(profile_document(profile, choice, method))
     from etstudio.reports.pages.profile import profile_page

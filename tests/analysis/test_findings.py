@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from etstudio.analysis.findings import find
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.loading.opening import open_profile
 from etstudio.model.profile import Part
 from tests import dumps
 from tests.support import DUMP, RECORD, profile

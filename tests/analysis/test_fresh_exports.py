@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from etstudio.analysis.accuracy import compare_tensors
-from etstudio.analysis.accuracy.divergence import Outcome
-from etstudio.analysis.comparison import compare_profiles
 from etstudio.analysis.findings import find
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.memory import memory_plan
 from etstudio.analysis.memory.weights import Store, Weights
 from etstudio.analysis.tensors.logged import Place, module_of
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.comparison import compare_profiles
+from etstudio.comparison.accuracy import compare_tensors
+from etstudio.comparison.accuracy.divergence import Outcome
+from etstudio.loading.opening import open_profile
 from tests.support import DUMP, PROGRAM, RECORD
 
 pytestmark = pytest.mark.capture

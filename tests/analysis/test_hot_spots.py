@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.analysis.hot_spots import GROUPINGS, hot_spots
+from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping
+from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
-from etstudio.analysis.loading import open_profile
-from etstudio.analysis.selection import select_module, selected_homes
+from etstudio.analysis.selection import select_module, selected_centres
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.reports.answer_columns import hot_spot_columns
+from etstudio.loading.opening import open_profile
+from etstudio.presentation.time_columns import hot_spot_columns, hot_spot_explanation
+from etstudio.util.units import TimeFormat
 from tests import dumps
 from tests.support import DUMP, FIXTURES, PROGRAM, profile
 
@@ -39,22 +40,22 @@ def times(table):
 @pytest.mark.parametrize("case", CASES, ids=" ".join)
 def test_every_grouping_adds_up_to_the_run_hottest_first(case):
     timing = timing_of(*case)
-    for grouping in GROUPINGS:
+    for grouping in HOT_SPOT_LABELS:
         table = hot_spots(timing, grouping)
         assert table.total == pytest.approx(timing.typical)
         assert table.ticks.tolist() == sorted(table.ticks, reverse=True)
-        assert all(table.explanation(row) for row in range(len(table)))
+        assert all(hot_spot_explanation(table, row) for row in range(len(table)))
 
 
 @pytest.mark.parametrize("case", CASES, ids=" ".join)
 def test_no_two_rows_read_the_same(case):
-    table = hot_spots(timing_of(*case), "hot_spots")
+    table = hot_spots(timing_of(*case), Grouping.NODE)
     assert len(set(zip(table.names, table.details, strict=True))) == len(table)
 
 
 def test_a_node_is_named_by_its_module_and_operator():
     timing = timing_of("stack_slow")
-    table = hot_spots(timing, "hot_spots")
+    table = hot_spots(timing, Grouping.NODE)
     assert table.names[0].startswith("layers.5")
     assert table.details[0] == "convolution · XNNPACK"
     assert table.ticks[0] == timing.typical_nodes[table.node(0)]
@@ -63,26 +64,28 @@ def test_a_node_is_named_by_its_module_and_operator():
 
 def test_backends_are_the_summary_bar():
     timing = timing_of("llama_xnnpack")
-    assert hot_spots(timing, "backends").ticks == pytest.approx([share.ticks for share in timing.split])
+    assert hot_spots(timing, Grouping.BACKEND).ticks == pytest.approx([share.ticks for share in timing.split])
 
 
 def test_an_operator_takes_what_the_reference_reader_counted():
     expected = json.loads((FIXTURES / "convnet_xnnpack" / "run.expected.json").read_text())["forward"]
     timing = timing_of("convnet_xnnpack")
-    table = hot_spots(timing, "operators")
-    stats = timing.stats_of(table.homes)[table.names.index("native_group_norm")]
+    table = hot_spots(timing, Grouping.OPERATOR)
+    stats = timing.stats_of(table.centres)[table.names.index("native_group_norm")]
     assert stats.total == expected["instructions"]["1"]["total"]
 
 
 def test_converts_are_no_convolutions_with_or_without_a_record():
-    linked, alone = (times(hot_spots(timing_of("mobilenet_int8", *n), "categories")) for n in ((), (DUMP,)))
+    linked, alone = (
+        times(hot_spots(timing_of("mobilenet_int8", *n), Grouping.CATEGORY)) for n in ((), (DUMP,))
+    )
     assert alone["Quantization"] == pytest.approx(linked["Quantization"])
     assert alone["Quantization"] > 0
 
 
 def test_a_branch_that_the_chosen_runs_passed_over_has_no_row():
     every, first = (
-        set(hot_spots(timing_of("branching", choice=choice), "operators").names)
+        set(hot_spots(timing_of("branching", choice=choice), Grouping.OPERATOR).names)
         for choice in (None, RunChoice(span=(0, 1)))
     )
     assert first < every
@@ -96,17 +99,17 @@ def test_a_row_selects_its_own_time_and_is_found_again():
             if "overhead" not in name:
                 selection = table.select([row])
                 assert set(table.rows_of(selection).tolist()) == {row}
-                selected = timing.typical_homes[selected_homes(timing.method, selection)]
+                selected = timing.typical_centres[selected_centres(timing.method, selection)]
                 assert selected.sum() == pytest.approx(table.ticks[row])
 
 
 def test_a_range_around_one_run_is_that_run():
     method = profile("llama_xnnpack").default_method
     start, ticks = int(method.runs.start[7]), int(method.runs.ticks[7])
-    of_run = hot_spots(Timing(method, RunChoice(span=(7, 8))), "operators")
-    in_range = hot_spots(Timing(method), "operators", (start, start + ticks))
+    of_run = hot_spots(Timing(method, RunChoice(span=(7, 8))), Grouping.OPERATOR)
+    in_range = hot_spots(Timing(method), Grouping.OPERATOR, (start, start + ticks))
     whole, part = (
-        hot_spots(Timing(method), "hot_spots", span) for span in (None, (start, start + ticks // 3))
+        hot_spots(Timing(method), Grouping.NODE, span) for span in (None, (start, start + ticks // 3))
     )
     assert set(part.labels) < set(whole.labels)
     assert times(in_range) == {name: ticks for name, ticks in times(of_run).items() if ticks}
@@ -118,8 +121,8 @@ def test_two_ranges_add_up_to_their_union(case, cuts):
     runs = timing.method.runs
     first, last = int(runs.start[0]) - 50, int(runs.start[-1] + runs.ticks[-1]) + 50
     a, b, c = sorted(round(first + cut * (last - first)) for cut in cuts)
-    left, right, whole = (hot_spots(timing, "backends", span) for span in ((a, b), (b, c), (a, c)))
-    assert np.array_equal(left.ticks_of_home + right.ticks_of_home, whole.ticks_of_home)
+    left, right, whole = (hot_spots(timing, Grouping.BACKEND, span) for span in ((a, b), (b, c), (a, c)))
+    assert np.array_equal(left.ticks_of_centre + right.ticks_of_centre, whole.ticks_of_centre)
     assert (
         whole.total == np.maximum(np.minimum(runs.start + runs.ticks, c) - np.maximum(runs.start, a), 0).sum()
     )
@@ -132,13 +135,13 @@ def test_a_range_cuts_events_at_its_ends(tmp_path):
     )
     method = open_profile([path]).default_method
     start = int(method.runs.start[0])
-    table = hot_spots(Timing(method), "operators", (start + 150, start + 460))
+    table = hot_spots(Timing(method), Grouping.OPERATOR, (start + 150, start + 460))
     assert times(table) == {"mul": 50, "Framework overhead": 100, "Delegate overhead": 100, "add": 60}
 
 
 def test_a_call_with_no_times_inside_is_no_overhead(tmp_path):
     path = dumps.write_dump(tmp_path / "a.etdp", dumps.run(1000, 2000, dumps.delegate(0, 1100, 1900)))
-    table = hot_spots(Timing(open_profile([path]).default_method), "hot_spots")
+    table = hot_spots(Timing(open_profile([path]).default_method), Grouping.NODE)
     assert (table.hottest[0].kind, table.ticks[0]) == ("partition", 800)
 
 
@@ -173,7 +176,7 @@ def test_a_row_that_is_hot_through_a_few_stalls_says_what_it_usually_takes(tmp_p
         calls = (dumps.operator(at, name, ends[at], ends[at + 1]) for at, name in enumerate(names))
         blocks.append(dumps.run(start, ends[-1], *calls))
     timing = Timing(open_profile([dumps.write_dump(tmp_path / DUMP, *blocks)]).default_method)
-    table = hot_spots(timing, "hot_spots")
+    table = hot_spots(timing, Grouping.NODE)
     medians = {table.names[row]: median for row, median in table.stalled.items()}
     assert medians == {"add": 1000, "mul": 3000, "sub": 3000}
     details = hot_spot_columns(table, TimeFormat())[0].details
@@ -182,9 +185,9 @@ def test_a_row_that_is_hot_through_a_few_stalls_says_what_it_usually_takes(tmp_p
 
 @pytest.mark.parametrize("case", ["stack_base", "mobilenet_xnnpack", "branching"])
 def test_a_calm_trace_has_no_stalled_rows(case):
-    assert not hot_spots(timing_of(case), "hot_spots").stalled
+    assert not hot_spots(timing_of(case), Grouping.NODE).stalled
 
 
 def test_a_kernel_with_no_node_has_the_name_that_other_views_give_it():
-    assert hot_spots(timing_of("forms", "synthetic_ethos_u.log"), "hot_spots").names[0] == "NPU"
-    assert hot_spots(timing_of("convnet_xnnpack", DUMP), "hot_spots").names[0].endswith("IGEMM #1")
+    assert hot_spots(timing_of("forms", "synthetic_ethos_u.log"), Grouping.NODE).names[0] == "NPU"
+    assert hot_spots(timing_of("convnet_xnnpack", DUMP), Grouping.NODE).names[0].endswith("IGEMM #1")

@@ -6,11 +6,12 @@ import random
 import numpy as np
 import pytest
 
-from etstudio.analysis.alignment.compared import ComparedAlignment
-from etstudio.analysis.comparison import compare_profiles
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import TimeFormat
-from etstudio.reports.documents.profile import profile_document
+from etstudio.comparison import compare_profiles
+from etstudio.presentation.side_by_side.compared import ComparedAlignment
+from etstudio.reports.json.profile import profile_document
+from etstudio.util.units import TimeFormat
+from tests.event_sums import check_calls_fill_their_runs
 from tests.jumbling import CASES, ROUNDS, jumbled_profile
 from tests.support import profile
 
@@ -22,8 +23,8 @@ def test_in_a_profile(tmp_path, case):
     for _ in range(ROUNDS):
         linked = jumbled_profile(case, chance, tmp_path)
         for method in linked.methods:
-            assert (method.homes.ticks >= 0).all()
-            assert method.homes.ticks.sum(axis=1).tolist() == method.runs.ticks.tolist()
+            assert (method.cost_centres.ticks >= 0).all()
+            check_calls_fill_their_runs(method)
         json.dumps(profile_document(linked, RunChoice()), allow_nan=False)
 
 

@@ -3,17 +3,11 @@ import statistics
 import numpy as np
 import pytest
 
-from etstudio.analysis.latency import (
-    histogram_of,
-    latency_summary,
-    phase_figures,
-    selection_latencies,
-    spread_figures,
-    spread_of,
-)
+from etstudio.analysis.latency import histogram_of, latency_summary, selection_latencies, spread_of
 from etstudio.analysis.selection import Selection, select_module
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
+from etstudio.presentation.latency import phase_figures, spread_figures
+from etstudio.util.units import TimeFormat
 from tests.support import RECORD, profile
 
 

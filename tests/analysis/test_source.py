@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from etstudio.analysis import source_files
+from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots.table import hot_spots
 from etstudio.analysis.source import SourceLines, user_first_stack
-from etstudio.analysis.source_files import LARGEST_BYTES, SourceFile, find_source
 from etstudio.analysis.timing import Timing
+from etstudio.loading import source_files
+from etstudio.loading.source_files import LARGEST_BYTES, SourceFile, find_source
 from tests.support import RECORD, profile
 
 CODE, HELD = "import torch\ny = f(x)\n", {2: "y = f(x)"}
@@ -27,7 +28,7 @@ def file_named(lines, name):
 @pytest.mark.parametrize("case", ["convnet_xnnpack", "llama_xnnpack", "mobilenet_int8", "llm_8da4w"])
 def test_the_margin_agrees_with_the_hot_spots(case):
     timing, lines = lines_of(case)
-    table = hot_spots(timing, "source_lines")
+    table = hot_spots(timing, Grouping.SOURCE_LINE)
     ranked = {table.source(row)[:2]: table.ticks[row] for row in range(len(table)) if table.source(row)}
     margin = {(file, at): line.own_ticks for file, held in lines.files.items() for at, line in held.items()}
     assert {place: ticks for place, ticks in margin.items() if ticks >= 0} == pytest.approx(ranked)

@@ -6,11 +6,12 @@ import tracemalloc
 from pathlib import Path
 from statistics import median
 
-from etstudio.analysis.comparison import compare_profiles
-from etstudio.analysis.comparison.headline import headline
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import TimeFormat
+from etstudio.comparison import compare_profiles
+from etstudio.comparison.explaining import largest_change
+from etstudio.loading.opening import open_profile
+from etstudio.presentation.headline import headline
+from etstudio.util.units import TimeFormat
 from tests.benchmarks.inputs import dump_alone, model
 from tests.benchmarks.measuring import Figure, milliseconds
 from tests.tensor_support import BUFFER, FP32, copy_of
@@ -47,7 +48,7 @@ def comparing():
     def first_screen(a, b):
         comparison = compare_profiles(a, b, RunChoice())
         pair = comparison.methods[0]
-        return comparison.notices, headline(pair, TimeFormat()), pair.largest_change(), pair.node_deltas("b")
+        return comparison.notices, headline(pair, TimeFormat()), largest_change(pair), pair.node_deltas("b")
 
     for names in (("llama_deep", "llama_deep"), ("llama_portable", "llama_xnnpack")):
         folders = [model(name) for name in names]

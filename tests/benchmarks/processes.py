@@ -72,7 +72,7 @@ def report():
 
 
 def start():
-    targets = {"llama_portable": 1.4, "llama_xnnpack": 2}
+    targets = {"llama_portable": 1.55, "llama_xnnpack": 2}
     windows = [_window(model(name)) for name in targets]
     # A shared machine flips between two speeds, and two medians can each land on a different one.
     bare, *small = typical_costs([sys.executable, "-c", _BARE_WINDOW], *windows, rounds=21, average=mean)

@@ -2,9 +2,9 @@
 
 import sys
 
-from etstudio import startup
 from etstudio.cli import main
 from etstudio.cli import open as open_command
+from etstudio.util import startup
 from tests.benchmarks import DONE
 
 
@@ -29,8 +29,7 @@ def start_loader_and_watch(*arguments):
     """Qt may be imported only once the loader runs, as in a real start."""
     start_loader(*arguments)
     startup.import_numpy()
-    startup.import_qt()
-    from etstudio.gui import app
+    from etstudio.gui.shell import app
 
     prepared_window = app._prepared_window
     app._prepared_window = lambda *given, **named: close_once_drawn(prepared_window(*given, **named))

@@ -9,8 +9,8 @@ from itertools import permutations
 
 import numpy as np
 
-from etstudio.analysis.comparison.verdicts import Verdict, judge
 from etstudio.analysis.noise import level_of
+from etstudio.comparison.verdicts import Verdict, judge
 from tests.support import profile
 
 TRIALS = 10_000  # for each ordered pair of dumps

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from etstudio.analysis.selection import Selection, select_nodes
-from etstudio.gui import app
+from etstudio.gui.shell import app
 from etstudio.layout.scene import BoxKind
 from tests.benchmarks.inputs import dump_alone, model, with_record
 from tests.benchmarks.measuring import Figure, in_new_process, milliseconds, now_s

@@ -7,9 +7,9 @@ import pytest
 
 import etstudio
 from etstudio.capture.config import read_config
-from etstudio.capture.request import Request
+from etstudio.capture.request import CaptureRequest
 from etstudio.cli import main
-from etstudio.errors import ChoiceError, InputError
+from etstudio.util.errors import ChoiceError, InputError
 from tests.capture.support import (
     CONVNET,
     NEON_ADD,
@@ -45,7 +45,7 @@ def pairs_of(batch):
 
 def test_the_kits_defaults_and_aliases():
     (experiment,) = read_config(
-        Request(write_config({"name": "x", "quiet_runner": "r", "note": 1}))
+        CaptureRequest(write_config({"name": "x", "quiet_runner": "r", "note": 1}))
     ).experiments
     assert (experiment.runs, experiment.warmup, experiment.request.threads) == (100, 10, 1)
     assert experiment.request.runner == Path("r")
@@ -56,7 +56,7 @@ def test_sme2_off_is_a_and_sme2_on_is_b_at_equal_threads():
     config = write_config(
         timing("mac_sme2_on", threads=[1, 2, 4]), timing("mac_sme2_off", threads=[4, 1]), timing("z")
     )
-    assert pairs_of(read_config(Request(config))) == [
+    assert pairs_of(read_config(CaptureRequest(config))) == [
         ("mac_sme2_off_t4", "mac_sme2_on_t4", ""),
         ("mac_sme2_off_t1", "mac_sme2_on_t1", ""),
     ]
@@ -69,18 +69,18 @@ def test_given_pairs_replace_the_usual_ones():
     }
     experiments = timing("sme2_on", threads=[1, 4]), timing("sme2_off")
     config = write_config(*experiments, analysis={"compare_pairs": [pair | {"label": "scaling"}]})
-    assert pairs_of(read_config(Request(config))) == [("sme2_on_t1", "sme2_on_t4", "scaling")]
+    assert pairs_of(read_config(CaptureRequest(config))) == [("sme2_on_t1", "sme2_on_t4", "scaling")]
 
 
 def test_paths_are_found_from_a_folder_above_the_config(tmp_path, monkeypatch):
     config = tmp_path / write_config({"name": "x"}, path="configs/run.json")
     monkeypatch.chdir(tmp_path.parent)
-    assert read_config(Request(str(config))).experiments[0].request.model == str(tmp_path / "net.pte")
+    assert read_config(CaptureRequest(str(config))).experiments[0].request.model == str(tmp_path / "net.pte")
 
 
 def test_a_runner_built_for_android_runs_there():
     Path("runner").write_bytes(b"\x7fELF" + bytes(600) + b"/system/bin/linker64\0")
-    batch = read_config(Request(write_config(timing("x", cpu_affinity="0x80"))))
+    batch = read_config(CaptureRequest(write_config(timing("x", cpu_affinity="0x80"))))
     assert (batch.root, batch.experiments[0].request.cpu_affinity) == (Path("android"), "0x80")
 
 
@@ -104,7 +104,7 @@ def test_a_runner_built_for_android_runs_there():
 )
 def test_a_bad_config_says_where(experiments, rest, expected):
     with pytest.raises(InputError, match=expected):
-        read_config(Request(write_config(*experiments, **rest)))
+        read_config(CaptureRequest(write_config(*experiments, **rest)))
 
 
 @needs_sh

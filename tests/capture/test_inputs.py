@@ -6,18 +6,18 @@ import pytest
 
 from etstudio.capture.inputs import given_feed, seeded_feed
 from etstudio.capture.tokens import declares_cache, token_feed
-from etstudio.errors import InputError
-from etstudio.readers.signatures import Signature, TensorSpec, read_signatures
+from etstudio.readers.method_interface import MethodInterface, TensorSpec, read_interfaces
+from etstudio.util.errors import InputError
 from tests.support import FIXTURES
 
 
 def methods_of(case):
-    return read_signatures((FIXTURES / case / "model.pte").read_bytes())
+    return read_interfaces((FIXTURES / case / "model.pte").read_bytes())
 
 
 def taking(dtype, *sizes, is_dynamic=False, dim_order=None):
     spec = TensorSpec(0, dtype, sizes, is_dynamic, dim_order or tuple(range(len(sizes))))
-    return Signature("forward", [spec], None)
+    return MethodInterface("forward", [spec], None)
 
 
 def given(method, array):

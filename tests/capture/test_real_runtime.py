@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import etstudio
-from etstudio.analysis.loading import open_profile
+from etstudio.loading.opening import open_profile
 from etstudio.readers.tensor_log import read_tensor_log
 from tests.capture.support import CONVNET, capture, manifest_of
 from tests.support import FIXTURES

@@ -75,8 +75,8 @@ def test_file_open_events_from_finder_are_opened_together(tmp_path, monkeypatch)
     script = """
 import sys
 from PySide6.QtGui import QFileOpenEvent
-from etstudio.gui.app import Application, run_window
-from etstudio.gui.main_window import MainWindow
+from etstudio.gui.shell.app import Application, run_window
+from etstudio.gui.shell.main_window import MainWindow
 
 def report(window):
     print(len(window.state.profile.files), flush=True)

@@ -8,10 +8,10 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.state import ViewState
-from etstudio.gui.theme import apply_theme
-from etstudio.reports.colours import LIGHT
+from etstudio.gui.shell.theme import apply_theme
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.presentation.colours import LIGHT
 
 WAIT_MS = 60_000
 
@@ -94,7 +94,7 @@ def show_view(qtbot):
 @pytest.fixture
 def window(qtbot):
     """The whole window, empty. See driving.py for ways to use it."""
-    from etstudio.gui.main_window import MainWindow
+    from etstudio.gui.shell.main_window import MainWindow
 
     window = MainWindow()
     qtbot.addWidget(window)

@@ -3,7 +3,7 @@
 import os
 import time
 
-from etstudio.errors import ChoiceError, Option
+from etstudio.util.errors import ChoiceError, Option
 
 
 def count_to(end, progress):

@@ -10,7 +10,7 @@ from etstudio.analysis.graph.filters import plumbing_nodes
 from etstudio.analysis.timing import Timing
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.flow import Flow
-from etstudio.layout.grouping import Grouping, GroupKind, natural_grouping
+from etstudio.layout.grouping import GraphGrouping, GroupKind, natural_grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, groups_under
 from etstudio.layout.outline import MOST_BOXES, Group, Outline, nodes_of
@@ -42,7 +42,7 @@ def assert_sound(outline):
     assert sorted(seen) == list(range(len(graph)))
 
 
-@pytest.mark.parametrize("grouping", Grouping)
+@pytest.mark.parametrize("grouping", GraphGrouping)
 @pytest.mark.parametrize("case", CASES)
 def test_each_node_has_one_box_and_no_group_has_a_cycle(case, grouping):
     assert_sound(Outline(method_of(case), grouping))
@@ -53,13 +53,15 @@ def test_modules_in_any_order_give_no_cycle(data):
     method = method_of("dynamic_cache")
     paths = st.sampled_from(["", "a", "a.x", "a.y", "b", "b.0.c"])
     modules = data.draw(st.lists(paths, min_size=len(method.graph), max_size=len(method.graph)))
-    assert_sound(Outline(replace(method, graph=replace(method.graph, module=modules)), Grouping.MODULE))
+    assert_sound(Outline(replace(method, graph=replace(method.graph, module=modules)), GraphGrouping.MODULE))
 
 
 @pytest.mark.parametrize("case", ["convnet_xnnpack", "llama_xnnpack", "llm_8da4w"])
 def test_a_partition_is_one_group(case):
     method = method_of(case)
-    groups = [g for g in all_groups(Outline(method, Grouping.PARTITION)) if g.key.kind == GroupKind.PARTITION]
+    groups = [
+        g for g in all_groups(Outline(method, GraphGrouping.PARTITION)) if g.key.kind == GroupKind.PARTITION
+    ]
     assert sorted(group.key.owner for group in groups) == method.partitions
     for group in groups:
         assert sorted(group.nodes) == np.flatnonzero(method.links.partition == group.key.owner).tolist()
@@ -69,7 +71,7 @@ def test_a_module_that_data_leaves_and_comes_back_to_is_drawn_in_parts():
     method = method_of("convnet_portable")
     modules = ["twice", "twice", "", "twice", "twice"] + [""] * (len(method.graph) - 5)
     method = replace(method, graph=replace(method.graph, module=modules))
-    outline = Outline(method, Grouping.MODULE)
+    outline = Outline(method, GraphGrouping.MODULE)
     parts = outline.subgroups(outline.root)
     assert [part.nodes for part in parts] == [[0, 1], [3, 4]]
     assert all(part.is_part for part in parts)
@@ -77,7 +79,7 @@ def test_a_module_that_data_leaves_and_comes_back_to_is_drawn_in_parts():
 
 def test_quantize_nodes_join_their_layers_and_split_none():
     method = method_of("mobilenet_int8")
-    outline = Outline(method, Grouping.MODULE)
+    outline = Outline(method, GraphGrouping.MODULE)
     assert max(Counter(group.key for group in all_groups(outline)).values()) == 1
     assert len(outline.children(outline.root)) < 12
     for group in all_groups(outline)[1:]:
@@ -86,7 +88,7 @@ def test_quantize_nodes_join_their_layers_and_split_none():
 
 def test_branches_lie_in_a_group_with_their_cond():
     method = method_of("branching")
-    outline = Outline(method, Grouping.MODULE)
+    outline = Outline(method, GraphGrouping.MODULE)
     (cond,) = (group for group in all_groups(outline) if group.key.kind == GroupKind.CONTROL_FLOW)
     first, *branches = outline.children(cond)
     assert method.graph.op[first] == "cond"
@@ -100,25 +102,25 @@ def test_control_flow_nests():
     graph = method.graph
     sin, cos = graph.op.index("sin"), graph.op.index("cos")
     parent = np.where(np.arange(len(graph)) == cos, sin, graph.parent)
-    outline = Outline(replace(method, graph=replace(graph, parent=parent)), Grouping.MODULE)
+    outline = Outline(replace(method, graph=replace(graph, parent=parent)), GraphGrouping.MODULE)
     assert_sound(outline)
     kinds = [group.key.kind for group in outline.holders(cos)]
     assert kinds[1:] == [GroupKind.CONTROL_FLOW, GroupKind.BRANCH] * 2
 
 
 def test_a_program_alone_is_grouped_by_partition():
-    assert natural_grouping(Timing(method_of("convnet_xnnpack", PROGRAM))) == Grouping.PARTITION
-    assert natural_grouping(Timing(method_of("convnet_xnnpack"))) == Grouping.MODULE
+    assert natural_grouping(Timing(method_of("convnet_xnnpack", PROGRAM))) == GraphGrouping.PARTITION
+    assert natural_grouping(Timing(method_of("convnet_xnnpack"))) == GraphGrouping.MODULE
 
 
 def test_a_large_graph_opens_collapsed_but_past_its_wrappers():
-    outline = Outline(method_of("mobilenet_xnnpack"), Grouping.MODULE)
+    outline = Outline(method_of("mobilenet_xnnpack"), GraphGrouping.MODULE)
     unfolded = Levels(outline).unfold(first_opening(outline))
     assert {group.key.name for group in unfolded} == {"model", "model.mobilenet_v2"}
 
 
 def test_equal_layers_share_one_sketch():
-    outline = Outline(method_of("llama_portable"), Grouping.MODULE)
+    outline = Outline(method_of("llama_portable"), GraphGrouping.MODULE)
     unfolded = Levels(outline).unfold(Opening(is_all=True))
     sketches = [each.sketch for group, each in unfolded.items() if group.key.name.endswith("self_attn")]
     assert len(sketches) == 4
@@ -127,7 +129,7 @@ def test_equal_layers_share_one_sketch():
 
 def test_the_root_has_ports_for_inputs_and_results():
     method = method_of("convnet_portable")
-    outline = Outline(method, Grouping.MODULE)
+    outline = Outline(method, GraphGrouping.MODULE)
     items = Levels(outline).unfold(Opening())[outline.root].level.items
     assert items[0] == Port((method.graph.values.name.index("x"),), is_input=True)
     assert items[-1] == Port(tuple(method.graph.results), is_input=False)

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.layout.grouping import Grouping
+from etstudio.layout.grouping import GraphGrouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening
 from etstudio.layout.outline import Outline
 from etstudio.layout.placement import LANE, Sketch, place_simply, place_with_graphviz
 from etstudio.layout.scene import BoxKind, compose, missing_sketches
-from etstudio.progress import no_progress
+from etstudio.util.progress import no_progress
 from tests.support import profile
 
 
@@ -79,7 +79,7 @@ def test_a_thicket_of_long_edges_is_left_undrawn(place):
     assert (58, 61) not in placement.undrawn
 
 
-@pytest.mark.parametrize("grouping", Grouping)
+@pytest.mark.parametrize("grouping", GraphGrouping)
 def test_a_real_graph_nests_inside_its_groups(place, grouping):
     outline = Outline(profile("llama_xnnpack").default_method, grouping)
     unfolded = Levels(outline).unfold(Opening(is_all=True))

@@ -1,4 +1,4 @@
-"""Whatever a dump holds, every tick of a run has exactly one home."""
+"""Whatever a dump holds, every tick of a run has exactly one cost centre."""
 
 import statistics
 
@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.statistics import grouped_stats
 from etstudio.analysis.timing import Timing
+from etstudio.loading.opening import open_profile
 from etstudio.model.profile import Part
 from tests.dumps import Event, delegate, kernel, operator, run, scope, write_dump
+from tests.event_sums import check_calls_fill_their_runs
 
 EVENT_NAMES = (
     ("Add (ND) #1", "Transpose (ND, X32) #1", "Convolution (NHWC, F32) IGEMM #1"),
@@ -27,13 +28,14 @@ programs = st.lists(st.sampled_from(["operator", "jump", *EVENT_NAMES]), min_siz
 
 @st.composite
 def traces(draw, sane):
-    """Blocks, and the ticks of their runs, operators and delegate calls."""
+    """Blocks, and the ticks of their operators, their delegate calls and the rest."""
     program, now = draw(programs), draw(st.sampled_from([0, 2**32 - 10**6, 10**15]))
-    blocks, totals = [], dict.fromkeys(["run", "operator", "delegate"], 0)
+    blocks, totals = [], dict.fromkeys(["framework", "operator", "delegate"], 0)
     for _ in range(draw(st.integers(1, 5))):
         began, calls = now, []
         for index, kind in enumerate(program):
             start = now + draw(ticks)
+            totals["framework"] += start - now
             now = start + draw(ticks)
             if kind == "jump":
                 calls.append([Event("JF_CALL", index, start, now)])
@@ -52,11 +54,10 @@ def traces(draw, sane):
                         *((scope if "::" in str(own[0]) else kernel)(*own) for own in drawn),
                     )
                 )
-            if kind != "jump":
-                totals["operator" if kind == "operator" else "delegate"] += now - start
-        now = now + draw(ticks) if sane else began + draw(ticks)
+            totals[{"jump": "framework", "operator": "operator"}.get(kind, "delegate")] += now - start
+        totals["framework"] += (after_last := draw(ticks))
+        now = (now if sane else began) + after_last
         blocks.append(run(began, now, *calls))
-        totals["run"] += now - began
     return blocks, totals
 
 
@@ -78,7 +79,7 @@ def test_the_parts_are_the_dumps_own_sums(tmp_path_factory, trace, wraps):
             for name, events in blocks
         ]
     linked = opened(tmp_path_factory, blocks)
-    assert total(linked, *Part) == totals["run"]
+    assert total(linked, Part.FRAMEWORK) == totals["framework"]
     assert total(linked, Part.OPERATORS) == totals["operator"]
     assert total(linked, Part.KERNELS, Part.DELEGATE_OTHER) == totals["delegate"]
 
@@ -87,10 +88,9 @@ def test_the_parts_are_the_dumps_own_sums(tmp_path_factory, trace, wraps):
 @settings(max_examples=120)
 def test_no_part_is_negative_even_on_a_broken_clock(tmp_path_factory, trace):
     for method in opened(tmp_path_factory, trace[0]).methods:
-        timing, events, calls = Timing(method), method.kernel_calls, method.calls
-        assert (method.homes.ticks >= 0).all()
-        assert method.homes.ticks.sum(axis=1).tolist() == method.runs.ticks.tolist()
-        assert sum(timing.typical_accounting.values()) == pytest.approx(timing.typical)
+        events, calls = method.kernel_calls, method.calls
+        assert (method.cost_centres.ticks >= 0).all()
+        check_calls_fill_their_runs(method)
         assert (events.start >= calls.start[events.call]).all()
         assert (events.start + events.ticks <= (calls.start + calls.ticks)[events.call]).all()
 

@@ -1,12 +1,14 @@
 """Real exports and traces, against what ExecuTorch's own deserializers found in them."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from etstudio.analysis.timing import Timing
+from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.model.profile import NodeStatus
+from tests.event_sums import complete_runs, parts_of_run
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, codes, profile
 
 ANSWERS = sorted(FIXTURES.glob("*/run.expected.json"))
@@ -22,7 +24,7 @@ def test_times_and_links(answer, names):
         method = linked.method(name)
         timing, node_names = Timing(method), np.array(method.graph.name)
         assert (timing.execute.count, timing.execute.median) == (expected["runs"], expected["median"])
-        assert sum(timing.accounting.values()) == expected["total"]
+        assert timing.execute.total == expected["total"]
         for index, row in ((int(index), row) for index, row in expected["instructions"].items()):
             assert timing.instruction_stats[index][:2] == (row["count"], row["total"])
             if row["candidates"]:
@@ -32,6 +34,16 @@ def test_times_and_links(answer, names):
                 assert timing.kernel_stats[kernel].total == right["total"]
                 if nodes := right.get("right_nodes") or right.get("small_nodes"):
                     assert node_names[method.kernels.primary[kernel]] in nodes
+
+
+@pytest.mark.parametrize("answer", ANSWERS, ids=lambda path: path.parent.name)
+def test_each_part_of_each_run_is_what_its_time_stamps_add_up_to(answer):
+    linked, found = profile(answer.parent.name), []
+    for method, run in zip(linked.blocks.method.tolist(), linked.blocks.run.tolist(), strict=True):
+        if run >= 0:
+            parts = Timing(linked.methods[method], RunChoice(only=(run,))).accounting
+            found.append(Counter({part.text: ticks for part, ticks in parts.items()}))
+    assert found == [parts_of_run(events) for events in complete_runs(answer.with_name(DUMP))]
 
 
 @pytest.mark.parametrize("case", TRACED)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import etstudio
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.run_groups import run_groups
-from etstudio.analysis.timeline.blocks import Standing, block_standings
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.errors import ChoiceError
+from etstudio.loading.opening import open_profile
 from etstudio.model.profile import BlockKind, InstructionKind, Link, NodeStatus
+from etstudio.presentation.timeline.blocks import Standing, block_standings
+from etstudio.util.errors import ChoiceError
 from tests.dumps import Event, delegate, kernel, load, operator, run, write_dump
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, codes, files, profile, rewritten_record
 

@@ -9,9 +9,8 @@ import zipfile
 
 import pytest
 
-from etstudio.analysis.categories import OTHER, category_of
-from etstudio.analysis.comparison.kinds import kind_of
-from etstudio.analysis.loading import open_profile
+from etstudio.loading.opening import open_profile
+from etstudio.model.operators import Category, category_of, kind_of
 from tests.dumps import dump_bytes, operator, run
 
 MEMORY_CAP_BYTES = 600 * 2**20
@@ -123,4 +122,4 @@ def test_texts_that_would_make_a_pattern_backtrack_open(tmp_path):
     graph = open_profile([tmp_path / "input"]).default_method.graph
     assert graph.values.shape[0] == ("Symbol(" + "a" * 16_377,)
     assert [kind_of(op) for op in graph.op] == ops
-    assert {category_of(op) for op in graph.op} == {OTHER}
+    assert {category_of(op) for op in graph.op} == {Category.OTHER}

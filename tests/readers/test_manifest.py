@@ -3,8 +3,8 @@ import json
 import msgspec
 import pytest
 
-from etstudio.errors import FormatError
 from etstudio.readers.manifest import Manifest, Round, is_manifest, read_manifest
+from etstudio.util.errors import FormatError
 
 
 def test_it_survives_an_editor_and_later_fields():

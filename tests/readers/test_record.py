@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etstudio.analysis.loading import open_profile
-from etstudio.errors import InputError
+from etstudio.loading.opening import open_profile
 from etstudio.model.graph import Frame
 from etstudio.readers.etrecord import read_graph_member, read_node_origins
 from etstudio.readers.node_metadata import MetadataParser
 from etstudio.readers.record_json import Metadata, quote_non_finite
+from etstudio.util.errors import InputError
 from tests.support import RECORD, profile, rewritten_record
 
 CONVNET = ["convolution", "relu", "native_group_norm", "convolution", "relu", "add", "mean"]

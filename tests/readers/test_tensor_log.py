@@ -4,10 +4,10 @@ import flatbuffers
 import numpy as np
 import pytest
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.tensors.study import run_tensors, study_tensors
-from etstudio.errors import FormatError
+from etstudio.loading.opening import open_profile
 from etstudio.readers.tensor_log import read_tensor_log
+from etstudio.util.errors import FormatError
 
 
 def table(builder, fields):

@@ -12,10 +12,10 @@ from markdown_it import MarkdownIt
 
 import etstudio
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.reports.documents.headings import DIFF_HEADINGS, REPORT_HEADINGS
-from etstudio.reports.documents.tables import profile_table
 from etstudio.reports.formats import REPORT_FORMATS, render_report
+from etstudio.reports.json.headings import DIFF_HEADINGS, REPORT_HEADINGS
+from etstudio.reports.json.tables import profile_table
+from etstudio.util.units import TimeFormat
 from tests.hostile import NAMES, hostile_profile
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files, profile
 

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.errors import InputError
 from etstudio.reports.exports.dot import graph_dot
 from etstudio.reports.exports.svg import graph_svg
+from etstudio.util.errors import InputError
+from etstudio.util.units import TimeFormat
 from tests.support import DUMP, profile
 
 NAMES = ["<b>x", 'a"];', "=1+1", "\\N\\", "&lt;", "<x>"]

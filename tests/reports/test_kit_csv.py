@@ -4,9 +4,9 @@ from collections import defaultdict
 import pytest
 
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.errors import InputError
 from etstudio.reports.exports.kit_csv import write_kit_csv
+from etstudio.util.errors import InputError
+from etstudio.util.units import TimeFormat
 from tests.support import DUMP, PROGRAM, profile
 
 

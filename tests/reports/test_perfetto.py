@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
+from etstudio.loading.opening import open_profile
 from etstudio.reports.exports.perfetto import perfetto_trace
+from etstudio.util.units import TimeFormat
 from tests.support import FIXTURES, RECORD, profile
 
 NANOSECONDS, ALL_RUNS = TimeFormat(), RunChoice()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from etstudio.analysis.findings import delegation, memory, quantization, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
+from etstudio.util.units import TimeFormat
 
 __all__ = ["Finding", "find"]
 

@@ -2,15 +2,15 @@
 
 from functools import cache
 
-from etstudio.analysis.categories import ATTENTION, EMBEDDING, OTHER, QUANTIZATION, SIZES, category_of
+from etstudio.analysis.cost_centres import CentreKind, CostCentre
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.homes import Home, Kind
 from etstudio.analysis.hot_spots.table import select_culprits
-from etstudio.analysis.units import count_text, percent_text
-from etstudio.analysis.wording import first_few, source_text
+from etstudio.analysis.labels import source_text
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
+from etstudio.model.operators import Category, category_of
 from etstudio.model.profile import InstructionKind, Method
+from etstudio.util.units import count_text, first_few, percent_text
 
 _LEAST_UNDELEGATED_SHARE = 0.25
 _MANY_PARTITIONS = 5
@@ -28,85 +28,88 @@ _MASK_GUARD = frozenset({"eq", "logical_not", "any", "full_like", "where"})
 
 
 def cpu_fallback(case: Case) -> Finding | None:
-    homes = _stock_operators(case) if case.method.partitions else []
-    ticks = case.ticks_of(homes)
+    centres = _stock_operators(case) if case.method.partitions else []
+    ticks = case.ticks_of(centres)
     if case.share(ticks) < LEAST_SHARE:
         return None
     return Finding(
         "cpu-fallback",
         "Operators fell back to the CPU",
-        f"{count_text(len(homes), 'operator')} that no backend took "
-        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, homes)}.",
-        _fallback_cure(case, homes),
+        f"{count_text(len(centres), 'operator')} that no backend took "
+        f"{'costs' if len(centres) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, centres)}.",
+        _fallback_cure(case, centres),
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
 def no_delegate(case: Case) -> Finding | None:
-    homes = [] if case.method.partitions else _stock_operators(case)
-    ticks = case.ticks_of(homes)
+    centres = [] if case.method.partitions else _stock_operators(case)
+    ticks = case.ticks_of(centres)
     if case.share(ticks) < _LEAST_UNDELEGATED_SHARE:
         return None
     return Finding(
         "no-delegate",
         "Nothing is delegated",
-        f"No backend runs any of this method, and its {count_text(len(homes), 'stock operator')} "
-        f"{'costs' if len(homes) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, homes)}.",
+        f"No backend runs any of this method, and its {count_text(len(centres), 'stock operator')} "
+        f"{'costs' if len(centres) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, centres)}.",
         "Pass your device's partitioner, such as XnnpackPartitioner, to to_edge_transform_and_lower.",
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
 def tiny_partitions(case: Case) -> Finding | None:
     """Tiny is more overhead than work; where a backend logs no work, a few nodes."""
     calls, nodes = case.timing.typical_instructions, case.method.instructions.nodes.counts
-    homes = [
+    centres = [
         at
-        for at, home in case.homes.items()
-        if (home.kind == Kind.DELEGATE_OTHER and 2 * case.timing.typical_homes[at] > calls[home.instruction])
-        or (home.kind == Kind.PARTITION and 0 < nodes[home.instruction] <= _TINY_NODES)
+        for at, centre in case.centres.items()
+        if (
+            centre.kind == CentreKind.DELEGATE_OTHER
+            and 2 * case.timing.typical_centres[at] > calls[centre.instruction]
+        )
+        or (centre.kind == CentreKind.PARTITION and 0 < nodes[centre.instruction] <= _TINY_NODES)
     ]
-    ticks = case.ticks_of(homes)
-    if len(homes) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
+    ticks = case.ticks_of(centres)
+    if len(centres) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
         return None
     return Finding(
         "tiny-partitions",
         "Many tiny partitions",
-        f"{len(homes):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
+        f"{len(centres):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
         f"their calls, which cost {case.cost(ticks)}, tracing included.",
         "Remove the operators that end them, which the partition table names, so that they merge.",
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
 def layout_transposes(case: Case) -> Finding | None:
-    homes = [
+    centres = [
         at
-        for at, home in case.homes.items()
-        if _is_layout_kernel(case.method, home)
-        or (home.op in _LAYOUT_OPERATORS and _changes_layout(case.method, home))
+        for at, centre in case.centres.items()
+        if _is_layout_kernel(case.method, centre)
+        or (centre.op in _LAYOUT_OPERATORS and _changes_layout(case.method, centre))
     ]
-    ticks = case.ticks_of(homes)
+    ticks = case.ticks_of(centres)
     if case.share(ticks) < LEAST_SHARE:
         return None
     return Finding(
         "layout-transposes",
         "Layout transposes",
-        f"Changing the layout of tensors, in {count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
+        f"Changing the layout of tensors, in {count_text(len(centres), 'place')}, costs {case.cost(ticks)}.",
         "Export with channels-last inputs, and keep convolutions together in one partition.",
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
-def _fallback_cure(case: Case, homes: list[int]) -> str:
+def _fallback_cure(case: Case, centres: list[int]) -> str:
     """The guard is in no line of the model, so its user could not tell what to rewrite."""
     cure = "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels."
-    guard = [at for at in homes if case.homes[at].op in _MASK_GUARD]
-    is_whole = {case.homes[at].op for at in guard} == _MASK_GUARD
+    guard = [at for at in centres if case.centres[at].op in _MASK_GUARD]
+    is_whole = {case.centres[at].op for at in guard} == _MASK_GUARD
     if not is_whole or case.share(case.ticks_of(guard)) < LEAST_SHARE:
         return cure
     return (
@@ -116,36 +119,40 @@ def _fallback_cure(case: Case, homes: list[int]) -> str:
 
 
 def _stock_operators(case: Case) -> list[int]:
-    """The homes of CPU operators that a backend could have taken: no custom kernels, no size arithmetic."""
+    """Cost centres of CPU operators that a backend could have taken: no custom kernels or sizes."""
     instructions = case.method.instructions
     is_operator = (instructions.kind == InstructionKind.OPERATOR).tolist()
     return [
         at
-        for at, home in case.homes.items()
-        if home.instruction >= 0
-        and is_operator[home.instruction]
-        and _is_stock(instructions.namespace[home.instruction], instructions.op[home.instruction])
+        for at, centre in case.centres.items()
+        if centre.instruction >= 0
+        and is_operator[centre.instruction]
+        and _is_stock(instructions.namespace[centre.instruction], instructions.op[centre.instruction])
     ]
 
 
 @cache
 def _is_stock(namespace: str, op: str) -> bool:
-    if op in _NO_FALLBACKS or category_of(op) == SIZES:
+    if op in _NO_FALLBACKS or category_of(op) == Category.SIZES:
         return False
     if namespace:
         return namespace in _STOCK_NAMESPACES
-    is_custom = op.startswith("quantized_") or (category_of(op) == EMBEDDING and op != "embedding")
-    return not is_custom and category_of(op) not in (OTHER, ATTENTION, QUANTIZATION)
+    is_custom = op.startswith("quantized_") or (category_of(op) == Category.EMBEDDING and op != "embedding")
+    return not is_custom and category_of(op) not in (
+        Category.OTHER,
+        Category.ATTENTION,
+        Category.QUANTIZATION,
+    )
 
 
-def _leaders(case: Case, homes: list[int]) -> str:
+def _leaders(case: Case, centres: list[int]) -> str:
     """The costliest lines, each with its costliest operators; with no lines, the operators alone."""
     sources = case.method.graph.source
     places: dict[Frame | str, dict[str, float]] = {}
-    for at in homes:
-        home = case.homes[at]
-        ops = places.setdefault((sources[home.node] if home.node >= 0 else None) or home.op, {})
-        ops[home.op] = ops.get(home.op, 0.0) + case.timing.typical_homes[at]
+    for at in centres:
+        centre = case.centres[at]
+        ops = places.setdefault((sources[centre.node] if centre.node >= 0 else None) or centre.op, {})
+        ops[centre.op] = ops.get(centre.op, 0.0) + case.timing.typical_centres[at]
     texts = []
     for place, ops in sorted(places.items(), key=lambda pair: -sum(pair[1].values()))[:_NAMED]:
         share = percent_text(sum(ops.values()), case.timing.typical)
@@ -157,16 +164,16 @@ def _leaders(case: Case, homes: list[int]) -> str:
     return f", led by {listed}" if len(places) > _NAMED else f": {listed}"
 
 
-def _is_layout_kernel(method: Method, home: Home) -> bool:
+def _is_layout_kernel(method: Method, centre: CostCentre) -> bool:
     """With no record, a transpose counts if its partition works in a layout other than PyTorch's."""
-    if home.kernel < 0 or home.op.lower() not in _LAYOUT_KERNELS:
+    if centre.kernel < 0 or centre.op.lower() not in _LAYOUT_KERNELS:
         return False
     if method.graph_source == FileKind.RECORD:
-        return home.kind == Kind.INSERTED
-    return any("NHWC" in method.kernels.variant[kernel] for kernel in method.kernels.of(home.instruction))
+        return centre.kind == CentreKind.INSERTED
+    return any("NHWC" in method.kernels.variant[kernel] for kernel in method.kernels.of(centre.instruction))
 
 
-def _changes_layout(method: Method, home: Home) -> bool:
+def _changes_layout(method: Method, centre: CostCentre) -> bool:
     """The same operators also cast and clone, which leaves the order of dimensions as it is."""
-    order = method.graph.attributes(home.node).get("dim_order") if home.node >= 0 else None
+    order = method.graph.attributes(centre.node).get("dim_order") if centre.node >= 0 else None
     return isinstance(order, list) and order != list(range(len(order)))

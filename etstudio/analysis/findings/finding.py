@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.hot_spots.homes import UNNAMED, Home, described_homes
+from etstudio.analysis.cost_centres import UNNAMED, CostCentre, described_centres
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat, percent_text
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method, Profile
+from etstudio.util.frozen import frozen
+from etstudio.util.units import TimeFormat, percent_text
 
 LEAST_SHARE = 0.01  # of a run; less is not worth a reader's time
 
@@ -36,7 +36,7 @@ class Finding:
         return self.culprits.nodes
 
 
-@bundle
+@frozen
 class Case:
     profile: Profile
     timing: Timing
@@ -47,10 +47,10 @@ class Case:
         return self.timing.method
 
     @cached_property
-    def homes(self) -> dict[int, Home]:
+    def centres(self) -> dict[int, CostCentre]:
         """Those that ran."""
-        described = described_homes(self.method)
-        return {at: described[at] for at in np.flatnonzero(self.timing.homes_ran).tolist()}
+        described = described_centres(self.method)
+        return {at: described[at] for at in np.flatnonzero(self.timing.centres_ran).tolist()}
 
     @cached_property
     def like_runs(self) -> Ints:
@@ -65,10 +65,10 @@ class Case:
         """With a dump alone, primitives are the only sign of dynamic shapes."""
         if self.method.graph_source:
             return self.method.is_dynamic
-        return any(home.op == UNNAMED for home in self.homes.values())
+        return any(centre.op == UNNAMED for centre in self.centres.values())
 
-    def ticks_of(self, homes: list[int]) -> float:
-        return float(self.timing.typical_homes[homes].sum())
+    def ticks_of(self, centres: list[int]) -> float:
+        return float(self.timing.typical_centres[centres].sum())
 
     def share(self, ticks: float) -> float:
         return ticks / self.timing.typical if self.timing.typical else 0.0

@@ -6,8 +6,8 @@ from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.memory import memory_plan
 from etstudio.analysis.tensors.logged import Place, located_name, select_tensors
 from etstudio.analysis.tensors.study import glance_for_nan, run_tensors
-from etstudio.analysis.units import bytes_text, percent_text
-from etstudio.errors import InputError
+from etstudio.util.errors import InputError
+from etstudio.util.units import bytes_text, percent_text
 
 _LARGE_GAP_SHARE = 0.35
 _LARGE_GAP_BYTES = 16 * 2**10

@@ -4,40 +4,39 @@ from collections import Counter
 
 import numpy as np
 
-from etstudio.analysis.categories import is_quantization
+from etstudio.analysis.cost_centres import CostCentre
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.homes import Home
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.partitions import border_values
-from etstudio.analysis.units import count_text
-from etstudio.linking.operators import DEQUANTIZE
+from etstudio.model.operators import DEQUANTIZE, is_quantization
 from etstudio.model.profile import InstructionKind, Method
+from etstudio.util.units import count_text
 
 
 def border_quantization(case: Case) -> Finding | None:
-    homes, _ = _conversions(case)
-    ticks = case.ticks_of(homes)
+    centres, _ = _conversions(case)
+    ticks = case.ticks_of(centres)
     if case.share(ticks) < LEAST_SHARE:
         return None
     return Finding(
         "border-quantization",
         "Quantization at partition borders",
         f"Quantizing and dequantizing where data enters or leaves a partition, in "
-        f"{count_text(len(homes), 'place')}, costs {case.cost(ticks)}.",
+        f"{count_text(len(centres), 'place')}, costs {case.cost(ticks)}.",
         "Delegate the float operators between partitions, or give the method quantized inputs and outputs "
         "with QuantizeInputs and QuantizeOutputs.",
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
 def float_islands(case: Case) -> Finding | None:
     """A dequantize that runs as a kernel inside a partition feeds an operator that was left in float."""
     graph, (_, inner) = case.method.graph, _conversions(case)
-    homes = [at for at in inner if case.homes[at].kernel >= 0 and case.homes[at].node >= 0]
-    exits = [case.homes[at].node for at in homes if case.homes[at].op in DEQUANTIZE]
+    centres = [at for at in inner if case.centres[at].kernel >= 0 and case.centres[at].node >= 0]
+    exits = [case.centres[at].node for at in centres if case.centres[at].op in DEQUANTIZE]
     readers = set(graph.consumers.gather(graph.outputs.gather(exits)).tolist())
-    ticks = case.ticks_of(homes)
+    ticks = case.ticks_of(centres)
     if not readers or case.share(ticks) < LEAST_SHARE:
         return None
     ops = ", ".join(op for op, _ in Counter(graph.op[node] for node in sorted(readers)).most_common(3))
@@ -48,18 +47,18 @@ def float_islands(case: Case) -> Finding | None:
         f"costs {case.cost(ticks)}.",
         "Have the quantizer cover those operators, or fold them into their neighbours.",
         ticks,
-        select_culprits(case.method, homes),
+        select_culprits(case.method, centres),
     )
 
 
 def _conversions(case: Case) -> tuple[list[int], list[int]]:
-    """The homes that quantize or dequantize at a partition's border, and those that do so elsewhere."""
+    """The cost centres that convert at a partition's border, and those that do so elsewhere."""
     if not case.method.partitions:
         return [], []
-    homes = [at for at, home in case.homes.items() if is_quantization(home.op)]
-    nodes = _border_nodes(case.method) if homes else set()
-    at_border = {at for at in homes if _is_at_border(case.method, case.homes[at], nodes)}
-    return sorted(at_border), [at for at in homes if at not in at_border]
+    centres = [at for at, centre in case.centres.items() if is_quantization(centre.op)]
+    nodes = _border_nodes(case.method) if centres else set()
+    at_border = {at for at in centres if _is_at_border(case.method, case.centres[at], nodes)}
+    return sorted(at_border), [at for at in centres if at not in at_border]
 
 
 def _border_nodes(method: Method) -> set[int]:
@@ -68,12 +67,12 @@ def _border_nodes(method: Method) -> set[int]:
     return {*method.graph.values.producer[values].tolist(), *method.graph.consumers.gather(values).tolist()}
 
 
-def _is_at_border(method: Method, home: Home, border_nodes: set[int]) -> bool:
+def _is_at_border(method: Method, centre: CostCentre, border_nodes: set[int]) -> bool:
     """With no node, by its place: first or last in its partition, or a CPU operator beside one."""
-    if home.node >= 0:
-        return home.node in border_nodes
-    if home.kernel >= 0:
-        kernels = method.kernels.of(home.instruction)
-        return home.kernel in (kernels[0], kernels[-1])
-    beside = method.instructions.kind[max(home.instruction - 1, 0) : home.instruction + 2]
+    if centre.node >= 0:
+        return centre.node in border_nodes
+    if centre.kernel >= 0:
+        kernels = method.kernels.of(centre.instruction)
+        return centre.kernel in (kernels[0], kernels[-1])
+    beside = method.instructions.kind[max(centre.instruction - 1, 0) : centre.instruction + 2]
     return InstructionKind.DELEGATE in beside.tolist()

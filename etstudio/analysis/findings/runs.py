@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.cost_centres import CentreKind
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.homes import Kind
 from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.noise import is_noisy, stalls_in
-from etstudio.analysis.units import count_text, percent_text
-from etstudio.analysis.wording import first_few
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Part
+from etstudio.util.units import count_text, first_few, percent_text
 
 _FIRST_RUN_FACTOR = 2.0
 _LEAST_LATER_RUNS = 3
@@ -28,9 +27,9 @@ _LEAST_OF_LARGEST_RISE = 0.1
 _MOST_DRIFT = 1.15  # of the rest, while those grow
 
 
-class Growth(NamedTuple):
-    homes: Ints
-    early_ticks: float  # of those homes together, in the first quarter of the runs
+class Rise(NamedTuple):
+    centres: Ints
+    early_ticks: float  # of those cost centres together, in the first quarter of the runs
     late_ticks: float
 
 
@@ -43,7 +42,7 @@ def slow_first_run(case: Case) -> Finding | None:
         return None
     first, steady = float(runs.ticks[firsts].mean()), float(np.median(runs.ticks[later]))
     stands_out = first > np.percentile(runs.ticks[later], 90) and first > _FIRST_RUN_FACTOR * steady > 0
-    ran = case.method.homes.ran
+    ran = case.method.cost_centres.ran
     if not stands_out or not (ran[later] == ran[firsts[0]]).all(axis=1).any():  # It took a branch of its own.
         return None
     ticks, time = (first - steady) * len(firsts) / len(timing.runs), case.time_format.text
@@ -55,7 +54,7 @@ def slow_first_run(case: Case) -> Finding | None:
         f"{'Run' if case.method.graph_source else 'Unless its input was larger, run'} the model once before "
         "users wait for it, and leave that run out of measurements with --skip 1.",
         ticks,
-        select_culprits(case.method, _slower_homes(case, firsts)),
+        select_culprits(case.method, _slower_centres(case, firsts)),
         run=int(firsts[0]),
     )
 
@@ -67,7 +66,7 @@ def noisy_device(case: Case) -> Finding | None:
     if not is_noisy(latencies):
         return _stalls_in_every_run(case)
     if growth := _growth(case):
-        grown = case.method.homes.ticks[np.ix_(runs, growth.homes)].sum(axis=1)
+        grown = case.method.cost_centres.ticks[np.ix_(runs, growth.centres)].sum(axis=1)
         if not is_noisy(latencies - grown + int(growth.early_ticks)):
             return None
     fastest, median = float(latencies.min()), float(np.median(latencies))
@@ -104,7 +103,7 @@ def tracing_overhead(case: Case) -> Finding | None:
         len(timing.typical_runs), 1
     )
     ticks = timing.typical_accounting[Part.FRAMEWORK] + float(wrappers)
-    steps = {home.instruction for home in case.homes.values() if home.kind != Kind.FRAMEWORK}
+    steps = {centre.instruction for centre in case.centres.values() if centre.kind != CentreKind.FRAMEWORK}
     if not steps or case.share(ticks) < _DOMINANT_SHARE:
         return None
     return Finding(
@@ -121,40 +120,40 @@ def growing_nodes(case: Case) -> Finding | None:
     growth, time = _growth(case), case.time_format.text
     if growth is None:
         return None
-    ops = list(dict.fromkeys(case.homes[at].op for at in growth.homes.tolist()))
-    noun = "node" if (case.method.homes.node[growth.homes] >= 0).all() else "operator"
+    ops = list(dict.fromkeys(case.centres[at].op for at in growth.centres.tolist()))
+    noun = "node" if (case.method.cost_centres.node[growth.centres] >= 0).all() else "operator"
     return Finding(
         "growing-nodes",
         "Nodes grow from run to run",
-        f"The time of {count_text(len(growth.homes), noun)} ({first_few(ops, 3)}) "
+        f"The time of {count_text(len(growth.centres), noun)} ({first_few(ops, 3)}) "
         f"rises from {time(growth.early_ticks)} to {time(growth.late_ticks)} over "
         f"{count_text(len(case.like_runs), 'run')} while the rest stay flat, as attention does over a cache.",
         "This is not noise: profile at the longest context that you will serve.",
         growth.late_ticks - growth.early_ticks,
-        select_culprits(case.method, growth.homes),
+        select_culprits(case.method, growth.centres),
         run=int(case.like_runs[-1]),
     )
 
 
-def _slower_homes(case: Case, runs: Ints) -> list[int]:
-    """The fewest homes that hold most of what these runs took beyond a typical one."""
-    excess = np.maximum(case.method.homes.ticks[runs].mean(axis=0) - case.timing.typical_homes, 0)
+def _slower_centres(case: Case, runs: Ints) -> list[int]:
+    """The fewest cost centres that hold most of what these runs took beyond a typical one."""
+    excess = np.maximum(case.method.cost_centres.ticks[runs].mean(axis=0) - case.timing.typical_centres, 0)
     order = np.argsort(-excess, kind="stable")
-    homes: list[int] = order[
+    centres: list[int] = order[
         : np.searchsorted(excess[order].cumsum(), _FIRST_RUN_CULPRITS * excess.sum()) + 1
     ].tolist()
-    return homes
+    return centres
 
 
-def _growth(case: Case) -> Growth | None:
+def _growth(case: Case) -> Rise | None:
     """Operators whose share of the run rises steadily with the run's place in its dump."""
     method, runs = case.method, case.like_runs
     runs = runs[method.runs.ordinal[runs] > 0]  # A first run is cold.
     if len(runs) < _LEAST_TREND_RUNS:
         return None
     runs = runs[np.argsort(method.runs.ordinal[runs], kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
-    homes = np.array([at for at, home in case.homes.items() if home.op], np.int64)
-    ticks, latencies = method.homes.ticks[np.ix_(runs, homes)], method.runs.ticks[runs]
+    centres = np.array([at for at, centre in case.centres.items() if centre.op], np.int64)
+    ticks, latencies = method.cost_centres.ticks[np.ix_(runs, centres)], method.runs.ticks[runs]
     levels = _quarters(ticks)
     rise = levels[-1] - levels[0]
     rises = (levels[-1] > _LEAST_GROWTH * levels[0]) & (np.diff(levels, axis=0) < _MOST_JUMP * rise).all(
@@ -167,7 +166,7 @@ def _growth(case: Case) -> Growth | None:
     (first, *_, last), (rest_first, *_, rest_last) = _quarters(grown), _quarters(latencies - grown)
     if case.share(last - first) < LEAST_SHARE or rest_last > _MOST_DRIFT * rest_first:
         return None
-    return Growth(homes[rises], float(first), float(last))
+    return Rise(centres[rises], float(first), float(last))
 
 
 def _quarters(ticks: Ints) -> Floats:

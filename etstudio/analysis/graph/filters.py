@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from etstudio.analysis.categories import is_plumbing
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.graph import Graph
+from etstudio.model.operators import is_plumbing
 from etstudio.model.profile import NodeStatus
 
 HOT_SHARE = 0.8

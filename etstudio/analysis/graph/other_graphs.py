@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Link, Method, NodeLinks, NodeStatus
+from etstudio.util.frozen import frozen
 
 _ATEN = "exported_program"
 _TITLES = {_ATEN: "ATen graph", "edge_dialect_exported_program": "Edge graph before transforms"}
 
 
-@bundle
+@frozen
 class OtherGraph:
     graph: Graph
     partners: Ragged  # for each of its nodes, those of the lowered graph that share an origin with it

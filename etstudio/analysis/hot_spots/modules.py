@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.hot_spots.groupings import outside_nodes
-from etstudio.analysis.hot_spots.homes import Kind, described_homes
+from etstudio.analysis.cost_centres import CentreKind, described_centres
+from etstudio.analysis.groupings import outside_nodes
 from etstudio.analysis.hot_spots.table import select_culprits
-from etstudio.analysis.selection import Selection, select_module, select_nodes, selected_homes
+from etstudio.analysis.labels import short_module
+from etstudio.analysis.selection import Selection, select_module, select_nodes, selected_centres
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.wording import short_module
 from etstudio.model.columns import NONE, Floats, Ints, ints, numbered
 
 
-class Row(NamedTuple):
+class ModuleRow(NamedTuple):
     """A module, an operator of a module that has further rows, or time that no node owns."""
 
     title: str
@@ -32,15 +32,17 @@ class ModuleTree:
         self.timing, self.method = timing, timing.method
         paths = self.method.graph.modules
         self._row_of_module = {path: row for row, path in enumerate(paths)}
-        self.rows = [Row(short_module(path), self._row_of(path.rpartition(".")[0]), path) for path in paths]
+        self.rows = [
+            ModuleRow(short_module(path), self._row_of(path.rpartition(".")[0]), path) for path in paths
+        ]
         self._row_of_node = self._add_operators()
-        self._row_of_home = self._add_the_rest()
+        self._row_of_centre = self._add_the_rest()
         self.parents = ints([row.parent for row in self.rows])
 
     @cached_property
     def ticks(self) -> Floats:
         """Per typical run, with everything below; NaN where no node has a time."""
-        ticks = self.timing.typical_by(self._row_of_home, len(self.rows))
+        ticks = self.timing.typical_by(self._row_of_centre, len(self.rows))
         modules = self.timing.typical_modules
         ticks[: len(self._row_of_module)] = [modules.get(path, np.nan) for path in self._row_of_module]
         return ticks
@@ -48,9 +50,9 @@ class ModuleTree:
     @cached_property
     def backends(self) -> list[str]:
         """The title of the backend that takes most of each row's time."""
-        titles, backend = numbered(home.backend for home in described_homes(self.method))
+        titles, backend = numbered(centre.backend for centre in described_centres(self.method))
         ticks = np.zeros((len(self.rows), len(titles)))
-        rows, weights = self._row_of_home, self.timing.typical_homes + 1e-9
+        rows, weights = self._row_of_centre, self.timing.typical_centres + 1e-9
         while (is_inside := rows >= 0).any():
             np.add.at(ticks, (rows[is_inside], backend[is_inside]), weights[is_inside])
             rows = np.where(is_inside, self.parents[rows], NONE)
@@ -82,16 +84,16 @@ class ModuleTree:
             return select_module(method, entries[0].module)
         nodes = [node for entry in entries for node in method.graph.modules.get(entry.module or "", [])]
         nodes += [entry.node for entry in entries if entry.node >= 0]
-        homes = np.isin(self._row_of_home, chosen) & (method.homes.node == NONE)
-        if homes.any() or not nodes:
-            return select_culprits(method, np.flatnonzero(homes | np.isin(method.homes.node, nodes)))
+        centres = np.isin(self._row_of_centre, chosen) & (method.cost_centres.node == NONE)
+        if centres.any() or not nodes:
+            return select_culprits(method, np.flatnonzero(centres | np.isin(method.cost_centres.node, nodes)))
         return select_nodes(method, nodes)
 
     def rows_of(self, selection: Selection) -> Ints:
         if selection.module:
             return ints([self._row_of(selection.module)])
-        nodes, homes = ints(selection.nodes), selected_homes(self.method, selection)
-        rows = self._row_of_home[homes] if homes.any() else self._row_of_node[nodes]
+        nodes, centres = ints(selection.nodes), selected_centres(self.method, selection)
+        rows = self._row_of_centre[centres] if centres.any() else self._row_of_node[nodes]
         return rows[rows >= 0]
 
     def _row_of(self, path: str) -> int:
@@ -105,16 +107,17 @@ class ModuleTree:
         for node in timed:
             if (parent := row_of_node[node]) == NONE or children[parent] > 1:
                 row_of_node[node] = len(self.rows)
-                self.rows.append(Row(f"{graph.op[node]}()", parent, node=node))
+                self.rows.append(ModuleRow(f"{graph.op[node]}()", parent, node=node))
         return ints(row_of_node)
 
     def _add_the_rest(self) -> Ints:
-        homes = zip(described_homes(self.method), self.timing.homes_ran.tolist(), strict=True)
+        centres = zip(described_centres(self.method), self.timing.centres_ran.tolist(), strict=True)
         names, rest = numbered(
-            outside_nodes(home).name if ran and home.kind != Kind.NODE else None for home, ran in homes
+            outside_nodes(centre).name if ran and centre.kind != CentreKind.NODE else None
+            for centre, ran in centres
         )
-        row_of_home = np.where(rest >= 0, rest + len(self.rows), NONE)
-        self.rows += [Row(name, NONE) for name in names]
-        nodes = self.method.homes.node
-        row_of_home[nodes >= 0] = self._row_of_node[nodes[nodes >= 0]]
-        return row_of_home
+        row_of_centre = np.where(rest >= 0, rest + len(self.rows), NONE)
+        self.rows += [ModuleRow(name, NONE) for name in names]
+        nodes = self.method.cost_centres.node
+        row_of_centre[nodes >= 0] = self._row_of_node[nodes[nodes >= 0]]
+        return row_of_centre

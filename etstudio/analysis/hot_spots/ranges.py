@@ -1,4 +1,4 @@
-"""Each home's ticks inside a range of time."""
+"""Each cost centre's ticks inside a range of time."""
 
 import numpy as np
 
@@ -8,18 +8,18 @@ from etstudio.model.profile import Method, Part
 
 def ticks_in_range(method: Method, start: int, end: int) -> Ints:
     """Events are cut at both ends, so the ticks add up to the part of the range that complete runs fill."""
-    calls, homes = method.calls, method.homes
+    calls, centres = method.calls, method.cost_centres
     near = calls.near(start, end)
     inside = _overlap(calls.start[near], calls.ticks[near], start, end) * (calls.run[near] >= 0)
     of_instruction = sum_by(calls.instruction[near], inside, len(method.instructions))
     of_kernel = _kernel_ticks(method, near, start, end)
     of_instruction -= sum_by(method.kernels.instruction, of_kernel, len(method.instructions))
 
-    ticks = np.zeros(len(homes), np.int64)
-    is_kernel, is_framework = homes.part == Part.KERNELS, homes.part == Part.FRAMEWORK
+    ticks = np.zeros(len(centres), np.int64)
+    is_kernel, is_framework = centres.part == Part.KERNELS, centres.part == Part.FRAMEWORK
     is_call = ~is_kernel & ~is_framework
-    ticks[is_kernel] = of_kernel[homes.kernel[is_kernel]]
-    ticks[is_call] = of_instruction[homes.instruction[is_call]]
+    ticks[is_kernel] = of_kernel[centres.kernel[is_kernel]]
+    ticks[is_call] = of_instruction[centres.instruction[is_call]]
     ticks[is_framework] = _overlap(method.runs.start, method.runs.ticks, start, end).sum() - ticks.sum()
     return np.maximum(ticks, 0)
 

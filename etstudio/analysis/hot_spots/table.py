@@ -5,40 +5,31 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.hot_spots.groupings import GROUPINGS, Label
-from etstudio.analysis.hot_spots.homes import Home, Kind, described_homes
+from etstudio.analysis.cost_centres import CostCentre, described_centres
+from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping, Label
 from etstudio.analysis.hot_spots.ranges import ticks_in_range
-from etstudio.analysis.selection import Selection, select_homes, select_nodes, selected_homes
-from etstudio.analysis.sharing import shared_while_held
+from etstudio.analysis.selection import Selection, select_centres, select_nodes, selected_centres
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import count_text
-from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, source_text
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints, numbered
 from etstudio.model.graph import Frame
-from etstudio.model.profile import Link, Method
+from etstudio.model.profile import Method
+from etstudio.util.cache import cached_while_held
+from etstudio.util.frozen import frozen
+from etstudio.util.units import count_text
 
 _STALL_FACTOR = 1.5  # A row's time over its median.
 _LEAST_STALL_SHARE = 0.01  # of a run
 _LEAST_STALL_RUNS = 3
-_STALL_EXPLANATION = "A few slow runs inflate this time, as a busy device does. “Usually” is its median."
-_EXPLANATIONS = {
-    Kind.INSERTED: INSERTED_EXPLANATION,
-    Kind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
-    Kind.PARTITION: "The backend logs no times inside its calls.",
-    Kind.DELEGATE_OTHER: "The part of a delegate call outside its kernels: set-up, copies and profiling.",
-    Kind.FRAMEWORK: "The time between instructions: the runtime's loop, control flow and the tracer itself.",
-}
 
 
-@bundle
+@frozen
 class HotSpots:
     method: Method
-    grouping: str
+    grouping: Grouping
     labels: Sequence[Label]
     ticks: Floats  # per typical run, or inside the range
-    row_of_home: Ints  # -1 for a home that did not run
-    ticks_of_home: Floats
+    row_of_centre: Ints  # -1 for a cost centre that did not run
+    ticks_of_centre: Floats
     runs: Ints  # the chosen ones; none for a range
 
     def __len__(self) -> int:
@@ -49,16 +40,16 @@ class HotSpots:
         return float(self.ticks.sum())
 
     @cached_property
-    def homes(self) -> Ragged:
+    def centres(self) -> Ragged:
         """Of each row, hottest first."""
-        order = np.argsort(-self.ticks_of_home, kind="stable")
-        return Ragged.grouped(self.row_of_home[order], order, len(self))
+        order = np.argsort(-self.ticks_of_centre, kind="stable")
+        return Ragged.grouped(self.row_of_centre[order], order, len(self))
 
     @cached_property
-    def hottest(self) -> list[Home]:
-        """Each row's hottest home, which lends it a colour."""
-        described = described_homes(self.method)
-        return [described[home] for home in self.homes.items[self.homes.offsets[:-1]].tolist()]
+    def hottest(self) -> list[CostCentre]:
+        """Each row's hottest cost centre, which lends it a colour."""
+        described = described_centres(self.method)
+        return [described[centre] for centre in self.centres.items[self.centres.offsets[:-1]].tolist()]
 
     @cached_property
     def names(self) -> list[str]:
@@ -77,79 +68,68 @@ class HotSpots:
     @cached_property
     def stalled(self) -> dict[int, float]:
         """The median ticks of each row that owes its time to a few runs, and so may not be hot at all."""
-        homes, least, medians = self.method.homes, _LEAST_STALL_SHARE * self.total, {}
+        centres, least, medians = self.method.cost_centres, _LEAST_STALL_SHARE * self.total, {}
         if len(self.runs) < _LEAST_STALL_RUNS:
             return {}
         for row in np.flatnonzero(self.ticks > least).tolist():
-            cells = np.ix_(self.runs, ints(self.homes[row]))
-            median = float(np.median(homes.ticks[cells].sum(axis=1)))
-            always_runs = homes.ran[cells].all()  # A branch that few runs take is no stall.
+            cells = np.ix_(self.runs, ints(self.centres[row]))
+            median = float(np.median(centres.ticks[cells].sum(axis=1)))
+            always_runs = centres.ran[cells].all()  # A branch that few runs take is no stall.
             if always_runs and self.ticks[row] > max(_STALL_FACTOR * median, median + least):
                 medians[row] = median
         return medians
 
     def node(self, row: int) -> int:
         """The node that the row stands for, if it does."""
-        return self.hottest[row].node if self.grouping == "hot_spots" else NONE
+        return self.hottest[row].node if self.grouping == Grouping.NODE else NONE
 
     def source(self, row: int) -> Frame | None:
         node = self.hottest[row].node
-        has_one = node >= 0 and self.grouping in ("hot_spots", "source_lines")
+        has_one = node >= 0 and self.grouping in (Grouping.NODE, Grouping.SOURCE_LINE)
         return self.method.graph.source[node] if has_one else None
 
-    def explanation(self, row: int) -> str:
-        lines, graph, node = [self.names[row], self.details[row]], self.method.graph, self.node(row)
-        if node >= 0:
-            lines.append(f"{graph.name[node]}  {graph.output_text(node)}")
-            if source := self.source(row):
-                lines.append(f"{source_text(source)}  {source.text.strip()}")
-            lines.append(LINK_EXPLANATIONS[Link(int(self.method.links.link[node]))])
-        elif len(kinds := {home.kind for home in self._homes_of(row)}) == 1 and Kind.NODE not in kinds:
-            lines.append(_EXPLANATIONS[kinds.pop()])
-        return "\n".join(lines + [_STALL_EXPLANATION] * (row in self.stalled))
-
     def select(self, rows: Iterable[int]) -> Selection:
-        return select_culprits(self.method, self.homes.gather(list(rows)))
+        return select_culprits(self.method, self.centres.gather(list(rows)))
 
     def rows_of(self, selection: Selection) -> Ints:
         """The rows that hold anything selected."""
-        rows = self.row_of_home[selected_homes(self.method, selection)]
+        rows = self.row_of_centre[selected_centres(self.method, selection)]
         return rows[rows >= 0]
 
-    def _homes_of(self, row: int) -> list[Home]:
-        described = described_homes(self.method)
-        return [described[home] for home in self.homes[row]]
+    def centres_of(self, row: int) -> list[CostCentre]:
+        described = described_centres(self.method)
+        return [described[centre] for centre in self.centres[row]]
 
     def _contents(self, row: int) -> str:
         """A line's code, or such as "35 nodes · XNNPACK, CPU"."""
-        homes, source = self._homes_of(row), self.source(row)
+        centres, source = self.centres_of(row), self.source(row)
         if source and source.text.strip():
             return source.text.strip()
-        nouns = {_noun(home) for home in homes}
+        nouns = {_noun(centre) for centre in centres}
         if "partition" in nouns:
-            count = count_text(len({home.instruction for home in homes}), "partition")
+            count = count_text(len({centre.instruction for centre in centres}), "partition")
         else:
-            owners = {home.node if home.node >= 0 else home for home in homes}
+            owners = {centre.node if centre.node >= 0 else centre for centre in centres}
             count = count_text(len(owners), nouns.pop() if len(nouns) == 1 else "operator")
-        if self.grouping == "partition_shares" and "partition" in nouns:
-            nodes = len(self.method.instructions.nodes[homes[0].instruction])
-            return count_text(nodes, "node") if nodes else count_text(len(homes) - 1, "kernel")
-        if self.grouping in ("backends", "partition_shares"):
+        if self.grouping == Grouping.PARTITION and "partition" in nouns:
+            nodes = len(self.method.instructions.nodes[centres[0].instruction])
+            return count_text(nodes, "node") if nodes else count_text(len(centres) - 1, "kernel")
+        if self.grouping in (Grouping.BACKEND, Grouping.PARTITION):
             return count
-        return f"{count} · {', '.join(dict.fromkeys(home.backend for home in homes))}"
+        return f"{count} · {', '.join(dict.fromkeys(centre.backend for centre in centres))}"
 
 
-@shared_while_held
-def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None = None) -> HotSpots:
+@cached_while_held
+def hot_spots(timing: Timing, grouping: Grouping, time_range: tuple[int, int] | None = None) -> HotSpots:
     """Of a typical run, or of all that lies inside `time_range`."""
-    method, label = timing.method, GROUPINGS[grouping].label
+    method, label = timing.method, HOT_SPOT_LABELS[grouping]
     if time_range is None:
-        ticks, ran = timing.typical_homes, timing.homes_ran
+        ticks, ran = timing.typical_centres, timing.centres_ran
     else:
         ticks = ticks_in_range(method, *time_range).astype(np.float64)
         ran = ticks > 0
-    homes = zip(described_homes(method), ran.tolist(), strict=True)
-    labels, group = numbered(label(method, home) if did_run else None for home, did_run in homes)
+    centres = zip(described_centres(method), ran.tolist(), strict=True)
+    labels, group = numbered(label(method, centre) if did_run else None for centre, did_run in centres)
     sums = np.bincount(group[ran], ticks[ran], len(labels)).astype(np.float64)
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
@@ -158,16 +138,16 @@ def hot_spots(timing: Timing, grouping: str, time_range: tuple[int, int] | None 
     return HotSpots(method, grouping, ordered, sums[order], row_of_group[group], ticks, runs)
 
 
-def select_culprits(method: Method, homes: Ints | Sequence[int]) -> Selection:
+def select_culprits(method: Method, centres: Ints | Sequence[int]) -> Selection:
     """Their nodes if each has one, so that the graph leads; else their events."""
-    nodes = method.homes.node[ints(homes)]
+    nodes = method.cost_centres.node[ints(centres)]
     if not len(nodes):
         return Selection()
-    selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_homes(method, homes)
+    selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_centres(method, centres)
     return selection if selection.has_items else Selection()
 
 
-def _noun(home: Home) -> str:
-    if not home.op:
+def _noun(centre: CostCentre) -> str:
+    if not centre.op:
         return "partition"
-    return "node" if home.node >= 0 else "kernel" if home.kernel >= 0 else "operator"
+    return "node" if centre.node >= 0 else "kernel" if centre.kernel >= 0 else "operator"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.categories import is_conversion
 from etstudio.analysis.memory.lifetimes import Allocations, Uses, allocate, tensor_uses
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.dtypes import SCALAR_TYPES
 from etstudio.model.graph import Graph
+from etstudio.model.operators import is_conversion
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.model.program import PlanValues
 

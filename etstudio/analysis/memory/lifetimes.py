@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.profile import Named
 from etstudio.model.program import Opcode, Plan, PlanValues
+from etstudio.util.frozen import frozen
 
 _VIEW = "executorch_prim::et_view"
 _COPY_INDEX = "executorch_prim::et_copy_index"  # Fills its first argument, a row in each turn of a loop.
@@ -22,7 +22,7 @@ class Role(Named):
     RESERVED = 4  # the result of a branch: it has a place, but the data stays where the branch left it
 
 
-@bundle
+@frozen
 class Allocations:
     """Stretches of an arena over time. A tensor shares one with its views and its updates in place."""
 
@@ -148,9 +148,9 @@ def _follow_aliases(
             last[alias], is_returned[alias] = ends[own], returned[own]
         last[source] = max(last[source], last[alias])
         is_returned[source] |= is_returned[alias]
-        if (home := of_value[source]) >= 0:
-            ends[home] = max(ends[home], last[source])
-            returned[home] |= is_returned[source]
+        if (centre := of_value[source]) >= 0:
+            ends[centre] = max(ends[centre], last[source])
+            returned[centre] |= is_returned[source]
     return returned
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from etstudio.analysis.memory.dataflow import Dataflow, Form, computing_node
 from etstudio.analysis.memory.lifetimes import Allocations, Role
 from etstudio.analysis.selection import Selection, select_events, select_nodes
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import NONE, Flags, Floats, Ints, ints, spans, sum_by
 from etstudio.model.graph import Frame, ValueKind
 from etstudio.model.profile import Method
+from etstudio.util.frozen import frozen
 
 _STRIPES_AT_ONCE = 256  # bounds the memory that a plan with very many offsets needs
 
 
-@bundle
+@frozen
 class Arena:
     id: int
     nbytes: int

@@ -8,18 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.analysis.categories import is_conversion
 from etstudio.analysis.memory.dataflow import Form
 from etstudio.analysis.memory.lifetimes import tensor_uses
-from etstudio.errors import InputError
 from etstudio.model.columns import NONE
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.graph import Graph, ValueKind, common_module, with_children
-from etstudio.model.inputs import FileKind
+from etstudio.model.operators import is_conversion
 from etstudio.model.profile import Method, Profile
 from etstudio.model.program import Delegate, Plan
-from etstudio.readers.files import opened
-from etstudio.readers.weights import read_weight_sizes
+from etstudio.readers.weights import WEIGHTS
 
 
 class Store(StrEnum):
@@ -52,15 +49,10 @@ class Weights:
         assert profile.program is not None
         self._method, self._program = method, profile.program
         self._users = _weight_users(method)
-        self._external: dict[str, int] = {}
+        files = WEIGHTS.among(profile.side_files).values()
+        self._external = {key: size for file in files for key, size in file.sizes.items()}
         self._counted: set[str] = set()
-        self.problems: list[str] = []
-        for file in profile.files_of(FileKind.WEIGHTS):
-            try:
-                with opened(file) as data:
-                    self._external |= read_weight_sizes(data)
-            except InputError as error:
-                self.problems.append(str(error))
+        self.problems = [file.problem for file in files if file.problem]
         self.items = list(self._constants(method.plan))
         for partition in method.partitions:
             self.items += self._of_partition(partition, method.plan.delegates[method.plan.callee[partition]])

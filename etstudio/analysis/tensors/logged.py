@@ -9,7 +9,7 @@ import numpy as np
 
 from etstudio.analysis.memory.dataflow import Dataflow, Form, computing_node
 from etstudio.analysis.selection import Selection, select_events, select_nodes
-from etstudio.analysis.tensors.buffers import BufferSearch, find_buffer, tensor_log_of
+from etstudio.loading.debug_buffers import BufferSearch, find_buffer, tensor_log_of
 from etstudio.model.columns import NONE
 from etstudio.model.dtypes import SCALAR_TYPES
 from etstudio.model.graph import ValueKind

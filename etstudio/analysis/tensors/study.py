@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from etstudio.analysis.tensors.buffers import BufferSearch, opened_buffer
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, TensorSource
 from etstudio.analysis.tensors.values import Array, Summary, has_nan, read_values, summarise
+from etstudio.loading.debug_buffers import BufferSearch, opened_buffer
 from etstudio.model.profile import Method, Profile
-from etstudio.progress import Progress, report_step
+from etstudio.util.progress import Progress, report_step
 
 _GLANCE_BYTES = 64 * 2**20
 

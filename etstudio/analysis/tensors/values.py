@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etstudio.analysis.tensors.logged import LoggedTensor
-from etstudio.analysis.units import UNKNOWN
 from etstudio.model.columns import Floats, Ints
 from etstudio.readers.flatbuffer import Buffer
+from etstudio.util.units import UNKNOWN
 
 Array = NDArray[Any]
 

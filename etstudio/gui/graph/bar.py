@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QMenu, QToolButton, QWidge
 
 from etstudio.analysis.graph.filters import HOT_SHARE
 from etstudio.analysis.graph.search import FIELDS
-from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
-from etstudio.locations import data_path
+from etstudio.gui.widgets.text import plain_caption, plain_label, plain_tooltip
+from etstudio.util.locations import data_path
 
 _SEARCH_HELP = (
     "A regular expression, found in any field of a node. Enter goes to the next match.\n"

@@ -6,11 +6,11 @@ from etstudio.analysis.graph.other_graphs import OtherGraph, graph_title, read_o
 from etstudio.analysis.selection import Selection, select_module, select_nodes
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.look import Look
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.layouts import stack
-from etstudio.gui.state import ViewState
-from etstudio.gui.text import plain_label
-from etstudio.layout.grouping import Grouping
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.text import plain_label
+from etstudio.layout.grouping import GraphGrouping
 from etstudio.model.inputs import FileKind
 
 
@@ -66,7 +66,9 @@ class GraphBeside(QWidget):
             self._other = other
             is_linked = len(other.partners.items) > 0
             self.heading.setText(self._title + ("" if is_linked else ": the record links only its modules"))
-            self.explorer.show_graph(Look(other.in_place_of(method), self._state.colours), Grouping.MODULE)
+            self.explorer.show_graph(
+                Look(other.in_place_of(method), self._state.colours), GraphGrouping.MODULE
+            )
             self.show_selection(None)
 
     def _on_error(self, error: Exception) -> None:

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QPainter
 
 from etstudio.layout.scene import BoxKind
 from etstudio.model.columns import Flags, Floats, Ints, ints
-from etstudio.reports.colours import mix
-from etstudio.reports.graph_drawing import Drawing
+from etstudio.presentation.colours import mix
+from etstudio.presentation.graph_drawing import Drawing
 
 _CELL_PX = 3  # Of the boxes that start in one cell, the hottest is drawn.
 _SMALLEST_FRAME_PX = 24

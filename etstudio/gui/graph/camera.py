@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from etstudio.reports.graph_drawing import Point, Rect, grown
+from etstudio.presentation.graph_drawing import Point, Rect, grown
 
 LEGIBLE_ZOOM = 0.8
 _LARGEST_ZOOM = 3.0

@@ -19,9 +19,9 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from etstudio.gui.graph.camera import Camera
 from etstudio.gui.graph.painting import Marks, paint_graph
-from etstudio.gui.graph.targets import Part, Target, paint_trail, target_at
-from etstudio.gui.text import plain_tooltip
-from etstudio.reports.graph_drawing import Drawing, Point, Rect
+from etstudio.gui.graph.targets import BoxPart, Target, paint_trail, target_at
+from etstudio.gui.widgets.text import plain_tooltip
+from etstudio.presentation.graph_drawing import Drawing, Point, Rect
 
 Aim = Callable[[Camera], Camera]
 
@@ -156,14 +156,14 @@ class GraphCanvas(QWidget):
         self.unsetCursor()
         if is_click and event.button() == Qt.MouseButton.LeftButton and self.drawing:
             target = self._target(event.position())
-            if target.part == Part.CHEVRON:
+            if target.part == BoxPart.CHEVRON:
                 self.toggled.emit(target.box)
             else:
                 self.clicked.emit(target, bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         target = self._target(event.position())
-        if event.button() == Qt.MouseButton.LeftButton and target.box and target.part != Part.CHEVRON:
+        if event.button() == Qt.MouseButton.LeftButton and target.box and target.part != BoxPart.CHEVRON:
             self.toggled.emit(target.box)
 
     def leaveEvent(self, event: QEvent) -> None:
@@ -179,9 +179,9 @@ class GraphCanvas(QWidget):
         return target_at(self.drawing, self.camera, position.x(), position.y()) if self.drawing else Target(0)
 
     def _hover(self, target: Target) -> None:
-        is_link = target.part in (Part.CHEVRON, Part.PARTITION, Part.TRAIL)
+        is_link = target.part in (BoxPart.CHEVRON, BoxPart.PARTITION, BoxPart.TRAIL)
         self.setCursor(Qt.CursorShape.PointingHandCursor if is_link else Qt.CursorShape.ArrowCursor)
-        hovered = 0 if target.part == Part.INSIDE else target.box
+        hovered = 0 if target.part == BoxPart.INSIDE else target.box
         if hovered != self._hovered:
             self._hovered = hovered
             QToolTip.hideText()

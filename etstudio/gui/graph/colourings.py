@@ -3,11 +3,11 @@
 from PySide6.QtCore import QObject, Signal
 
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import bytes_text
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
 from etstudio.model.columns import NONE, Floats
-from etstudio.reports import graph_colouring as by
+from etstudio.presentation import graph_colouring as by
+from etstudio.util.units import bytes_text
 
 
 class Colourings(QObject):
@@ -54,14 +54,14 @@ class Colourings(QObject):
 
             return by.BySum(timing.method, node_bytes(timing.method), bytes_text)
         if name == "change" and (pair := state.method_comparison):
-            from etstudio.analysis.comparison.deltas import graph_deltas, module_deltas
+            from etstudio.comparison.deltas import graph_deltas, module_deltas
 
             nodes, modules = graph_deltas(pair, state.side), module_deltas(pair, state.side)
             return by.ByChange(timing.method, nodes, state.time_format.change, modules)
         return self._by_accuracy() if name == "accuracy" else times
 
     def _by_accuracy(self) -> by.Colouring:
-        from etstudio.analysis.accuracy import damage, node_sqnr, sqnr_text
+        from etstudio.comparison.accuracy import damage, node_sqnr, sqnr_text
 
         if self._sqnr_db is not None:
             return by.ByAccuracy(self._sqnr_db, damage(self._sqnr_db), sqnr_text)

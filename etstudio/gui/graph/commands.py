@@ -4,15 +4,15 @@ from functools import partial
 
 from PySide6.QtCore import QPoint
 
+from etstudio.analysis.labels import source_location
 from etstudio.analysis.selection import Selection
-from etstudio.analysis.wording import source_location
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.canvas import ZOOM_STEP
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.keys import Command, add_keys
 from etstudio.gui.graph.targets import Target
-from etstudio.gui.menus import add_copies, context_menu, copy_text
-from etstudio.gui.text import plain_caption
+from etstudio.gui.widgets.context_menus import add_copies, context_menu, copy_text
+from etstudio.gui.widgets.text import plain_caption
 from etstudio.layout.captions import Port
 from etstudio.layout.grouping import GroupKind
 from etstudio.layout.opening import groups_under

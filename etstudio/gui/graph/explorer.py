@@ -15,16 +15,16 @@ from etstudio.gui.graph.layouter import Layouter
 from etstudio.gui.graph.look import Look
 from etstudio.gui.graph.minimap import Minimap
 from etstudio.gui.graph.painting import Marks
-from etstudio.gui.graph.targets import Part, Target
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.layouts import gapless
-from etstudio.layout.grouping import Grouping
+from etstudio.gui.graph.targets import BoxPart, Target
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.widgets.layouts import gapless
+from etstudio.layout.grouping import GraphGrouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening, first_opening, leading_nodes
 from etstudio.layout.outline import Group, outline_of
 from etstudio.layout.scene import BoxKind, Scene
 from etstudio.model.columns import NONE, Flags, Ints, ints
-from etstudio.reports.graph_drawing import Point
+from etstudio.presentation.graph_drawing import Point
 
 _MARK_WITHIN_MS = 100
 
@@ -78,7 +78,7 @@ class GraphExplorer(QWidget):
         self.canvas.show_graph(None, None)
         self.minimap.clear()
 
-    def show_graph(self, look: Look, grouping: Grouping, shown: Flags | None = None) -> None:
+    def show_graph(self, look: Look, grouping: GraphGrouping, shown: Flags | None = None) -> None:
         self.clear()
         outline = outline_of(look.method, grouping)
         self.look, self._opening = look, first_opening(outline)
@@ -252,9 +252,9 @@ class GraphExplorer(QWidget):
     def _on_click(self, target: Target, adds: bool) -> None:
         if self.scene is None or self.canvas.drawing is None:
             return
-        if target.part == Part.INSIDE:
+        if target.part == BoxPart.INSIDE:
             self.chose.emit(Selection())
-        elif target.part == Part.PARTITION:
+        elif target.part == BoxPart.PARTITION:
             self.chose.emit(Selection("instructions", (), (int(self.canvas.drawing.partition[target.box]),)))
         elif adds:
             clicked, chosen = set(self.scene.nodes(target.box)), set(self.selection.nodes)

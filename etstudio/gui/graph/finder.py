@@ -10,8 +10,8 @@ from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.keys import add_keys
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
 from etstudio.model.columns import Flags, Ints, ints
 from etstudio.model.profile import Method
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from etstudio.gui.jobs import JobRunner
+from etstudio.gui.state.jobs import JobRunner
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening
 from etstudio.layout.outline import Group

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from etstudio.analysis.graph.twins import TwinTimes, identical_modules, twin_times
+from etstudio.analysis.graph.identical_modules import IdenticalTimes, identical_modules, identical_times
+from etstudio.analysis.labels import source_text
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat, count_text
-from etstudio.analysis.wording import LINK_EXPLANATIONS, source_text, status_explanation
-from etstudio.gui.graph.targets import Part, Target
+from etstudio.gui.graph.targets import BoxPart, Target
 from etstudio.layout.captions import Port, own_nodes
 from etstudio.layout.grouping import GroupKind, Key
 from etstudio.layout.outline import Child, Group
 from etstudio.layout.scene import Scene
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Link, Method, NodeStatus
-from etstudio.reports.colours import Colours
-from etstudio.reports.graph_colouring import ByTime, Colouring
-from etstudio.reports.graph_drawing import Drawing
+from etstudio.presentation.colours import Colours
+from etstudio.presentation.explanations import LINK_EXPLANATIONS, status_explanation
+from etstudio.presentation.graph_colouring import ByTime, Colouring
+from etstudio.presentation.graph_drawing import Drawing
+from etstudio.util.units import TimeFormat, count_text
 
 _MOST_LISTED = 8
 
@@ -39,9 +40,9 @@ class Look:
 
     def tooltip(self, drawing: Drawing, target: Target) -> str:
         item = drawing.scene.items[target.box]
-        if target.part == Part.INSIDE:
+        if target.part == BoxPart.INSIDE:
             lines = []
-        elif target.part == Part.PARTITION:
+        elif target.part == BoxPart.PARTITION:
             lines = self._partition_lines(int(drawing.partition[target.box]))
         elif isinstance(item, Port):
             lines = [self._value_line(value) for value in item.values[:_MOST_LISTED]]
@@ -52,8 +53,8 @@ class Look:
             lines = self._node_lines(item)
         return "\n".join(filter(None, lines))
 
-    def _twin_times(self, group: Group) -> TwinTimes | None:
-        return twin_times(self.timing, group.key.name, self.twins(group)) if self.timing else None
+    def _twin_times(self, group: Group) -> IdenticalTimes | None:
+        return identical_times(self.timing, group.key.name, self.twins(group)) if self.timing else None
 
     def _remark(self, group: Group) -> str:
         if not (twins := self.twins(group)):
@@ -122,6 +123,6 @@ class Look:
         return f"{times.figure(child)} in a typical run{how}" if times.has_value(child) else ""
 
 
-def _against_median(times: TwinTimes) -> str:
+def _against_median(times: IdenticalTimes) -> str:
     percent = round(100 * (times.own / times.median - 1)) if times.median else 0
     return f"{percent:+,}%".replace("-", "−") if percent else "±0%"

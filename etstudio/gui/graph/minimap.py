@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from etstudio.gui.graph.painting import Marks, paint_from_afar
 from etstudio.model.columns import Floats
-from etstudio.reports.graph_drawing import Drawing, Rect
+from etstudio.presentation.graph_drawing import Drawing, Rect
 
 _WIDTH_PX = 46
 _PADDING_PX = 5

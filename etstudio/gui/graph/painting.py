@@ -9,9 +9,9 @@ from etstudio.gui.graph.surface import QtSurface
 from etstudio.layout.captions import GROUP_HEIGHT_PX
 from etstudio.layout.placement import LANE
 from etstudio.layout.scene import BoxKind, Scene
-from etstudio.model.bundles import bundle
 from etstudio.model.columns import Flags, Floats, Ints, among
-from etstudio.reports.graph_drawing import RADIUS_PX, Drawing, Rect, grown
+from etstudio.presentation.graph_drawing import RADIUS_PX, Drawing, Rect, grown
+from etstudio.util.frozen import frozen
 
 _DETAILS_ZOOM = 0.62
 _TITLES_ZOOM = 0.42
@@ -20,7 +20,7 @@ _MOST_DRAWN = 450  # boxes in a frame; beyond that they are blocks of colour
 _DIMMED = 0.22
 
 
-@bundle
+@frozen
 class Marks:
     """Flags of boxes."""
 

@@ -8,7 +8,6 @@ from etstudio.analysis.graph.filters import hot_path, plumbing_nodes
 from etstudio.analysis.graph.other_graphs import graph_title
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import count_text
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.beside import GraphBeside
 from etstudio.gui.graph.colourings import Colourings
@@ -18,13 +17,14 @@ from etstudio.gui.graph.finder import Finder
 from etstudio.gui.graph.keys import add_keys
 from etstudio.gui.graph.legend import LegendStrip
 from etstudio.gui.graph.look import Look
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.layouts import gapless
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import empty_note, plain_label
-from etstudio.layout.grouping import Grouping, natural_grouping
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import gapless
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import empty_note, plain_label
+from etstudio.layout.grouping import GraphGrouping, natural_grouping
 from etstudio.model.columns import NONE, Flags
+from etstudio.util.units import count_text
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, Ctrl+wheel", "Zoom in and out"),
@@ -150,9 +150,10 @@ class GraphPane(StateView):
         method = timing.method
         self._offer_colours(timing)
         has_groups = {
-            Grouping.MODULE: any(method.graph.module) or natural_grouping(timing) == Grouping.MODULE,
-            Grouping.PARTITION: bool((method.links.partition != NONE).any()),
-            Grouping.FLAT: True,
+            GraphGrouping.MODULE: any(method.graph.module)
+            or natural_grouping(timing) == GraphGrouping.MODULE,
+            GraphGrouping.PARTITION: bool((method.links.partition != NONE).any()),
+            GraphGrouping.FLAT: True,
         }
         groupings = [grouping.value for grouping, is_offered in has_groups.items() if is_offered]
         wish = self._wishes.get("group", "")
@@ -174,7 +175,9 @@ class GraphPane(StateView):
 
     def _show_graph(self, timing: Timing) -> None:
         self._shown = self._filtered(timing)
-        self.explorer.show_graph(self._look(timing), Grouping(self.bar.group.choices.current), self._shown)
+        self.explorer.show_graph(
+            self._look(timing), GraphGrouping(self.bar.group.choices.current), self._shown
+        )
 
     def _show_colours(self) -> None:
         if timing := self._timing():

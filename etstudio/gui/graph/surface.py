@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QFont, QFontMetricsF, QPainter, QPainterPath, QPen
 
-from etstudio.gui.inks import qt_colour
+from etstudio.gui.widgets.qt_colours import qt_colour
 from etstudio.model.columns import Floats
-from etstudio.reports.graph_drawing import ARROW_PX, Font, Point, Rect, grown
+from etstudio.presentation.graph_drawing import ARROW_PX, Font, Point, Rect, grown
 
 _SMOOTH_ZOOM = 0.35  # Below this, corners and curves are too small to see.
 _LARGE_PX = 160

@@ -12,7 +12,7 @@ from etstudio.layout.captions import partition_tag
 from etstudio.layout.placement import HEADER_PX
 from etstudio.layout.scene import BoxKind
 from etstudio.model.columns import NONE
-from etstudio.reports.graph_drawing import (
+from etstudio.presentation.graph_drawing import (
     CHEVRON_PX,
     FIGURE,
     MARGIN_PX,
@@ -27,7 +27,7 @@ _SEPARATOR_PX = 14
 _WIDEST_CRUMB_PX = 160
 
 
-class Part(Enum):
+class BoxPart(Enum):
     BOX = auto()
     INSIDE = auto()  # the empty part of an open group
     CHEVRON = auto()
@@ -37,7 +37,7 @@ class Part(Enum):
 
 class Target(NamedTuple):
     box: int  # 0 for nothing
-    part: Part = Part.INSIDE
+    part: BoxPart = BoxPart.INSIDE
 
 
 class _Crumb(NamedTuple):
@@ -50,17 +50,17 @@ class _Crumb(NamedTuple):
 def target_at(drawing: Drawing, camera: Camera, x_px: float, y_px: float) -> Target:
     if y_px <= _TRAIL_HEIGHT_PX and (crumbs := _trail(drawing, camera)):
         crumb = next((crumb for crumb in crumbs if x_px <= crumb.right_px + _SEPARATOR_PX / 2), crumbs[-1])
-        return Target(crumb.box, Part.TRAIL)
+        return Target(crumb.box, BoxPart.TRAIL)
     scene, (x, y) = drawing.scene, camera.to_scene(x_px, y_px)
     box = scene.box_at(x, y)
     kind, (left, top, right, _) = scene.kind[box], scene.rects[box].tolist()
     if kind == BoxKind.OPEN:
         if not box or y > top + HEADER_PX:
             near = scene.box_at(x, y, 4)
-            return Target(near, Part.PARTITION) if drawing.partition[near] != NONE else Target(box)
+            return Target(near, BoxPart.PARTITION) if drawing.partition[near] != NONE else Target(box)
         left = heading_span(left, right, camera.view)[0]
     if kind in (BoxKind.OPEN, BoxKind.CLOSED) and x < left + CHEVRON_PX:
-        return Target(box, Part.CHEVRON)
+        return Target(box, BoxPart.CHEVRON)
     tag = drawing.caption(box).tag
     if (
         tag
@@ -68,8 +68,8 @@ def target_at(drawing: Drawing, camera: Camera, x_px: float, y_px: float) -> Tar
         and y > top + SECOND_LINE_PX
     ):
         is_on_tag = x > right - MARGIN_PX - fitted(tag, SMALL, int(right - left))[1]
-        return Target(box, Part.PARTITION if is_on_tag else Part.BOX)
-    return Target(box, Part.BOX)
+        return Target(box, BoxPart.PARTITION if is_on_tag else BoxPart.BOX)
+    return Target(box, BoxPart.BOX)
 
 
 def paint_trail(painter: QPainter, drawing: Drawing, camera: Camera) -> None:

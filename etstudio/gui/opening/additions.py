@@ -10,12 +10,12 @@ from etstudio.model.profile import Profile
 
 
 def main_kinds(files: Iterable[InputFile]) -> set[FileKind]:
-    return {file.kind for file in files if file.kind in PROFILE_KINDS}
+    return {FileKind(file.kind) for file in files if file.kind in PROFILE_KINDS}
 
 
 def identify(paths: Sequence[Path]) -> list[InputFile]:
     """A job for the loader, since a folder or a log can be large."""
-    from etstudio.readers.gathering import gather
+    from etstudio.loading.gathering import gather
 
     return gather(paths)
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
 
 _MARGIN_PX = 16
 _OPEN_SHARE = 0.6

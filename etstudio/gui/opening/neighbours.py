@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from etstudio.errors import InputError
 from etstudio.gui.opening.additions import identify
 from etstudio.model.inputs import PROFILE_KINDS, InputFile
+from etstudio.util.errors import InputError
 
 _FILES_LOOKED_AT = 200
 _TRIED_OF_A_KIND = 6
@@ -38,7 +38,7 @@ def _nearby(path: Path) -> Iterator[InputFile]:
 
 
 def _fit(files: Sequence[InputFile]) -> bool:
-    from etstudio.analysis.loading import open_profile  # The window itself never needs the readers.
+    from etstudio.loading.opening import open_profile  # The window itself never needs the readers.
 
     try:
         return not open_profile([file.path for file in files]).is_mismatched

@@ -9,19 +9,20 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from etstudio.analysis.selection import select_named
-from etstudio.analysis.sides import Side
 from etstudio.analysis.timing import RunChoice
-from etstudio.errors import ChoiceError, InputError, Option
-from etstudio.gui import dialogs
-from etstudio.gui.jobs import JobRunner
 from etstudio.gui.opening import additions
 from etstudio.gui.opening.additions import main_kinds
-from etstudio.gui.opening.groundwork import Groundwork
-from etstudio.gui.opening.requests import LOADER, Loaded, Request, Source, load_source
-from etstudio.gui.state import ViewState
+from etstudio.gui.opening.prefetch import Prefetcher
+from etstudio.gui.opening.requests import LOADER, Loaded, OpenRequest, Source, load_source
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets import dialogs
 from etstudio.model.inputs import FileKind, InputFile
-from etstudio.model.profile import Profile, Unit
-from etstudio.workers import WorkerError
+from etstudio.model.profile import Profile
+from etstudio.model.sides import Side
+from etstudio.util.errors import ChoiceError, InputError, Option
+from etstudio.util.units import Unit
+from etstudio.util.workers import WorkerError
 
 
 class Opener(QObject):
@@ -37,13 +38,13 @@ class Opener(QObject):
         super().__init__(window)
         self._state, self._window, self.asks = state, window, asks
         self._jobs = JobRunner.named(LOADER)
-        self._groundwork = Groundwork(self)
+        self._prefetcher = Prefetcher(self)
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
         self.is_busy = False
         state.profiles_changed.connect(self._keep_chosen_files)
 
-    def open(self, request: Request) -> None:
+    def open(self, request: OpenRequest) -> None:
         self._begin()
         self._advance(request)
 
@@ -65,11 +66,11 @@ class Opener(QObject):
         """Show other sides that are already loaded."""
         self.open(replace(self.amended({}), a=a, b=b, select=None if b else self._selected_name()))
 
-    def amended(self, changes: dict[Side, Source]) -> Request:
+    def amended(self, changes: dict[Side, Source]) -> OpenRequest:
         """What is shown, with its method, unit and selection, but with these sides loaded anew."""
         state = self._state
         sides: dict[Side, Source | Loaded] = {**self.sides, **changes}
-        return Request(
+        return OpenRequest(
             sides["a"],
             sides.get("b"),
             unit=None if state.unit_assumed else state.time_format.unit,
@@ -82,7 +83,7 @@ class Opener(QObject):
     def cancel(self) -> None:
         self._waiting.clear()
         self._jobs.cancel()
-        self._groundwork.drop()
+        self._prefetcher.drop()
         self._settle()
 
     def close_profiles(self) -> None:
@@ -100,7 +101,7 @@ class Opener(QObject):
 
     def _begin(self) -> None:
         self.is_busy = True
-        self._groundwork.drop()
+        self._prefetcher.drop()
         self.asked.emit()
         self.progressed.emit("Opening", 0.0)
 
@@ -130,7 +131,9 @@ class Opener(QObject):
             self._open_whole(paths, target)
 
     def _open_whole(self, paths: tuple[Path, ...], target: Side | None) -> None:
-        self._advance(self.amended({"b": Source(paths)}) if target and self.sides else Request(Source(paths)))
+        self._advance(
+            self.amended({"b": Source(paths)}) if target and self.sides else OpenRequest(Source(paths))
+        )
 
     def _on_identified(self, paths: tuple[Path, ...], target: Side | None, files: list[InputFile]) -> None:
         side = target or self._state.side
@@ -163,7 +166,7 @@ class Opener(QObject):
         self.progressed.emit("Waiting for your choice", 0.0)
         question.rejected.connect(self._settle)
 
-    def _advance(self, request: Request) -> None:
+    def _advance(self, request: OpenRequest) -> None:
         if isinstance(request.a, Source):
             self._load(request, "a", request.a, request.b)
         elif isinstance(request.b, Source):
@@ -171,9 +174,9 @@ class Opener(QObject):
         else:
             profiles = [in_unit(loaded.profile, request.unit) for loaded in (request.a, request.b) if loaded]
             then = partial(self._on_ready, request, request.a, request.b, profiles)
-            self._groundwork.start(profiles, request.choice or RunChoice(), request.method, then)
+            self._prefetcher.start(profiles, request.choice or RunChoice(), request.method, then)
 
-    def _on_ready(self, request: Request, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
+    def _on_ready(self, request: OpenRequest, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         try:
             self._show(request, a, b, profiles)
         except InputError as error:
@@ -181,7 +184,7 @@ class Opener(QObject):
         finally:
             self._settle()
 
-    def _load(self, request: Request, side: Side, source: Source, other: Source | Loaded | None) -> None:
+    def _load(self, request: OpenRequest, side: Side, source: Source, other: Source | Loaded | None) -> None:
         lent = other.profile.files if isinstance(other, Loaded) and not other.is_outdated else ()
         self._jobs.run(
             load_source,
@@ -193,13 +196,13 @@ class Opener(QObject):
             on_progress=self.progressed.emit,
         )
 
-    def _on_loaded(self, request: Request, side: Side, loaded: Loaded) -> None:
+    def _on_loaded(self, request: OpenRequest, side: Side, loaded: Loaded) -> None:
         a = request.a
         if side == "b" and isinstance(a, Loaded) and _can_borrow(a, loaded):
             request = replace(request, a=a.source)
         self._advance(_with_side(request, side, loaded))
 
-    def _on_load_failed(self, request: Request, side: Side, source: Source, error: Exception) -> None:
+    def _on_load_failed(self, request: OpenRequest, side: Side, source: Source, error: Exception) -> None:
         if isinstance(error, WorkerError) and not error.details:
             names = ", ".join(map(str, source.paths))
             error = InputError(f"{names}: {error} If a file was still being written, open it again.")
@@ -215,7 +218,7 @@ class Opener(QObject):
         self._window.show()  # At a start it may still be held back, and would then cover the question.
         self._wait_for(dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool))
 
-    def _show(self, request: Request, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
+    def _show(self, request: OpenRequest, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         choice, method = request.choice or RunChoice(), request.method
         if request.is_exact:
             _check(profiles, choice, method)
@@ -256,7 +259,7 @@ def in_unit(profile: Profile, unit: Unit | None) -> Profile:
     return replace(profile, unit=unit, unit_assumed=False)
 
 
-def _with_side(request: Request, side: Side, value: Source | Loaded) -> Request:
+def _with_side(request: OpenRequest, side: Side, value: Source | Loaded) -> OpenRequest:
     return replace(request, a=value) if side == "a" else replace(request, b=value)
 
 
@@ -268,7 +271,7 @@ def _can_borrow(borrower: Loaded, lender: Loaded) -> bool:
 
 def _check(profiles: Sequence[Profile], choice: RunChoice, method: str | None) -> None:
     if method or choice != RunChoice():
-        from etstudio.analysis.loading import check_choice  # It brings all the readers with it.
+        from etstudio.analysis.timing import check_choice  # It brings all the readers with it.
 
         for profile in profiles:
             check_choice(profile, choice, method)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from etstudio.gui import settings
 from etstudio.gui.opening.requests import Source, demo_source
+from etstudio.gui.state import settings
 
 _SETTING = "files/recent"
 _KEPT = 10

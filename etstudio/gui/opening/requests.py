@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from etstudio.locations import data_path
-from etstudio.model.bundles import bundle
+from etstudio.util.frozen import frozen
+from etstudio.util.locations import data_path
 
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
     from etstudio.model.inputs import InputFile
-    from etstudio.model.profile import Profile, Unit
+    from etstudio.model.profile import Profile
+    from etstudio.util.units import Unit
 
 LOADER = "loader"  # the worker's name
 
@@ -22,17 +23,16 @@ class Source:
     pool: bool = False
 
 
-@bundle
+@frozen
 class Loaded:
     source: Source
     profile: "Profile"
     files: "tuple[InputFile, ...]"  # its own: the profile may also have the other side's record and program
-    has_kernel_log: bool
     is_outdated: bool = False  # kept on purpose, although its files have changed
 
 
 @dataclass(frozen=True)
-class Request:
+class OpenRequest:
     """A side that is already loaded is not read again."""
 
     a: Source | Loaded
@@ -53,13 +53,12 @@ def load_source(
     source: Source, unit: str | None, lent: "tuple[InputFile, ...]", progress: Callable[[str, float], None]
 ) -> Loaded:
     """The loader's job. Dumps alone borrow the record and the program in `lent`, if those fit."""
-    from etstudio.analysis.loading import open_profile
-    from etstudio.readers.kernel_log import kernel_logs
+    from etstudio.loading.opening import open_profile
 
     profile = own = open_profile(source.paths, unit=unit, pool=source.pool, progress=progress)
     if lent:
-        from etstudio.analysis.comparison.borrowing import borrowing_from
+        from etstudio.loading.other_side import with_export_among
 
-        profile = borrowing_from(own, lent)
+        profile = with_export_among(own, lent)
     _ = profile.default_method.graph.is_constant  # It is cached, so it comes along.
-    return Loaded(source, profile, own.files, bool(kernel_logs(own.files)))
+    return Loaded(source, profile, own.files)

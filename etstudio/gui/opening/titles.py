@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from etstudio.analysis.sides import Side
 from etstudio.gui.opening.additions import main_kinds
 from etstudio.gui.opening.requests import Loaded, demo_source
 from etstudio.model.inputs import FileKind
+from etstudio.model.sides import Side
 
 
 def side_titles(sides: Mapping[Side, Loaded]) -> dict[Side, str]:

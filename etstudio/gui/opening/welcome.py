@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
-from etstudio.gui.forms import child, load_form
 from etstudio.gui.opening.recent import Recent
-from etstudio.gui.text import plain_caption, plain_tooltip
-from etstudio.locations import data_path
+from etstudio.gui.widgets.forms import child, load_form
+from etstudio.gui.widgets.text import plain_caption, plain_tooltip
+from etstudio.util.locations import data_path
 
 _RECENT_SHOWN = 5
 _RECENT_WIDTH_PX = 600

@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QComboBox
 
-from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.headline import grouping_title
-from etstudio.analysis.comparison.notices import method_notices
-from etstudio.analysis.comparison.rows import Grouping
-from etstudio.gui.state import ViewState
+from etstudio.analysis.groupings import Grouping
+from etstudio.comparison import MethodComparison
+from etstudio.comparison.notices import method_notices
+from etstudio.gui.state.view_state import ViewState
+from etstudio.presentation.headline import grouping_title
 
 
 class GroupingBox(QComboBox):

@@ -5,10 +5,19 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
-from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.changes import Change
-from etstudio.analysis.comparison.explaining import explain
-from etstudio.analysis.comparison.headline import (
+from etstudio.comparison import MethodComparison
+from etstudio.comparison.changes import Change
+from etstudio.comparison.explaining import explain
+from etstudio.comparison.verdicts import Verdict
+from etstudio.gui.panels.change_views import GroupingBox, absence_text
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.tables import Column, Table
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.columns import LazyTexts
+from etstudio.presentation.diff_colours import row_colour
+from etstudio.presentation.headline import (
     VERDICT_TITLES,
     change_text,
     culprit_text,
@@ -16,16 +25,7 @@ from etstudio.analysis.comparison.headline import (
     outcome_text,
     times_text,
 )
-from etstudio.analysis.comparison.verdicts import Verdict
-from etstudio.analysis.wording import capitalised
-from etstudio.gui.layouts import stack
-from etstudio.gui.panels.change_views import GroupingBox, absence_text
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.tables import Column, Table
-from etstudio.gui.text import plain_label
-from etstudio.reports.columns import LazyTexts
-from etstudio.reports.diff_colours import row_colour
+from etstudio.util.units import capitalised
 
 
 class ChangesPanel(StateView):

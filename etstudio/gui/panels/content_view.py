@@ -3,10 +3,10 @@
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from etstudio.gui.layouts import gapless
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import empty_note
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import gapless
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import empty_note
 
 
 class ContentView(StateView):

@@ -5,13 +5,13 @@ from html import escape
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
-from etstudio.analysis.alignment.lowering import Item
-from etstudio.analysis.alignment.rows import select_items
-from etstudio.analysis.details import Details, Reference, details_of
 from etstudio.analysis.selection import select_module
-from etstudio.gui.layouts import stack
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.presentation.details import Details, Reference, details_of
+from etstudio.presentation.side_by_side.lowering import Item
+from etstudio.presentation.side_by_side.rows import select_items
 
 
 class DetailsPanel(StateView):

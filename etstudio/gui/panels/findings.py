@@ -7,13 +7,13 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
 from etstudio.analysis.findings import Finding, find
-from etstudio.analysis.units import TimeFormat
-from etstudio.gui.layouts import stack
-from etstudio.gui.menus import add_copy_key
 from etstudio.gui.panels.messages import why_no_times
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import empty_note, plain_label
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import add_copy_key
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import empty_note, plain_label
+from etstudio.util.units import TimeFormat
 
 _NOTHING_FOUND = (
     "Nothing stands out: no fallback to the CPU, no costly partition borders, and steady runs. "

@@ -1,17 +1,20 @@
 """Where the time went: of a typical run, or of the selected range."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
-from etstudio.analysis.bulk import no_collection
-from etstudio.analysis.hot_spots import GROUPINGS, HotSpots, hot_spots
-from etstudio.gui.layouts import stack
-from etstudio.gui.menus import node_copies
+from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping
+from etstudio.analysis.hot_spots import HotSpots, hot_spots
 from etstudio.gui.panels.messages import why_no_times
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.tables import Table
-from etstudio.gui.text import plain_label
-from etstudio.reports.answer_columns import hot_spot_columns, two_lines
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import node_copies
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.tables import Table
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.time_columns import hot_spot_columns, hot_spot_explanation, two_lines
+from etstudio.util.garbage_collection import no_collection
 
 
 class HotSpotsPanel(StateView):
@@ -21,8 +24,8 @@ class HotSpotsPanel(StateView):
         self._range: tuple[int, int] | None = None  # outlasts the selection while rows are chosen here
         self.grouping = QComboBox()
         self.grouping.setAccessibleName("Group hot spots by")
-        for name, grouping in GROUPINGS.items():
-            self.grouping.addItem(f"By {grouping.title.lower()}", name)
+        for grouping in HOT_SPOT_LABELS:
+            self.grouping.addItem(f"By {grouping.heading.lower()}", grouping.value)
         self.grouping.currentIndexChanged.connect(self._on_grouping)
         self.table = Table("Hot spots")
         self.table.tools.insertWidget(0, self.grouping)
@@ -53,7 +56,7 @@ class HotSpotsPanel(StateView):
 
     @no_collection()
     def _fill(self) -> None:
-        state, grouping = self.state, self.grouping.currentData()
+        state, grouping = self.state, Grouping(self.grouping.currentData())
         spots = self.spots = hot_spots(state.timing, grouping, self._range) if state.timing else None
         self.table.show_columns(
             two_lines(hot_spot_columns(spots, state.time_format)) if spots else [],
@@ -62,7 +65,7 @@ class HotSpotsPanel(StateView):
             empty_text="Nothing of this method ran in the selected range."
             if self._range
             else why_no_times(state),
-            tooltip=spots.explanation if spots else None,
+            tooltip=partial(hot_spot_explanation, spots) if spots else None,
         )
         scope = "Selected range" if self._range else "Rows add up to a typical run"
         self.scope.setText(f"{scope}: {state.time_format.text(spots.total)}" if spots else "")

@@ -6,18 +6,18 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.hot_spots.modules import ModuleTree
-from etstudio.analysis.units import percent_text
-from etstudio.gui.state import ViewState
-from etstudio.gui.text import plain_tooltip
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.text import plain_tooltip
 from etstudio.model.columns import NONE, Ints, ints
-from etstudio.reports.colours import backend_colour, mix
+from etstudio.presentation.colours import backend_colour, mix
+from etstudio.util.units import percent_text
 
 _LEVELS = 6
 _MARGIN_PX = 6
 _NARROWEST_LABEL_PX = 26
 
 
-class Icicle(QWidget):
+class IcicleView(QWidget):
     """The top box is the whole run, or the row that was zoomed to; a click on it then zooms out."""
 
     row_chosen = Signal(int)

@@ -1,6 +1,7 @@
 """Latency from run to run, of the method and of the selection, with a histogram and the figures."""
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
@@ -9,19 +10,17 @@ from etstudio.analysis.latency import (
     Spread,
     histogram_of,
     latency_summary,
-    phase_figures,
     plotted_top,
     selection_latencies,
-    spread_figures,
     spread_of,
 )
-from etstudio.analysis.units import count_text
 from etstudio.gui.panels.content_view import ContentView
-from etstudio.gui.plots import Plot
-from etstudio.gui.quick_pyqtgraph import pg
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import Ints, ints
-from etstudio.reports.colours import mix
+from etstudio.presentation.colours import mix
+from etstudio.presentation.latency import phase_figures, spread_figures
+from etstudio.util.units import count_text
 
 _MOST_DOTS = 300
 _FIGURE_ROWS = 8

@@ -13,18 +13,18 @@ from PySide6.QtWidgets import (
 )
 
 from etstudio.analysis.memory import MemoryPlan, memory_plan
-from etstudio.analysis.memory.change import MemoryChange, memory_change
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.memory.weights import Weights
-from etstudio.analysis.sides import Side
-from etstudio.analysis.units import bytes_change_text, bytes_text
+from etstudio.comparison.memory import MemoryChange, memory_change
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.memory_plot import ArenaView
 from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, WeightTree
-from etstudio.gui.state import ViewState
-from etstudio.gui.text import plain_label, plain_tooltip
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
-from etstudio.reports.pages.memory import FIGURE_TITLES, caveat, change_figures, growth_text, memory_figures
+from etstudio.model.sides import Side
+from etstudio.presentation.memory import FIGURE_TITLES, caveat, change_figures, growth_text, memory_figures
+from etstudio.util.units import bytes_change_text, bytes_text
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, wheel", "Zoom in and out; with Shift, or Ctrl+wheel, on offsets"),

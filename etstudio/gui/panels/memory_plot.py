@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QTransform, QWheelEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -10,13 +11,12 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from etstudio.analysis.memory import MemoryPlan
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
-from etstudio.analysis.units import bytes_text
-from etstudio.gui.layouts import gapless
-from etstudio.gui.plots import Plot
-from etstudio.gui.quick_pyqtgraph import pg
+from etstudio.gui.widgets.layouts import gapless
+from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import NONE, Flags, Floats, Ints
-from etstudio.reports.colours import SERIES, Colours, mix
-from etstudio.reports.pages.memory import allocation_label, allocation_text, instruction_text
+from etstudio.presentation.colours import SERIES, Colours, mix
+from etstudio.presentation.memory import allocation_label, allocation_text, instruction_text
+from etstudio.util.units import bytes_text
 
 if TYPE_CHECKING:
     from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from etstudio.analysis.labels import short_module
 from etstudio.analysis.memory import MemoryPlan
-from etstudio.analysis.memory.change import MemoryChange
 from etstudio.analysis.memory.weights import STORE_TITLES, Weights
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
-from etstudio.analysis.units import bytes_text
-from etstudio.analysis.wording import short_module
-from etstudio.gui.menus import node_copies
+from etstudio.comparison.memory import MemoryChange
 from etstudio.gui.panels.memory_plot import ROLE_COLOURS
-from etstudio.gui.state import ViewState
-from etstudio.gui.tables import Column, Table
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import node_copies
+from etstudio.gui.widgets.tables import Column, Table
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.model.graph import module_prefixes
-from etstudio.reports.pages.memory import allocation_columns, allocation_text, change_columns, stores_text
+from etstudio.presentation.memory import allocation_columns, allocation_text, change_columns, stores_text
+from etstudio.util.units import bytes_text
 
 
 class AllocationTable(Table):

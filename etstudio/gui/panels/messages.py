@@ -1,6 +1,6 @@
 """What several panels say when they have no times to show."""
 
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
 
 NO_PROFILE = "Open a record and a dump to see where the time went."
 

@@ -3,13 +3,12 @@
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from etstudio.analysis.microkernels import Registered
-from etstudio.errors import InputError
-from etstudio.gui.layouts import stack
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.tables import Table
-from etstudio.gui.text import plain_label
-from etstudio.reports.pages.microkernels import CAVEAT, microkernel_columns, microkernel_summary
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.tables import Table
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.microkernels import CAVEAT, microkernel_columns, microkernel_summary
 
 _NO_LOG = (
     "No kernel log is open. A runner built with -DXNN_LOG_LEVEL=5 prints one: "
@@ -20,7 +19,7 @@ _NO_LOG = (
 class MicrokernelsPanel(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
-        self._registered, self._empty_text = Registered([]), _NO_LOG
+        self._registered = Registered([])
         self.summary = plain_label(role="heading", wrap=True)
         self.caveat = plain_label(CAVEAT, role="muted", wrap=True)
         self.table = Table("Microkernels")
@@ -34,11 +33,7 @@ class MicrokernelsPanel(StateView):
         stack(self, self.summary, self.caveat, self.table, main=self.table)
 
     def show_method(self) -> None:
-        try:
-            self._registered = Registered.among(*(profile.files for profile in self.state.profiles.values()))
-            self._empty_text = _NO_LOG
-        except InputError as error:  # It has gone since the profile was opened.
-            self._registered, self._empty_text = Registered([]), str(error)
+        self._registered = Registered.among(*(profile.side_files for profile in self.state.profiles.values()))
         has_log = any(self._registered.sides)
         self.summary.setText(microkernel_summary(self._registered) if has_log else "")
         for widget in (self.summary, self.caveat, self.matrix_only, self.table.filter):
@@ -62,6 +57,6 @@ class MicrokernelsPanel(StateView):
             columns,
             self.state.colours,
             stretch=int(registered.is_comparison),
-            empty_text="No microkernel is of the chosen kind." if any(registered.sides) else self._empty_text,
+            empty_text="No microkernel is of the chosen kind." if any(registered.sides) else _NO_LOG,
             tooltip=lambda row: kernels[row].name,
         )

@@ -7,17 +7,17 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QTreeView, QWidget
 
 from etstudio.analysis.hot_spots.modules import ModuleTree
-from etstudio.analysis.wording import status_explanation
-from etstudio.gui.layouts import stack
-from etstudio.gui.menus import node_copies
-from etstudio.gui.panels.icicle import Icicle
+from etstudio.gui.panels.icicle import IcicleView
 from etstudio.gui.panels.messages import NO_PROFILE
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.tables import Column, Table
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import node_copies
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.tables import Column, Table
 from etstudio.model.columns import NONE, ints
 from etstudio.model.inputs import FileKind
-from etstudio.reports.answer_columns import time_columns
+from etstudio.presentation.explanations import status_explanation
+from etstudio.presentation.time_columns import time_columns
 
 SHORTCUTS = (
     ("Enter", "Zoom the icicle chart to a module"),
@@ -30,7 +30,7 @@ class ModulesPanel(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.tree: ModuleTree | None = None
-        self.icicle = Icicle(state)
+        self.icicle = IcicleView(state)
         self.icicle.row_chosen.connect(self._on_box)
         self.table = Table("Modules", tree=True)
         self.table.rows_chosen.connect(self._on_rows)

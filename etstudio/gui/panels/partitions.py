@@ -2,23 +2,23 @@
 
 from PySide6.QtWidgets import QWidget
 
-from etstudio.analysis.partitions import Partition, partition_table
+from etstudio.analysis.labels import source_text
+from etstudio.analysis.partitions import PartitionSummary, partition_table
 from etstudio.analysis.selection import select_events, select_nodes, touched_partitions
-from etstudio.analysis.units import bytes_text, count_text
-from etstudio.analysis.wording import capitalised, source_text
-from etstudio.gui.layouts import stack
 from etstudio.gui.panels.messages import NO_PROFILE
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.tables import Table
-from etstudio.gui.text import plain_label
-from etstudio.reports.answer_columns import partition_columns, two_lines
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.tables import Table
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.time_columns import partition_columns, two_lines
+from etstudio.util.units import bytes_text, capitalised, count_text
 
 
 class PartitionsPanel(StateView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
-        self.partitions: list[Partition] = []
+        self.partitions: list[PartitionSummary] = []
         self.table = Table("Partitions")
         self.table.rows_chosen.connect(self._on_rows)
         self.table.row_activated.connect(self._select_ender)
@@ -56,7 +56,7 @@ class PartitionsPanel(StateView):
         hint = "\nDouble-click to select the operator that follows." * (partition.ender >= 0)
         return f"{partition.title}\n{self._description(partition)}{hint}"
 
-    def _description(self, partition: Partition) -> str:
+    def _description(self, partition: PartitionSummary) -> str:
         """The columns that a narrow dock hides, and the line to change."""
         if partition.node_count is None or not self.state.method:
             return "Add the record or the program to see its nodes and borders."

@@ -15,17 +15,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from etstudio.analysis.labels import source_location, source_text
 from etstudio.analysis.selection import select_nodes
 from etstudio.analysis.source import SourceLines, user_first_stack
-from etstudio.analysis.source_files import SourceFile, find_source, record_folders
-from etstudio.analysis.wording import source_location, source_text
-from etstudio.gui import settings
-from etstudio.gui.layouts import stack
-from etstudio.gui.menus import copy_text
 from etstudio.gui.panels.source_text import SourceText
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label, plain_tooltip
+from etstudio.gui.state import settings
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import copy_text
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import plain_label, plain_tooltip
+from etstudio.loading.source_files import SourceFile, find_source, record_folders
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
 

@@ -26,10 +26,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from etstudio.analysis.source import SourceLine
-from etstudio.analysis.units import TimeFormat
-from etstudio.gui.text import code_font
+from etstudio.gui.widgets.text import code_font
 from etstudio.model.columns import NONE
-from etstudio.reports.colours import LIGHT, SERIES, Colours, heat_colour, mix
+from etstudio.presentation.colours import LIGHT, SERIES, Colours, heat_colour, mix
+from etstudio.util.units import TimeFormat
 
 _SLICE_S = 0.008  # of highlighting, between the window's other work
 _PADDING_PX = 5

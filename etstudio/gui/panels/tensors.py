@@ -18,28 +18,28 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etstudio.analysis.accuracy.examination import Examination, examine
-from etstudio.analysis.accuracy.metrics import DIVERGED_DB, Metrics, sqnr_text
-from etstudio.analysis.sides import opposite
-from etstudio.analysis.tensors.buffers import with_buffer
+from etstudio.analysis.tensors.distance import DIVERGED_DB, Distance, sqnr_text
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
-from etstudio.analysis.units import percent_text
-from etstudio.gui.jobs import JobRunner
-from etstudio.gui.menus import node_copies
+from etstudio.comparison.accuracy.examination import Examination, examine
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
-from etstudio.gui.state import ViewState
-from etstudio.gui.tables import Column, Table
-from etstudio.gui.text import plain_caption, plain_label, plain_tooltip
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import node_copies
+from etstudio.gui.widgets.tables import Column, Table
+from etstudio.gui.widgets.text import plain_caption, plain_label, plain_tooltip
+from etstudio.loading.debug_buffers import with_buffer
 from etstudio.model.columns import ints
 from etstudio.model.inputs import FileKind, InputFile
-from etstudio.reports.pages.tensors import (
-    metric_columns,
+from etstudio.model.sides import opposite
+from etstudio.presentation.tensors import (
+    distance_columns,
     name_columns,
     nan_sentence,
     summary_columns,
     summary_text,
 )
+from etstudio.util.units import percent_text
 
 _HOW_TO_LOG = "Capture with “etstudio capture --tensors”, or give the runtime's tracer a debug buffer"
 
@@ -48,7 +48,7 @@ class TensorsPanel(ContentView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.examination: Examination | None = None
-        self.metrics: dict[int, Metrics] = {}  # by tensor
+        self.metrics: dict[int, Distance] = {}  # by tensor
         self.marked: int | None = None  # the tensor that the headline names
         self._jobs = JobRunner(self)
         self.headline = plain_label(role="heading", wrap=True)
@@ -191,7 +191,7 @@ class TensorsPanel(ContentView):
             replace(column, colour=partial(self._count_colour, column)) for column in (nans, infinities)
         ]
         metrics = (
-            metric_columns([self.metrics.get(at) for at in range(len(self.tensors))]) if accuracy else []
+            distance_columns([self.metrics.get(at) for at in range(len(self.tensors))]) if accuracy else []
         )
         if metrics:
             diverged = {at for at, own in self.metrics.items() if own.sqnr_db < DIVERGED_DB}

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
-from etstudio.analysis.accuracy.metrics import DIVERGED_DB
+from etstudio.analysis.tensors.distance import DIVERGED_DB
 from etstudio.analysis.tensors.values import Summary, number_text
-from etstudio.analysis.units import count_text
-from etstudio.gui.plots import Plot
-from etstudio.gui.quick_pyqtgraph import pg
+from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import Flags, Floats, Ints
-from etstudio.reports.colours import SERIES, Colours, mix
+from etstudio.presentation.colours import SERIES, Colours, mix
+from etstudio.util.units import count_text
 
 _MOST_DOTS = 400
 _MOST_RINGS = 12

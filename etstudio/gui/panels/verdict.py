@@ -3,16 +3,16 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.headline import VERDICT_TITLES, interval_text, speed_up_text
-from etstudio.analysis.comparison.notices import method_notices
-from etstudio.analysis.units import UNKNOWN, count_text
+from etstudio.comparison import MethodComparison
+from etstudio.comparison.notices import method_notices
 from etstudio.gui.panels.change_views import GroupingBox, absence_text
 from etstudio.gui.panels.verdict_runs import LEGEND, RunsPlot
 from etstudio.gui.panels.verdict_waterfall import WaterfallPlot
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import empty_note, plain_label, plain_tooltip
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import empty_note, plain_label, plain_tooltip
+from etstudio.presentation.headline import VERDICT_TITLES, interval_text, speed_up_text
+from etstudio.util.units import UNKNOWN, count_text
 
 _FIGURES_WIDTH_PX = 250
 _INTERVAL_EXPLANATION = (

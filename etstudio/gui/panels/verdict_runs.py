@@ -3,17 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyqtgraph as pg
 
-from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.plots import run_sets
-from etstudio.analysis.sides import SIDES, Side
 from etstudio.analysis.timing import Timing
-from etstudio.gui.plots import Plot, axis_marks
-from etstudio.gui.quick_pyqtgraph import pg
-from etstudio.gui.state import ViewState
+from etstudio.comparison import MethodComparison
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.plots import Plot, axis_marks
 from etstudio.model.columns import Floats, Ints
-from etstudio.reports.colours import mix
-from etstudio.reports.diff_colours import SIDE_COLOURS
+from etstudio.model.sides import SIDES, Side
+from etstudio.presentation.colours import mix
+from etstudio.presentation.diff_colours import SIDE_COLOURS
+from etstudio.presentation.verdict_plots import run_sets
 
 LEGEND = "│ typical   △ warm-up   × outlier"
 

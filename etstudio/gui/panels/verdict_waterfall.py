@@ -6,14 +6,14 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from etstudio.analysis.comparison import MethodComparison
-from etstudio.analysis.comparison.changes import Change
-from etstudio.analysis.comparison.headline import change_text
-from etstudio.analysis.comparison.plots import Step, waterfall
-from etstudio.analysis.comparison.rows import Grouping
-from etstudio.gui.state import ViewState
-from etstudio.gui.text import plain_tooltip
-from etstudio.reports.diff_colours import step_colour
+from etstudio.analysis.groupings import Grouping
+from etstudio.comparison import MethodComparison
+from etstudio.comparison.changes import Change
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.text import plain_tooltip
+from etstudio.presentation.diff_colours import step_colour
+from etstudio.presentation.headline import change_text
+from etstudio.presentation.verdict_plots import WaterfallStep, waterfall
 
 _GAP_PX = 8
 _ROW_SPACING_PX = 4
@@ -39,7 +39,7 @@ class WaterfallPlot(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[WaterfallStep]:
         rows = self.height() // (self.fontMetrics().height() + _ROW_SPACING_PX)
         return waterfall(self._pair, self._grouping, min(max(rows - 2, 2), _MOST_STEPS)) if self._pair else []
 
@@ -100,7 +100,7 @@ class WaterfallPlot(QWidget):
         QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
         return True
 
-    def _columns(self, steps: list[Step]) -> _Columns:
+    def _columns(self, steps: list[WaterfallStep]) -> _Columns:
         width_of, time_format = self.fontMetrics().horizontalAdvance, self._state.time_format
         titles_px = min(max(width_of(step.title) for step in steps) + 2, 0.45 * self.width())
         figures_px = max(width_of(step.figure(time_format)) for step in steps) + 2
@@ -108,7 +108,7 @@ class WaterfallPlot(QWidget):
         return _Columns(titles_px, figures_px, bars_px / max(step.end for step in steps))
 
     def _paint_step(
-        self, painter: QPainter, step: Step, box: QRectF, columns: _Columns, leads_on: bool
+        self, painter: QPainter, step: WaterfallStep, box: QRectF, columns: _Columns, leads_on: bool
     ) -> None:
         colours, middle = self._state.colours, Qt.AlignmentFlag.AlignVCenter
         title_box = QRectF(_GAP_PX, box.top(), columns.titles_px, box.height())
@@ -132,13 +132,13 @@ class WaterfallPlot(QWidget):
         bar = QRectF(min(start_px, end_px), box.top() + 3, max(abs(end_px - start_px), 1.5), box.height() - 6)
         painter.fillRect(bar, QColor(step_colour(step, colours)))
 
-    def _step_at(self, position: QPointF) -> Step | None:
+    def _step_at(self, position: QPointF) -> WaterfallStep | None:
         steps = self.steps
         return next(
             (step for at, step in enumerate(steps) if self.row_box(at, len(steps)).contains(position)), None
         )
 
-    def _choose(self, step: Step | None) -> None:
+    def _choose(self, step: WaterfallStep | None) -> None:
         if self._pair and step and step.change:
             self._chosen = step.change
             self._state.select_both(*self._pair.selections(step.change), self)

@@ -6,8 +6,8 @@ from math import floor
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QStaticText
 
-from etstudio.gui.inks import qt_colour
 from etstudio.gui.side_by_side.geometry import Face
+from etstudio.gui.widgets.qt_colours import qt_colour
 
 _GAP_PX = 8
 _SHORTEST_TEXT_PX = 22

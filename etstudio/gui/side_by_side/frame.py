@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from etstudio.analysis.alignment.rows import RIGHT, RowKind
 from etstudio.gui.side_by_side.geometry import OVERVIEW_PX
 from etstudio.gui.side_by_side.ribbon_painting import draw_ribbon
 from etstudio.gui.side_by_side.row_painting import draw_row
 from etstudio.gui.side_by_side.scene import NOTABLE, PADDING_PX, Canvas, box_of
 from etstudio.model.columns import distinct
-from etstudio.reports.colours import mix
+from etstudio.presentation.colours import mix
+from etstudio.presentation.side_by_side.rows import RIGHT, AlignedRowKind
 
 
 def draw_frame(canvas: Canvas, has_focus: bool) -> None:
@@ -49,7 +49,7 @@ def _cursor(canvas: Canvas, row: int, column: int, first_row: int) -> None:
     sticky = canvas.alignment.rows.heading_of(first_row)
     covered = _sticky_span(canvas, sticky)
     top, bottom = covered if row == sticky else canvas.span(row)
-    if canvas.alignment.rows[row].kind == RowKind.HEADING:
+    if canvas.alignment.rows[row].kind == AlignedRowKind.HEADING:
         canvas.card(box_of(canvas.columns.whole, top + 3, bottom - 1), None, canvas.colours.accent)
     elif covered[1] <= top < bottom:
         canvas.card(box_of(canvas.columns.edges[column], top, bottom), None, canvas.colours.accent)

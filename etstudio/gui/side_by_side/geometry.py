@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtGui import QFont, QFontMetrics
 
-from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind, Rows
-from etstudio.gui.text import code_font
+from etstudio.gui.widgets.text import code_font
 from etstudio.model.columns import NONE, Ints, offsets_of
+from etstudio.presentation.side_by_side.base import Alignment
+from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, AlignedRowKind, AlignedRows
 
 MARGIN_PX = 6
 OVERVIEW_PX = 9
@@ -75,33 +75,37 @@ class RowGeometry:
     """A hidden row has no height."""
 
     def __init__(self, alignment: Alignment, faces: Faces, shows_source: bool) -> None:
-        self._rows: Rows = alignment.rows
+        self._rows: AlignedRows = alignment.rows
         one, two = faces.plain.height_px, faces.plain.height_px + faces.small.height_px
         self._height_of_kind = {
-            RowKind.HEADING: (one if alignment.deltas is None else two) + 14,
-            RowKind.CAPTION: faces.code.height_px + 6 if shows_source else 0,
-            RowKind.CELLS: two + 10,
-            RowKind.BRIEF: faces.small.height_px + 6,
-            RowKind.FOLD: faces.small.height_px + 6,
-            RowKind.CHANGE: faces.small.height_px + 5,
+            AlignedRowKind.HEADING: (one if alignment.deltas is None else two) + 14,
+            AlignedRowKind.CAPTION: faces.code.height_px + 6 if shows_source else 0,
+            AlignedRowKind.CELLS: two + 10,
+            AlignedRowKind.BRIEF: faces.small.height_px + 6,
+            AlignedRowKind.FOLD: faces.small.height_px + 6,
+            AlignedRowKind.CHANGE: faces.small.height_px + 5,
         }
-        self.heading_px = self._height_of_kind[RowKind.HEADING]
+        self.heading_px = self._height_of_kind[AlignedRowKind.HEADING]
         self.open_folds: set[int] = set()
         self._ribbon_starts = self._rows.ribbon_starts
         # A gap sets off a kernel's fused nodes from those of the next one.
         kinds, starts = self._rows.kind, self._ribbon_starts
-        is_crowded = (kinds[starts - 1] == RowKind.BRIEF) | (kinds[starts] == RowKind.BRIEF)
+        is_crowded = (kinds[starts - 1] == AlignedRowKind.BRIEF) | (kinds[starts] == AlignedRowKind.BRIEF)
         self._gaps = np.zeros(len(kinds), np.int64)
         self._gaps[starts[is_crowded & self._rows.is_cells[starts - 1]]] = _GAP_PX
         self.refresh()
 
     def refresh(self) -> None:
         """After a change to `open_folds`."""
-        heights = np.array([self._height_of_kind[kind] for kind in RowKind])[self._rows.kind] + self._gaps
+        heights = (
+            np.array([self._height_of_kind[kind] for kind in AlignedRowKind])[self._rows.kind] + self._gaps
+        )
         self.heights: Ints = np.where(np.isin(self._rows.fold, [NONE, *self.open_folds]), heights, 0)
         self.tops = offsets_of(self.heights)
         self.shown = np.flatnonzero(self.heights)
-        self.stops = self.shown[~np.isin(self._rows.kind[self.shown], (RowKind.CAPTION, RowKind.CHANGE))]
+        self.stops = self.shown[
+            ~np.isin(self._rows.kind[self.shown], (AlignedRowKind.CAPTION, AlignedRowKind.CHANGE))
+        ]
         self._shown_tops = self.tops[self.shown]
 
     @property

@@ -7,20 +7,20 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.exported import ExportedAlignment
-from etstudio.analysis.alignment.rows import RowKind
+from etstudio.analysis.labels import source_location
 from etstudio.analysis.selection import Selection
-from etstudio.analysis.sides import SIDES, opposite
-from etstudio.analysis.wording import source_location
-from etstudio.gui import settings
-from etstudio.gui.layouts import stack
-from etstudio.gui.menus import add_copies, add_copy_key, context_menu
 from etstudio.gui.side_by_side.view import AlignedView
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import plain_label
-from etstudio.reports.escaping import spreadsheet_text
+from etstudio.gui.state import settings
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.context_menus import add_copies, add_copy_key, context_menu
+from etstudio.gui.widgets.layouts import stack
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import plain_label
+from etstudio.model.sides import SIDES, opposite
+from etstudio.presentation.side_by_side.base import Alignment
+from etstudio.presentation.side_by_side.exported import ExportedAlignment
+from etstudio.presentation.side_by_side.rows import AlignedRowKind
+from etstudio.util.escaping import spreadsheet_text
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("Up, Down", "Select the previous or next row; with Shift, a range"),
@@ -66,7 +66,9 @@ class SideBySidePane(StateView):
     def _align(self) -> None:
         state = self.state
         if state.method_comparison and self._is_paired:
-            from etstudio.analysis.alignment.compared import ComparedAlignment  # Most starts compare nothing.
+            from etstudio.presentation.side_by_side.compared import (
+                ComparedAlignment,  # Most starts compare nothing.
+            )
 
             self.alignment = ComparedAlignment(state.method_comparison, state.time_format)
         elif state.profile and state.timing:
@@ -101,7 +103,7 @@ class SideBySidePane(StateView):
             add_copies(menu, {"name": alignment.name(*place), "source location": location})
         menu.addAction(self._copy)
         menu.addSeparator()
-        folds = set(np.flatnonzero(alignment.rows.kind == RowKind.FOLD).tolist())
+        folds = set(np.flatnonzero(alignment.rows.kind == AlignedRowKind.FOLD).tolist())
         menu.addAction("Open all folds", lambda: self.view.open_folds(folds)).setEnabled(bool(folds))
         menu.addAction("Close all folds", lambda: self.view.open_folds(set())).setEnabled(bool(folds))
         menu.addAction(self._source_lines)

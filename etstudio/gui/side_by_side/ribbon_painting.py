@@ -5,13 +5,13 @@ import math
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainterPath
 
-from etstudio.analysis.alignment.cells import LINK_SIGNS, Cell
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, Ribbon
-from etstudio.gui.inks import qt_colour
 from etstudio.gui.side_by_side.brush import pen
 from etstudio.gui.side_by_side.scene import NOTABLE, Canvas
+from etstudio.gui.widgets.qt_colours import qt_colour
 from etstudio.model.profile import Link
-from etstudio.reports.colours import change_colour
+from etstudio.presentation.colours import change_colour
+from etstudio.presentation.side_by_side.cells import LINK_SIGNS, Cell
+from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, Ribbon
 
 
 def draw_ribbon(canvas: Canvas, ribbon: Ribbon) -> None:

@@ -2,22 +2,22 @@
 
 from PySide6.QtCore import QRectF
 
-from etstudio.analysis.alignment.cells import Cell, Look
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
 from etstudio.gui.side_by_side.brush import width_of
 from etstudio.gui.side_by_side.ribbon_painting import draw_delta
 from etstudio.gui.side_by_side.scene import PADDING_PX, Canvas, box_of
-from etstudio.reports.colours import backend_colour
+from etstudio.presentation.colours import backend_colour
+from etstudio.presentation.side_by_side.cells import Cell, CellStyle
+from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, AlignedRowKind
 
 _LEAST_OF_TITLE = 0.75  # A time that would hide more of its title goes to the second line.
 
 
 def draw_row(canvas: Canvas, row: int, top: int, bottom: int) -> None:
     kind, cell_at = canvas.alignment.rows[row].kind, canvas.scene.cell
-    if kind == RowKind.HEADING:
+    if kind == AlignedRowKind.HEADING:
         _heading(canvas, row, top + 3, bottom - 1)
-    elif kind in (RowKind.CAPTION, RowKind.CHANGE):
-        (_caption if kind == RowKind.CAPTION else _change)(
+    elif kind in (AlignedRowKind.CAPTION, AlignedRowKind.CHANGE):
+        (_caption if kind == AlignedRowKind.CAPTION else _change)(
             canvas, cell_at(row, LEFT) or Cell(""), top, bottom
         )
     else:
@@ -51,7 +51,7 @@ def _whole_heading(canvas: Canvas, cell: Cell, box: QRectF) -> None:
 
 def _half_heading(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     faces, ink, left, right = canvas.faces, canvas.colours.text, box.left(), box.right()
-    face = faces.ghost if cell.look == Look.GHOST else faces.small_bold
+    face = faces.ghost if cell.look == CellStyle.GHOST else faces.small_bold
     canvas.text(cell.title, face, ink, (left, right), box.top() + face.ascent_px)
     baseline = box.top() + faces.small.height_px + faces.bold.ascent_px
     right -= canvas.text(cell.value, faces.bold, ink, (left, right), baseline, align=1)
@@ -73,7 +73,7 @@ def _caption(canvas: Canvas, cell: Cell, top: int, bottom: int) -> None:
     )
     canvas.text(
         cell.title,
-        faces.ghost if cell.look == Look.GHOST else faces.code,
+        faces.ghost if cell.look == CellStyle.GHOST else faces.code,
         canvas.soft_ink,
         (left, right),
         baseline,
@@ -89,19 +89,19 @@ def _cell(canvas: Canvas, row: int, column: int, cell: Cell, box: QRectF) -> Non
     colours, small, kind = canvas.colours, canvas.faces.small, canvas.alignment.rows[row].kind
     inside = box.adjusted(PADDING_PX, 2, -PADDING_PX, -2)
     left, right, middle = inside.left(), inside.right(), small.baseline(box.top(), box.bottom())
-    if cell.look == Look.GHOST:
+    if cell.look == CellStyle.GHOST:
         canvas.text(
             cell.title, canvas.faces.ghost, colours.muted, (left, right), middle, align=column == LEFT
         )
         return
     _card(canvas, cell, box, is_lit=canvas.scene.lit[row, column])
-    if kind == RowKind.CELLS:
+    if kind == AlignedRowKind.CELLS:
         (_timed_lines if cell.value else _untimed_lines)(canvas, cell, inside)
         if (ticks := canvas.alignment.ticks[column][row]) > 0:
             width = max(round(inside.width() * ticks / canvas.alignment.longest), 1)
             canvas.fill(left, inside.bottom() - 2, width, 2, backend_colour(cell.backend))
         return
-    sign = "" if kind == RowKind.BRIEF else "▾ " if row in canvas.scene.geometry.open_folds else "▸ "
+    sign = "" if kind == AlignedRowKind.BRIEF else "▾ " if row in canvas.scene.geometry.open_folds else "▸ "
     right -= canvas.text(cell.value, small, colours.muted, (left, right), middle, align=1)
     left += canvas.text(
         sign + cell.title, small, colours.muted if sign else colours.text, (left, right), middle
@@ -110,8 +110,8 @@ def _cell(canvas: Canvas, row: int, column: int, cell: Cell, box: QRectF) -> Non
 
 
 def _card(canvas: Canvas, cell: Cell, box: QRectF, is_lit: bool) -> None:
-    tint = canvas.tint("", 0.07) if cell.look == Look.QUIET else canvas.tint(cell.backend, 0.11)
-    outline = canvas.tint(cell.backend, 0.9) if cell.look == Look.INSERTED else None
+    tint = canvas.tint("", 0.07) if cell.look == CellStyle.QUIET else canvas.tint(cell.backend, 0.11)
+    outline = canvas.tint(cell.backend, 0.9) if cell.look == CellStyle.INSERTED else None
     canvas.card(box, canvas.colours.accent_wash if is_lit else tint, outline, dashed=True)
     if is_lit:
         canvas.fill(box.left(), box.top(), 2, box.height(), canvas.colours.accent)
@@ -120,8 +120,8 @@ def _card(canvas: Canvas, cell: Cell, box: QRectF, is_lit: bool) -> None:
 def _timed_lines(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     faces, muted, left, right = canvas.faces, canvas.colours.muted, box.left(), box.right()
     first, second = _baselines(canvas, box)
-    ink = muted if cell.look == Look.QUIET else canvas.colours.text
-    title = "+ " * (cell.look == Look.INSERTED) + cell.title
+    ink = muted if cell.look == CellStyle.QUIET else canvas.colours.text
+    title = "+ " * (cell.look == CellStyle.INSERTED) + cell.title
     fits = box.width() - width_of(cell.value, faces.plain) >= width_of(title, faces.plain) * _LEAST_OF_TITLE
     taken = canvas.text(cell.value, faces.plain, ink, (left, right), first if fits else second, align=1)
     canvas.text(title, faces.plain, ink, (left, right - taken * fits), first)
@@ -136,7 +136,7 @@ def _untimed_lines(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     """A node's shape goes beside its operator or its module, wherever there is more room."""
     faces, muted, left, right = canvas.faces, canvas.colours.muted, box.left(), box.right()
     first, second = _baselines(canvas, box)
-    ink = muted if cell.look == Look.QUIET else canvas.colours.text
+    ink = muted if cell.look == CellStyle.QUIET else canvas.colours.text
     above = canvas.text(cell.title, faces.plain, ink, (left, right), first)
     below = canvas.text(cell.detail, faces.small, muted, (left, right), second, keep_end=bool(cell.aside))
     is_above = above <= below or above + width_of(cell.aside, faces.small) <= box.width()

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter
 
-from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.cells import Cell
 from etstudio.gui.side_by_side.brush import Brush
 from etstudio.gui.side_by_side.geometry import Columns, Faces, RowGeometry
 from etstudio.model.columns import Flags
-from etstudio.reports.colours import Colours, backend_colour, mix
+from etstudio.presentation.colours import Colours, backend_colour, mix
+from etstudio.presentation.side_by_side.base import Alignment
+from etstudio.presentation.side_by_side.cells import Cell
 
 PADDING_PX = 6
 NOTABLE = 0.1  # of the largest time or change
 
 
 @dataclass
-class Scene:
+class FrameContents:
     alignment: Alignment
     geometry: RowGeometry
     faces: Faces
@@ -33,7 +33,7 @@ class Scene:
 
 
 class Canvas(Brush):
-    def __init__(self, painter: QPainter, scene: Scene, size: QSize, scroll_px: int) -> None:
+    def __init__(self, painter: QPainter, scene: FrameContents, size: QSize, scroll_px: int) -> None:
         super().__init__(painter)
         self.scene = scene
         self.alignment = scene.alignment

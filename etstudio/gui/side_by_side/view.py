@@ -15,15 +15,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip, QWidget
 
-from etstudio.analysis.alignment.base import Alignment
-from etstudio.analysis.alignment.cells import Look
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
 from etstudio.gui.side_by_side.frame import draw_frame
 from etstudio.gui.side_by_side.geometry import OVERVIEW_PX, Columns, Faces, RowGeometry
-from etstudio.gui.side_by_side.scene import Canvas, Scene
-from etstudio.gui.text import plain_tooltip
+from etstudio.gui.side_by_side.scene import Canvas, FrameContents
+from etstudio.gui.widgets.text import plain_tooltip
 from etstudio.model.columns import NONE, Flags
-from etstudio.reports.colours import Colours
+from etstudio.presentation.colours import Colours
+from etstudio.presentation.side_by_side.base import Alignment
+from etstudio.presentation.side_by_side.cells import CellStyle
+from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, AlignedRowKind
 
 _END_PX = 8  # below the last row
 
@@ -34,7 +34,7 @@ class AlignedView(QAbstractScrollArea):
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.scene: Scene | None = None
+        self.scene: FrameContents | None = None
         self._anchor_row = 0  # where a range starts
         self._column = RIGHT  # the one that the keys stay in, wherever it has a cell
         self._target: range | None = None  # kept in sight through resizes, until the user scrolls
@@ -52,7 +52,7 @@ class AlignedView(QAbstractScrollArea):
         faces = Faces(self.font())
         geometry = RowGeometry(alignment, faces, shows_source)
         lit = np.zeros((len(alignment.rows), 2), bool)
-        self.scene = Scene(alignment, geometry, faces, colours, lru_cache(512)(alignment.cell), lit)
+        self.scene = FrameContents(alignment, geometry, faces, colours, lru_cache(512)(alignment.cell), lit)
         top, self._target = 0, None
         if old and old.alignment.rows.rows == alignment.rows.rows:
             self.scene.cursor, geometry.open_folds = old.cursor, old.geometry.open_folds
@@ -158,13 +158,13 @@ class AlignedView(QAbstractScrollArea):
         elif place := self.place_at(point):
             row, column = place
             kind = scene.alignment.rows[row].kind
-            if kind == RowKind.FOLD:
+            if kind == AlignedRowKind.FOLD:
                 scene.cursor = place
                 self.open_folds(scene.geometry.open_folds ^ {row})
-            elif kind == RowKind.CAPTION:
+            elif kind == AlignedRowKind.CAPTION:
                 self.chosen.emit(scene.alignment.rows.under_caption(row), LEFT)
             else:
-                self._choose(scene, row - (kind == RowKind.CHANGE), column, event.modifiers())
+                self._choose(scene, row - (kind == AlignedRowKind.CHANGE), column, event.modifiers())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         scene, key = self.scene, event.key()
@@ -175,7 +175,7 @@ class AlignedView(QAbstractScrollArea):
         column = self._column
         self._forget_target()
         if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
-            if scene.alignment.rows[row].kind == RowKind.FOLD:
+            if scene.alignment.rows[row].kind == AlignedRowKind.FOLD:
                 self.open_folds(scene.geometry.open_folds ^ {row})
             else:
                 self._choose(scene, row, column, event.modifiers())
@@ -189,7 +189,7 @@ class AlignedView(QAbstractScrollArea):
         else:
             event.ignore()
 
-    def _goal(self, scene: Scene, row: int, event: QKeyEvent) -> int | None:
+    def _goal(self, scene: FrameContents, row: int, event: QKeyEvent) -> int | None:
         geometry = scene.geometry
         by_heading = event.modifiers() & Qt.KeyboardModifier.ControlModifier
         stops = scene.alignment.rows.headings if by_heading else geometry.stops
@@ -204,7 +204,7 @@ class AlignedView(QAbstractScrollArea):
             goals[Qt.Key.Key_PageDown] = geometry.stop_near(geometry.tops[row] + self._page_px)
         return int(goals[event.key()]) if event.key() in goals else None
 
-    def _choose(self, scene: Scene, row: int, column: int, modifiers: Qt.KeyboardModifier) -> None:
+    def _choose(self, scene: FrameContents, row: int, column: int, modifiers: Qt.KeyboardModifier) -> None:
         if not (modifiers & Qt.KeyboardModifier.ShiftModifier and scene.cursor):
             self._anchor_row = row
         self._column = column
@@ -213,29 +213,31 @@ class AlignedView(QAbstractScrollArea):
         chosen = [at for at in range(first, last) if scene.alignment.rows.is_cells[at]]
         self.chosen.emit([*chosen, last], column)
 
-    def _move_cursor(self, scene: Scene, row: int) -> None:
+    def _move_cursor(self, scene: FrameContents, row: int) -> None:
         column = self._column
         cell = scene.cell(row, column)
-        is_gap = cell is None or cell.look == Look.GHOST or not scene.alignment.titles[column]
+        is_gap = cell is None or cell.look == CellStyle.GHOST or not scene.alignment.titles[column]
         scene.cursor = row, 1 - column if is_gap else column
         self.setAccessibleDescription(scene.alignment.description(row))
 
-    def _centre(self, scene: Scene, rows: range, always: bool = False) -> None:
+    def _centre(self, scene: FrameContents, rows: range, always: bool = False) -> None:
         """All these rows if they fit, and else the cursor. What is in sight already stays where it is."""
         geometry, room = scene.geometry, self._page_px - scene.geometry.heading_px
         top, bottom = geometry.span(scene.alignment.rows.with_context(rows))
         if bottom - top > room and scene.cursor:
             row = scene.cursor[0]
             top, bottom = geometry.span(scene.alignment.rows.with_context(range(row, row + 1)))
-            if scene.alignment.rows[row].kind == RowKind.HEADING:
+            if scene.alignment.rows[row].kind == AlignedRowKind.HEADING:
                 self.verticalScrollBar().setValue(top)
                 return
-        covered = 0 if scene.alignment.rows[rows.start].kind == RowKind.HEADING else geometry.heading_px
+        covered = (
+            0 if scene.alignment.rows[rows.start].kind == AlignedRowKind.HEADING else geometry.heading_px
+        )
         if always or top < self._scroll_px + covered or bottom > self._scroll_px + self._page_px:
             above = geometry.heading_px + max(room - (bottom - top), 0) * 2 // 5
             self.verticalScrollBar().setValue(top - above if bottom > room else 0)
 
-    def _keep_in_sight(self, scene: Scene, row: int) -> None:
+    def _keep_in_sight(self, scene: FrameContents, row: int) -> None:
         """With a few rows above and below it."""
         top, bottom = scene.geometry.span(range(row, row + 1))
         margin = self._page_px // 5

@@ -1,15 +1,15 @@
 """A ruler over one lane for each profile, and the range of time that they show."""
 
+import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
-from etstudio.analysis.timeline.spans import Span
-from etstudio.analysis.units import TimeFormat
-from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.timeline.lane import MARKS_PX, Lane
 from etstudio.gui.timeline.ruler import Ruler
-from etstudio.reports.colours import LIGHT, Colours, mix
+from etstudio.presentation.colours import LIGHT, Colours, mix
+from etstudio.presentation.timeline.spans import Span
+from etstudio.util.units import TimeFormat
 
 _MARGIN = 0.012  # Of the range, on each side of what is fitted.
 _LEAST_RANGE_TICKS = 10

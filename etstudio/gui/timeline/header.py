@@ -4,12 +4,12 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QWidget
 
-from etstudio.analysis.timeline.blocks import Standing
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.text import plain_label
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.run_strip import HATCHED, HOLLOW, RunStrip, standing_colour
 from etstudio.gui.timeline.wording import STANDING_TITLES
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.timeline.blocks import Standing
 
 _SPACING_PX = 8
 

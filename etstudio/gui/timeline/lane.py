@@ -3,21 +3,21 @@
 from functools import lru_cache
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QStaticText
 
 from etstudio.analysis.selection import Selection
-from etstudio.analysis.sides import Side
-from etstudio.analysis.timeline.blocks import Standing, run_blocks
-from etstudio.analysis.timeline.spans import Bars, Span, Spans, bucket_edges
-from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.gui.quick_pyqtgraph import pg
 from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording, short_forms
 from etstudio.model.columns import Flags, Ints, spans
-from etstudio.reports.colours import Colours, mix
+from etstudio.model.sides import Side
+from etstudio.presentation.colours import Colours, mix
+from etstudio.presentation.timeline.blocks import Standing, run_blocks
+from etstudio.presentation.timeline.spans import Bars, Span, Spans, bucket_edges
+from etstudio.presentation.timeline.tracks import Tracks
+from etstudio.util.units import TimeFormat
 
 MARKS_PX = 4  # Above the rows, where the selection is marked.
 _PADDING_PX = 4

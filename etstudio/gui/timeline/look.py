@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from etstudio.analysis.selection import Selection, touched_partitions
-from etstudio.analysis.timeline.blocks import BROKEN, Standing
-from etstudio.analysis.timeline.spans import Spans, Track
-from etstudio.analysis.timeline.tracks import Tracks
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
 from etstudio.model.columns import Flags, Ints, numbered
 from etstudio.model.profile import InstructionKind, Method
-from etstudio.reports.colours import SERIES, Colours, backend_colour, mix
+from etstudio.presentation.colours import SERIES, Colours, backend_colour, mix
+from etstudio.presentation.timeline.blocks import BROKEN, Standing
+from etstudio.presentation.timeline.spans import Spans, Track
+from etstudio.presentation.timeline.tracks import Tracks
 
 _MODULE_HUES = (SERIES[0], SERIES[4], SERIES[3], SERIES[6], SERIES[5])  # No CPU or XNNPACK colour.
 _IS_LEFT_OUT: Flags = np.isin(list(Standing), (Standing.SKIPPED, Standing.WARM_UP, *BROKEN))

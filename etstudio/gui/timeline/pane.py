@@ -4,19 +4,25 @@ import numpy as np
 from PySide6.QtGui import QCursor, QPalette
 from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
 
-from etstudio.analysis.selection import Selection, select_events, select_module, select_range, selected_homes
-from etstudio.analysis.sides import Side
-from etstudio.analysis.timeline.spans import Span, Track
-from etstudio.analysis.timeline.tracks import Tracks, tracks_of
+from etstudio.analysis.selection import (
+    Selection,
+    select_events,
+    select_module,
+    select_range,
+    selected_centres,
+)
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.state import ViewState
-from etstudio.gui.state_view import StateView
-from etstudio.gui.text import empty_note
+from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.timeline.header import Header
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.view import TrackView
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import empty_note
 from etstudio.model.columns import NONE
 from etstudio.model.profile import BlockKind
+from etstudio.model.sides import Side
+from etstudio.presentation.timeline.spans import Span, Track
+from etstudio.presentation.timeline.tracks import Tracks, tracks_of
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("W / S, wheel", "Zoom in and out"),
@@ -139,8 +145,8 @@ class TimelinePane(StateView):
         for lane in self.view.lanes:
             if lane.lights.selection and not lane.selected():
                 method, runs = lane.timing.method, lane.timing.runs
-                homes = np.flatnonzero(selected_homes(method, lane.lights.selection))
-                if len(taken := runs[method.homes.ran[np.ix_(runs, homes)].any(axis=1)]):
+                centres = np.flatnonzero(selected_centres(method, lane.lights.selection))
+                if len(taken := runs[method.cost_centres.ran[np.ix_(runs, centres)].any(axis=1)]):
                     self.state.show_run(int(taken[0]), side=lane.side)
 
     def _enter(self, lane: Lane, block: int) -> Lane | None:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QFontMetrics, QPainter
 
-from etstudio.gui.plots import Axis
+from etstudio.gui.widgets.plots import Axis
 
 _LABEL_GAP_PX = 2
 

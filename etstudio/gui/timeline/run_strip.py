@@ -6,12 +6,12 @@ from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.statistics import nearest_rank
-from etstudio.analysis.timeline.blocks import BROKEN, Standing
-from etstudio.gui.text import plain_tooltip
 from etstudio.gui.timeline.lane import Lane
 from etstudio.gui.timeline.look import method_hue
+from etstudio.gui.widgets.text import plain_tooltip
 from etstudio.model.columns import Ints, ints
-from etstudio.reports.colours import Colours, mix
+from etstudio.presentation.colours import Colours, mix
+from etstudio.presentation.timeline.blocks import BROKEN, Standing
 
 HOLLOW = (Standing.SKIPPED, Standing.WARM_UP)
 HATCHED = (Standing.LOAD, Standing.NO_RUN)

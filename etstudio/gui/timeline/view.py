@@ -7,13 +7,13 @@ from PySide6.QtCore import QElapsedTimer, QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QCursor, QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from etstudio.analysis.timeline.spans import Span, Spans
-from etstudio.analysis.wording import source_location
-from etstudio.gui.menus import add_copies, context_menu
-from etstudio.gui.text import plain_tooltip
+from etstudio.analysis.labels import source_location
 from etstudio.gui.timeline.canvas import TrackCanvas
 from etstudio.gui.timeline.hover_keys import HoverKeys
 from etstudio.gui.timeline.lane import Lane
+from etstudio.gui.widgets.context_menus import add_copies, context_menu
+from etstudio.gui.widgets.text import plain_tooltip
+from etstudio.presentation.timeline.spans import Span, Spans
 
 Key = Qt.Key
 

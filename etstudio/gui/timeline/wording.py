@@ -1,15 +1,16 @@
 """What the timeline writes in its bars and tooltips. All of it is plain text."""
 
-from etstudio.analysis.timeline.blocks import Standing, block_standings, block_title
-from etstudio.analysis.timeline.module_levels import module_ticks
-from etstudio.analysis.timeline.spans import Span, Track
-from etstudio.analysis.timeline.tracks import Tracks, raw_text
+from etstudio.analysis.labels import short_module, source_text
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat, count_text, percent_text
-from etstudio.analysis.wording import INSERTED_EXPLANATION, LINK_EXPLANATIONS, short_module, source_text
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Frame
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Method
+from etstudio.presentation.explanations import INSERTED_EXPLANATION, LINK_EXPLANATIONS
+from etstudio.presentation.timeline.blocks import Standing, block_standings, block_title
+from etstudio.presentation.timeline.module_levels import module_ticks
+from etstudio.presentation.timeline.spans import Span, Track
+from etstudio.presentation.timeline.tracks import Tracks, raw_text
+from etstudio.util.units import TimeFormat, count_text, percent_text
 
 STANDING_TITLES = {
     Standing.TYPICAL: "typical",

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import TimeFormat
 from etstudio.model.profile import Profile
-from etstudio.saving import save_text
+from etstudio.util.saving import save_text
+from etstudio.util.units import TimeFormat
 
 
-class Request(NamedTuple):
+class ExportRequest(NamedTuple):
     profile: Profile
     choice: RunChoice
     time_format: TimeFormat
@@ -26,7 +26,7 @@ class Request(NamedTuple):
 class ExportFormat(NamedTuple):
     title: str
     suffix: str  # "" for a folder
-    write: Callable[[Request], None]  # imports its code, since the menu only lists the formats
+    write: Callable[[ExportRequest], None]  # imports its code, since the menu only lists the formats
     is_of_one_method: bool = False
 
 
@@ -38,10 +38,10 @@ def write_export(
     target: Path,
     method: str | None = None,
 ) -> None:
-    EXPORT_FORMATS[format].write(Request(profile, choice, time_format, target, method))
+    EXPORT_FORMATS[format].write(ExportRequest(profile, choice, time_format, target, method))
 
 
-def _perfetto(request: Request) -> None:
+def _perfetto(request: ExportRequest) -> None:
     from etstudio.reports.exports.perfetto import perfetto_trace
 
     save_text(
@@ -49,19 +49,19 @@ def _perfetto(request: Request) -> None:
     )
 
 
-def _dot(request: Request) -> None:
+def _dot(request: ExportRequest) -> None:
     from etstudio.reports.exports.dot import graph_dot
 
     save_text(request.target, graph_dot(request.timing, request.time_format))
 
 
-def _svg(request: Request) -> None:
+def _svg(request: ExportRequest) -> None:
     from etstudio.reports.exports.svg import graph_svg
 
     save_text(request.target, graph_svg(request.timing, request.time_format))
 
 
-def _kit_csv(request: Request) -> None:
+def _kit_csv(request: ExportRequest) -> None:
     from etstudio.reports.exports.kit_csv import write_kit_csv
 
     write_kit_csv(request.profile, request.choice, request.target, request.time_format, request.method)

@@ -4,16 +4,16 @@ import graphviz
 import numpy as np
 
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat
-from etstudio.errors import InputError
 from etstudio.layout.captions import caption
 from etstudio.layout.grouping import GroupKind, natural_grouping
 from etstudio.layout.outline import Child, Group, Outline
 from etstudio.model.columns import NONE
 from etstudio.model.profile import Method
-from etstudio.reports.colours import LIGHT, backend_colour, heat_colour
-from etstudio.reports.escaping import picture_text
-from etstudio.reports.graph_colouring import ByTime
+from etstudio.presentation.colours import LIGHT, backend_colour, heat_colour
+from etstudio.presentation.graph_colouring import ByTime
+from etstudio.util.errors import InputError
+from etstudio.util.escaping import picture_text
+from etstudio.util.units import TimeFormat
 
 
 def graph_dot(timing: Timing, time_format: TimeFormat) -> str:

@@ -10,14 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from etstudio.analysis.loading import check_not_an_input
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import TimeFormat
-from etstudio.errors import InputError
+from etstudio.loading.opening import check_not_an_input
 from etstudio.model.columns import Ragged
 from etstudio.model.profile import InstructionKind, Method, Profile
-from etstudio.reports.escaping import spreadsheet_text
-from etstudio.saving import replacing
+from etstudio.util.errors import InputError
+from etstudio.util.escaping import spreadsheet_text
+from etstudio.util.saving import replacing
+from etstudio.util.units import TimeFormat
 
 _EVENT_COLUMNS = ("model_id", "name", "type", "delegate_backend")
 _TIMELINE_COLUMNS = ("start_us", "end_us", "duration_ms", "pct_total", "node_id", "run_index", "block")

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from etstudio.analysis.timeline.blocks import run_blocks
-from etstudio.analysis.timeline.spans import Span, Spans, Track
-from etstudio.analysis.timeline.tracks import Tracks
+from etstudio.analysis.labels import source_location
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import UNIT_TITLES, TimeFormat
-from etstudio.analysis.wording import first_few, source_location
 from etstudio.model.columns import NONE, Flags, ints
 from etstudio.model.profile import BlockKind, InstructionKind, Link, Profile
+from etstudio.presentation.timeline.blocks import run_blocks
+from etstudio.presentation.timeline.spans import Span, Spans, Track
+from etstudio.presentation.timeline.tracks import Tracks
+from etstudio.util.units import UNIT_TITLES, TimeFormat, first_few
 
 # What need not nest among the calls has a thread of its own: a module can end in the middle of a partition,
 # and a device works while the host's events go on.

@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from etstudio.analysis.timing import Timing
-from etstudio.analysis.units import TimeFormat
 from etstudio.layout.grouping import natural_grouping
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening
@@ -14,12 +13,13 @@ from etstudio.layout.outline import Outline
 from etstudio.layout.placement import place_with_graphviz
 from etstudio.layout.scene import BoxKind, Scene, compose, missing_sketches
 from etstudio.model.columns import Floats
-from etstudio.progress import no_progress
-from etstudio.reports.colours import LIGHT
-from etstudio.reports.escaping import picture_text
+from etstudio.presentation.colours import LIGHT
+from etstudio.presentation.graph_colouring import ByTime
+from etstudio.presentation.graph_drawing import ARROW_PX, Drawing, Font, Point, Rect
 from etstudio.reports.exports.dot import check_has_graph
-from etstudio.reports.graph_colouring import ByTime
-from etstudio.reports.graph_drawing import ARROW_PX, Drawing, Font, Point, Rect
+from etstudio.util.escaping import picture_text
+from etstudio.util.progress import no_progress
+from etstudio.util.units import TimeFormat
 
 _NARROWEST_PX = 520
 

@@ -8,11 +8,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from etstudio.analysis.units import round_step
-from etstudio.locations import data_path
-from etstudio.reports.colours import DARK, LIGHT
-from etstudio.reports.escaping import printable
+from etstudio.presentation.colours import DARK, LIGHT
 from etstudio.reports.pages.blocks import Chart, Page
+from etstudio.util.escaping import printable
+from etstudio.util.locations import data_path
+from etstudio.util.units import round_step
 from etstudio.version import __version__
 
 MOST_ROWS = 1000  # of one table, which keeps the file fit to attach

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from etstudio.reports.escaping import markdown_text
 from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
+from etstudio.util.escaping import markdown_text
 
 
 def page_markdown(page: Page) -> str:

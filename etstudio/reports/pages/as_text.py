@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from etstudio.reports.columns import Column
-from etstudio.reports.escaping import printable
+from etstudio.presentation.columns import Column
 from etstudio.reports.pages.blocks import Block, Figures, Grid, Heading, Notes, Page, Paragraph, Split
+from etstudio.util.escaping import printable
 
 _WIDTH = 100
 _WIDEST_CELL = 50

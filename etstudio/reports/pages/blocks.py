@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from etstudio.analysis.units import UNKNOWN, count_text
-from etstudio.reports.columns import Column
+from etstudio.presentation.columns import Column
+from etstudio.util.units import UNKNOWN, count_text
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Icicle:
 
 
 @dataclass(frozen=True)
-class Spans:
+class Waterfall:
     """A line for each piece, as in a waterfall. In HTML only."""
 
     pieces: Sequence[Piece]
@@ -100,7 +100,7 @@ class Chart:
     bar_width: float | None = None  # draws bars of this width, centred on x, instead of points
 
 
-Block = Heading | Paragraph | Figures | Split | Icicle | Spans | Notes | Grid | Chart
+Block = Heading | Paragraph | Figures | Split | Icicle | Waterfall | Notes | Grid | Chart
 
 
 @dataclass(frozen=True)

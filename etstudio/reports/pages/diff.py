@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from etstudio.analysis.comparison import Comparison, MethodComparison
-from etstudio.analysis.comparison.changes import Change
-from etstudio.analysis.comparison.explaining import explain
-from etstudio.analysis.comparison.headline import (
+from etstudio.analysis.groupings import Grouping
+from etstudio.comparison import Comparison, MethodComparison
+from etstudio.comparison.changes import Change
+from etstudio.comparison.explaining import explain
+from etstudio.model.profile import Profile
+from etstudio.presentation.colours import LIGHT
+from etstudio.presentation.columns import Column
+from etstudio.presentation.diff_colours import SIDE_COLOURS, row_colour, step_colour
+from etstudio.presentation.headline import (
     VERDICT_TITLES,
     grouping_title,
     headline,
     interval_text,
     speed_up_text,
 )
-from etstudio.analysis.comparison.plots import waterfall
-from etstudio.analysis.comparison.rows import Grouping
-from etstudio.analysis.units import UNIT_TITLES, TimeFormat, count_text
-from etstudio.model.profile import Profile
-from etstudio.reports.colours import LIGHT
-from etstudio.reports.columns import Column
-from etstudio.reports.diff_colours import SIDE_COLOURS, row_colour, step_colour
+from etstudio.presentation.verdict_plots import waterfall
 from etstudio.reports.pages.blocks import (
     Block,
     Chart,
@@ -29,10 +28,11 @@ from etstudio.reports.pages.blocks import (
     Paragraph,
     Piece,
     Series,
-    Spans,
+    Waterfall,
 )
 from etstudio.reports.pages.memory import memory_change_blocks
 from etstudio.reports.pages.tensors import accuracy_blocks
+from etstudio.util.units import UNIT_TITLES, TimeFormat, count_text
 
 _BRIEF_ROWS = 12
 _BRIEF_GROUPS = 6
@@ -110,10 +110,10 @@ def _runs_chart(pair: MethodComparison, time_format: TimeFormat) -> Chart:
     return Chart("Latency of each run", series, "run {:.0f}".format, time_format.text)
 
 
-def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Spans:
+def _waterfall(pair: MethodComparison, time_format: TimeFormat) -> Waterfall:
     steps = waterfall(pair, Grouping.LAYER, _WATERFALL_STEPS)
     widest = max(step.end for step in steps)
-    return Spans(
+    return Waterfall(
         [
             Piece(
                 step.title,

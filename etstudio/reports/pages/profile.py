@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from etstudio.analysis.findings import find
+from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
-from etstudio.analysis.latency import group_figures, latency_summary, phase_figures, spread_figures
+from etstudio.analysis.latency import latency_summary
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.analysis.units import UNIT_TITLES, UNKNOWN, TimeFormat, counts_text, percent_text
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
-from etstudio.reports.answer_columns import hot_spot_columns, partition_columns, time_columns
-from etstudio.reports.colours import SERIES, backend_colour
-from etstudio.reports.columns import Column
+from etstudio.presentation.colours import SERIES, backend_colour
+from etstudio.presentation.columns import Column
+from etstudio.presentation.latency import group_figures, phase_figures, spread_figures
+from etstudio.presentation.time_columns import hot_spot_columns, partition_columns, time_columns
 from etstudio.reports.pages.blocks import (
     Block,
     Chart,
@@ -33,12 +34,13 @@ from etstudio.reports.pages.blocks import (
 )
 from etstudio.reports.pages.memory import memory_blocks
 from etstudio.reports.pages.tensors import tensor_blocks
+from etstudio.util.units import UNIT_TITLES, UNKNOWN, TimeFormat, counts_text, percent_text
 
 _BRIEF_ROWS = 8
 _MOST_POINTS = 2000
 _BINS = 32
 _NARROWEST_PIECE = 0.002  # of an icicle's width
-_PARTS = {"hot_spots": "Hot spots", "operators": "Operators", "categories": "Categories"}
+_PARTS = {Grouping.NODE: "Hot spots", Grouping.OPERATOR: "Operators", Grouping.CATEGORY: "Categories"}
 
 
 def profile_page(
@@ -144,7 +146,7 @@ def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
 
 
 def _hot_spots(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
-    parts = _PARTS | ({"source_lines": "Source lines"} if any(timing.method.graph.source) else {})
+    parts = _PARTS | ({Grouping.SOURCE_LINE: "Source lines"} if any(timing.method.graph.source) else {})
     for grouping, title in parts.items():
         yield Heading(title)
         yield Grid(hot_spot_columns(hot_spots(timing, grouping), time_format), 1, _BRIEF_ROWS)

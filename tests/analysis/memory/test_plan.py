@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from etstudio.analysis.findings import find
-from etstudio.analysis.loading import open_profile
-from etstudio.analysis.memory import compare_memory, memory_plan, node_bytes
-from etstudio.analysis.memory.change import Holding
+from etstudio.analysis.memory import memory_plan, node_bytes
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.weights import Store, Weights
 from etstudio.analysis.selection import select_named
 from etstudio.analysis.timing import Timing
-from etstudio.reports.documents.memory import memory_document
+from etstudio.comparison.memory import Holding, compare_memory
+from etstudio.loading.opening import open_profile
+from etstudio.reports.json.memory import memory_document
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files, profile
 
 PROGRAMS = sorted(FIXTURES.glob(f"*/{PROGRAM}"))

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etstudio.analysis.findings import find
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.memory.dataflow import Form
 from etstudio.analysis.tensors import study
 from etstudio.analysis.tensors.logged import LoggedTensor
 from etstudio.analysis.tensors.values import number_text, read_values, summarise
 from etstudio.analysis.timing import Timing
-from etstudio.reports.documents.tensors import tensors_document
+from etstudio.loading.opening import open_profile
+from etstudio.reports.json.tensors import tensors_document
 from tests.support import DUMP, PROGRAM, RECORD, profile
 from tests.tensor_support import FP32, INT8, copy_of, numbers, overwrite
 

@@ -7,14 +7,14 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QLabel
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph import layouter
 from etstudio.gui.graph.pane import GraphPane
-from etstudio.gui.graph.targets import Part, Target
+from etstudio.gui.graph.targets import BoxPart, Target
 from etstudio.layout.scene import BoxKind
+from etstudio.loading.opening import open_profile
 from etstudio.model.profile import NodeStatus
-from etstudio.reports.colours import DARK, LIGHT, change_colour
+from etstudio.presentation.colours import DARK, LIGHT, change_colour
 from tests.benchmarks.big_record import write_big_record
 from tests.support import DUMP, FIXTURES, RECORD
 
@@ -198,6 +198,6 @@ def test_random_use_raises_nothing(use, qtbot, case):
         chance.choice(steps)()
         user.pane.repaint()
         if user.scene:
-            target = Target(chance.randrange(len(user.scene)), Part.BOX)
+            target = Target(chance.randrange(len(user.scene)), BoxPart.BOX)
             assert user.explorer.look.tooltip(canvas.drawing, target)
     user.wait()

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from etstudio.analysis.selection import select_events, select_module, select_nodes
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.graph.targets import Part, Target
+from etstudio.gui.graph.targets import BoxPart, Target
 from etstudio.layout.scene import BoxKind
-from etstudio.reports.colours import LIGHT
+from etstudio.presentation.colours import LIGHT
 from tests.support import DUMP, PROGRAM, RECORD
 
 LEFT = Qt.MouseButton.LeftButton
@@ -154,5 +154,5 @@ def test_the_menu_copies_a_source_location_and_the_tooltip_explains(use):
     menu.close()
     assert QApplication.clipboard().text() == f"{source.file}:{source.line}"
     assert f"Fused into {user.graph.name[0]}" in user.explorer.look.tooltip(
-        user.canvas.drawing, Target(box, Part.BOX)
+        user.canvas.drawing, Target(box, BoxPart.BOX)
     )

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QLabel
 
 from etstudio.analysis.selection import select_module, select_named, select_range
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.units import TimeFormat
 from etstudio.gui.panels.findings import FindingsPanel
 from etstudio.gui.panels.hot_spots import HotSpotsPanel
 from etstudio.gui.panels.modules import ModulesPanel
 from etstudio.gui.panels.partitions import PartitionsPanel
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
+from etstudio.util.units import TimeFormat
 from tests.gui.table_support import STRICT, checked_model, click_row, shown_texts
 from tests.hostile import hostile_profile
 from tests.support import DUMP, RECORD

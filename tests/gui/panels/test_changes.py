@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from etstudio.analysis.selection import select_module
 from etstudio.gui.panels.changes import ChangesPanel
 from etstudio.gui.panels.verdict import VerdictPanel
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
 from tests.gui.table_support import click_row
 from tests.support import PROGRAM
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from etstudio.analysis.selection import select_named
 from etstudio.gui.panels.memory import MemoryPanel
-from etstudio.reports.colours import DARK
+from etstudio.presentation.colours import DARK
 from tests.support import DUMP, PROGRAM, RECORD, profile
 
 LEFT = Qt.MouseButton.LeftButton

@@ -1,7 +1,7 @@
 import pytest
 
-from etstudio.analysis.loading import open_profile
 from etstudio.gui.panels.microkernels import MicrokernelsPanel
+from etstudio.loading.opening import open_profile
 from tests.capture.support import NEON_ADD, NEON_GEMM, SME2_GEMM, kernel_log
 from tests.support import files
 
@@ -40,7 +40,7 @@ def test_a_side_without_a_log_is_unknown_not_empty(state_of, show_view, logged):
     assert rows_of(panel) == [["gemm", "f32", "6x8", "neonfma", "no"]]
 
 
-def test_a_log_that_has_gone_is_no_crash(state_of, show_view, logged, tmp_path):
+def test_a_log_that_has_gone_is_still_shown(state_of, show_view, logged, tmp_path):
     state = state_of(logged("on", SME2_GEMM))
     (tmp_path / "on").unlink()
-    assert rows_of(show_view(MicrokernelsPanel(state))) == []
+    assert rows_of(show_view(MicrokernelsPanel(state))) == [["gemm", "pf32", "32x32", "neonsme2", "yes"]]

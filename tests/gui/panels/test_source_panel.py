@@ -8,10 +8,10 @@ from PySide6.QtGui import QTextCursor, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import Selection, select_events
 from etstudio.gui.panels.source import SourcePanel
-from etstudio.gui.state import ViewState
+from etstudio.gui.state.view_state import ViewState
+from etstudio.loading.opening import open_profile
 from etstudio.model.graph import Frame
 from tests.hostile import NAMES
 from tests.support import DUMP, FIXTURES, files, profile

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from PySide6.QtCore import QPointF, Qt
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_named
 from etstudio.gui.panels.tensors import TensorsPanel
+from etstudio.loading.opening import open_profile
 from tests.gui.conftest import WAIT_MS
 from tests.support import DUMP, RECORD
 from tests.tensor_support import BUFFER, FP32, INT8, copy_of, numbers, overwrite

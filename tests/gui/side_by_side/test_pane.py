@@ -7,12 +7,12 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QHelpEvent, QTextD
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip
 
-from etstudio.analysis.alignment.rows import LEFT, RIGHT, RowKind
 from etstudio.analysis.selection import select_events, select_module, select_named, select_nodes
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.side_by_side.pane import SideBySidePane
-from etstudio.gui.state import ViewState
-from etstudio.reports.colours import DARK
+from etstudio.gui.state.view_state import ViewState
+from etstudio.presentation.colours import DARK
+from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, AlignedRowKind
 from tests.support import DUMP, PROGRAM, RECORD, profile
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
@@ -138,7 +138,7 @@ def test_other_runs_and_colours_change_the_picture_but_not_the_place(pane_of):
 def test_a_fold_opens_on_a_click_and_for_a_node_inside(pane_of):
     pane = pane_of("mobilenet_int8")
     rows = pane.alignment.rows
-    first, *_, last = np.flatnonzero(rows.kind == RowKind.FOLD).tolist()
+    first, *_, last = np.flatnonzero(rows.kind == AlignedRowKind.FOLD).tolist()
     assert not in_sight(pane, first + 1)
     click(pane, first, LEFT)
     assert in_sight(pane, first + 1)

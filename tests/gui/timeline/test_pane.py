@@ -8,16 +8,16 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QHelpEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu, QToolTip
 
-from etstudio.analysis.loading import open_profile
 from etstudio.analysis.selection import select_events, select_module, select_nodes
-from etstudio.analysis.timeline.blocks import Standing
-from etstudio.analysis.timeline.spans import Track
 from etstudio.analysis.timing import RunChoice
-from etstudio.analysis.wording import INSERTED_EXPLANATION
 from etstudio.gui.timeline.look import Light
 from etstudio.gui.timeline.pane import TimelinePane
 from etstudio.gui.timeline.wording import short_forms
-from etstudio.reports.colours import DARK
+from etstudio.loading.opening import open_profile
+from etstudio.presentation.colours import DARK
+from etstudio.presentation.explanations import INSERTED_EXPLANATION
+from etstudio.presentation.timeline.blocks import Standing
+from etstudio.presentation.timeline.spans import Track
 from tests import dumps
 from tests.support import DUMP, FIXTURES, RECORD, profile
 
@@ -112,10 +112,10 @@ def test_a_selection_from_elsewhere_is_lit_and_brought_into_view(timeline):
 def test_a_branch_that_the_shown_run_did_not_take_shows_a_run_that_did(timeline):
     pane = timeline("branching")
     state = pane.state
-    homes = state.method.homes
-    home = np.flatnonzero(~homes.ran[state.shown_run] & (homes.node >= 0))[0]
-    state.select(select_nodes(state.method, [homes.node[home]]))
-    assert homes.ran[state.shown_run, home]
+    centres = state.method.cost_centres
+    centre = np.flatnonzero(~centres.ran[state.shown_run] & (centres.node >= 0))[0]
+    state.select(select_nodes(state.method, [centres.node[centre]]))
+    assert centres.ran[state.shown_run, centre]
     assert drawn(pane.view.lanes[0], Track.INSTRUCTIONS, Light.ON)
 
 

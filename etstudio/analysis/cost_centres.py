@@ -1,0 +1,82 @@
+"""What each cost centre of a method is, in the user's words."""
+
+from enum import StrEnum
+
+import numpy as np
+from msgspec.structs import replace
+
+from etstudio.analysis.timing import OVERHEAD
+from etstudio.model.profile import Method, Part
+from etstudio.util.cache import cached_with_argument
+from etstudio.util.untracked import Untracked
+
+UNNAMED = "unnamed operator"  # A dump does not name primitives, such as those that work out sizes.
+
+
+class CentreKind(StrEnum):
+    NODE = "node"
+    INSERTED = "inserted"  # a kernel that no node asked for
+    UNLINKED = "unlinked"  # an operator or a kernel whose node is not known
+    PARTITION = "partition"  # a delegate call with no times inside
+    DELEGATE_OTHER = "delegate_other"
+    FRAMEWORK = "framework"
+
+
+class CostCentre(Untracked, frozen=True):
+    kind: CentreKind
+    op: str  # bare; a kernel's title where that is all there is; "" for what is no operator
+    backend: str  # its title, "CPU" or OVERHEAD
+    instruction: int
+    kernel: int
+    node: int
+    number: int = 0  # from 1 among equal operators of its module, or equal inserted kernels; else 0
+
+
+@cached_with_argument
+def described_centres(method: Method) -> list[CostCentre]:
+    centres, kernels = method.cost_centres, method.kernels
+    is_timed = kernels.is_share | np.array([unit == "ticks" for unit in kernels.unit], bool)  # no counters
+    with_kernels = set(kernels.instruction[is_timed].tolist())
+    columns = (centres.part, centres.instruction, centres.kernel, centres.node)
+    described = [
+        _describe(method, part, instruction, kernel, node, instruction in with_kernels)
+        for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    return _with_numbers(method, described)
+
+
+def _describe(
+    method: Method, part: int, instruction: int, kernel: int, node: int, has_kernels: bool
+) -> CostCentre:
+    instructions, kernels = method.instructions, method.kernels
+    if part == Part.FRAMEWORK:
+        return CostCentre(CentreKind.FRAMEWORK, "", OVERHEAD, instruction, kernel, node)
+    if part == Part.DELEGATE_OTHER:
+        kind, op = CentreKind.DELEGATE_OTHER if has_kernels else CentreKind.PARTITION, ""
+    elif node >= 0:
+        kind, op = CentreKind.NODE, method.graph.op[node]
+    elif kernel >= 0:
+        kind = CentreKind.INSERTED if kernels.inserted[kernel] else CentreKind.UNLINKED
+        op = kernels.op[kernel] or kernels.title[kernel]
+    else:
+        kind, op = CentreKind.UNLINKED, instructions.op[instruction] or UNNAMED
+    return CostCentre(kind, op, instructions.backend_title[instruction], instruction, kernel, node)
+
+
+def _with_numbers(method: Method, centres: list[CostCentre]) -> list[CostCentre]:
+    alike: dict[tuple[str | None, str], dict[int, int]] = {}
+    places = []
+    for centre in centres:
+        module, owner = (
+            (method.graph.module[centre.node], centre.node) if centre.node >= 0 else (None, centre.kernel)
+        )
+        owners = (
+            alike.setdefault((module, centre.op), {})
+            if centre.kind in (CentreKind.NODE, CentreKind.INSERTED)
+            else {}
+        )
+        places.append((owners, owners.setdefault(owner, len(owners) + 1)))
+    return [
+        replace(centre, number=number) if len(owners) > 1 else centre
+        for centre, (owners, number) in zip(centres, places, strict=True)
+    ]

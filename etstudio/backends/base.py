@@ -1,0 +1,136 @@
+"""All that etstudio asks of a backend, with a sound default for each answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import msgspec
+
+from etstudio.model.graph import Graph
+from etstudio.model.operators import QUANTIZATION, REMOVABLE, importance
+from etstudio.model.profile import Link, NodeStatus
+from etstudio.model.program import Delegate
+from etstudio.model.trace import LoggedEvent
+from etstudio.readers.flatbuffer import Buffer
+from etstudio.readers.input_kind import InputKind
+
+HOST_UNIT = "ticks"
+
+
+class Clock(IntEnum):
+    """How an event's value enters the sums."""
+
+    SEQUENCE = 0  # host ticks, with real durations laid end to end
+    SCOPE = 1  # host ticks, and events may nest
+    OWN = 2  # another clock or unit: a share of the call
+    NONE = 3  # a summary or a counter: shown, never added
+    UNKNOWN = 4  # SCOPE if the events lie inside their call, else OWN
+
+
+@dataclass(frozen=True)
+class EventInfo:
+    title: str
+    variant: str = ""
+    op: str = ""
+    clock: Clock = Clock.UNKNOWN
+    unit: str = HOST_UNIT
+    holds_shares: bool = False  # the host scope in which the events on another clock happen
+    details: dict[str, str] = field(default_factory=dict)
+    read_value: Callable[[bytes], int] | None = None  # for a counter that lies in the metadata
+
+
+@dataclass(frozen=True)
+class Partition:
+    """All that the record and the program say about one delegate call."""
+
+    graph: Graph
+    nodes: list[int]  # in the order of `handles`
+    handles: list[int]
+    event_handles: dict[str, list[int]]
+    delegate: Delegate | None
+    shared: frozenset[int] = frozenset()  # nodes that might lie in another instruction instead
+    is_own_graph: bool = False  # `nodes` are those of `delegate.graph`, for lack of a record
+
+
+@dataclass
+class KernelLinks:
+    """By position among a partition's events."""
+
+    nodes: dict[int, list[int]] = field(default_factory=dict)  # the primary node first
+    link: Link = Link.INFERRED
+    inserted: set[int] = field(default_factory=set)
+    statuses: dict[int, NodeStatus] = field(default_factory=dict)  # of nodes in no kernel
+
+
+class Backend:
+    ids: tuple[str, ...] = ()
+    title = "Delegate"
+    colour = "#6f9bd1"  # the same in light and dark
+    is_microcontroller = False
+    input_kinds: tuple[InputKind[Any], ...] = ()  # the files that its compiler or its runtime writes
+
+    def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
+        """With what their blobs in the program `data` tell. They come at once, as there may be thousands."""
+        return delegates
+
+    def recognises(self, event: LoggedEvent) -> bool:
+        """Whether an event can only be this backend's; for a dump with no record or program."""
+        return False
+
+    def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
+        return [EventInfo(event.name) for event in events]
+
+    def can_run(self, graph: Graph, node: int) -> bool:
+        return True
+
+    def idle_nodes(self, events: Sequence[LoggedEvent], graph: Graph, nodes: list[int]) -> set[int]:
+        """Those of `nodes` that would have logged an event, had they been in this partition."""
+        return set()
+
+    def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
+        """Why these events cannot be this partition's."""
+        return None
+
+    def program_conflict(self, partition: Partition) -> str | None:
+        """Why the program's blob cannot have been made from these nodes."""
+        return None
+
+    def distance(self, events: Sequence[LoggedEvent], partition: Partition) -> float:
+        """How badly the events fit, to choose among methods."""
+        return sum(event.name not in partition.event_handles for event in events)
+
+    def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
+        return link_by_map([event.name for event in events], partition, Link.RECORDED)
+
+
+def link_by_map(keys: Sequence[str], partition: Partition, link: Link) -> KernelLinks:
+    """Follow the record's delegate map. An entry that leaves the partition is of another graph."""
+    graph, by_handle = partition.graph, dict[int, list[int]]()
+    for node in partition.nodes:
+        by_handle.setdefault(int(graph.handle[node]), []).append(node)
+    links = KernelLinks(link=link)
+    for position, key in enumerate(keys):
+        handles = dict.fromkeys(partition.event_handles.get(key, ()))
+        if handles and handles.keys() <= by_handle.keys():
+            nodes = [node for handle in handles for node in by_handle[handle]]
+            links.nodes[position] = sorted(nodes, key=lambda node: _rank(graph, node))
+    return links
+
+
+def blob_of(data: Buffer, delegate: Delegate) -> memoryview:
+    return memoryview(data)[delegate.blob_start : delegate.blob_start + delegate.blob_bytes]
+
+
+def json_object(text: str | bytes) -> dict[str, Any]:
+    """Metadata is whatever a backend wrote: anything but a JSON object tells nothing."""
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return {}
+
+
+def _rank(graph: Graph, node: int) -> tuple[bool, bool, bool, int]:
+    """The node that does a fused kernel's main work comes first."""
+    op = graph.op[node]
+    return bool(graph.is_constant[node]), op in QUANTIZATION or op in REMOVABLE, importance(op) < 2, node

@@ -1,0 +1,50 @@
+"""The regression gate. One that cannot judge raises InputError: it never passes in silence."""
+
+from etstudio.comparison.methods import MethodComparison
+from etstudio.comparison.profiles import Comparison
+from etstudio.comparison.verdicts import Verdict
+from etstudio.model.profile import Profile
+from etstudio.util.errors import InputError
+from etstudio.util.units import count_text
+
+
+def check_judgeable(comparison: Comparison, min_runs: int) -> None:
+    """Every method that ran on either side needs `min_runs` on both."""
+    both = f"{_named(comparison.a)} against {_named(comparison.b)}"
+    for profile in (comparison.a, comparison.b):
+        for notice in profile.notices:
+            if notice.code == "mismatch":
+                raise InputError(f"cannot gate on {_named(profile)}: {notice.message}")
+    for side, timing in comparison.lone:
+        if len(timing.method.runs):
+            raise InputError(
+                f"cannot gate {both}: only {side.upper()} has the method {timing.method.name}. "
+                "Name a method that both have with --method."
+            )
+    if not comparison.traced:
+        raise InputError(f"cannot gate {both}: there are no runs. Add a dump to each side.")
+    for pair in comparison.traced:
+        if not pair.matching.is_related:
+            raise InputError(f"cannot gate {both}: they look like different models. Check the files.")
+        for profile, timing in ((comparison.a, pair.a), (comparison.b, pair.b)):
+            if len(timing.runs) < min_runs:
+                runs = count_text(len(timing.runs), "run")
+                raise InputError(
+                    f"cannot gate on {_named(profile)}: {pair.name} has {runs}, and needs {min_runs}. "
+                    "Trace more runs, lower --min-runs or choose another --method."
+                )
+        if pair.verdict == Verdict.UNKNOWN:
+            raise InputError(f"cannot gate {both}: a dump's clock stood still. Trace with a working timer.")
+
+
+def slower_than(comparison: Comparison, limit: float) -> list[MethodComparison]:
+    """The methods that are `slower` by more than `limit`, a fraction of A's latency."""
+    return [
+        pair
+        for pair in comparison.methods
+        if pair.verdict == Verdict.SLOWER and pair.delta > limit * pair.a.typical
+    ]
+
+
+def _named(profile: Profile) -> str:
+    return str(profile.dumps[0].path if profile.dumps else profile.paths[0])

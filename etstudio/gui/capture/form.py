@@ -1,0 +1,176 @@
+"""The fields of the capture dialog, which show only what goes with the chosen model and place."""
+
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
+
+from etstudio.capture.environment import bundle_folder
+from etstudio.capture.request import CaptureRequest
+from etstudio.gui.state import settings
+from etstudio.gui.widgets.forms import child
+from etstudio.util.errors import InputError
+
+_MODELS = "Models and configs (*.pte *.bpte *.py *.json);;All files (*)"
+_FILE_FILTERS = {
+    "model": _MODELS,
+    "vs": _MODELS,
+    "python": "",
+    "runner": "",
+    "inputs": "Arrays (*.npy *.npz)",
+    "record": "ETRecords (*.etrecord *.bin);;All files (*)",
+    "data": "Weights (*.ptd);;All files (*)",
+}
+_TEXTS = (*_FILE_FILTERS, "output", "serial", "cpu_affinity", "method", "imports")
+_NUMBERS = ("runs", "warmup", "threads", "prompt_tokens", "new_tokens")
+
+
+class RunPlace(IntEnum):
+    PYTHON = 0
+    RUNNER = 1
+    ANDROID = 2
+
+
+class CaptureForm:
+    """A hidden row has no effect on the request."""
+
+    def __init__(self, form: QWidget) -> None:
+        self._form, self._rows = form, child(form, QFormLayout, "rows")
+        self.texts = {name: child(form, QLineEdit, name) for name in _TEXTS}
+        self.numbers = {name: child(form, QSpinBox, name) for name in _NUMBERS}
+        self.choices = {name: child(form, QComboBox, name) for name in ("place", "backend", "dtype")}
+        self.more, self.tensors = child(form, QCheckBox, "more"), child(form, QCheckBox, "tensors")
+        if bundle_folder():
+            self.texts["python"].setPlaceholderText("a Python that has executorch and torch")
+        for name in (*_FILE_FILTERS, "output"):
+            child(form, QPushButton, f"{name}_browse").clicked.connect(partial(self._browse, name))
+        self._restore()
+        for name in ("model", "vs"):
+            self.texts[name].textChanged.connect(self._show_rows)
+        self.choices["place"].currentIndexChanged.connect(self._show_rows)
+        self.more.toggled.connect(self._show_rows)
+        self._show_rows()
+
+    def request(self) -> CaptureRequest:
+        """Its `output` is the folder under which the capture gets one of its own."""
+        text, path, number = self._text, self._path, self._number
+        if not (model := text("model")):
+            raise InputError("Choose a model: a .pte, a Python file or a config.")
+        if not self.texts["runner"].isHidden() and not text("runner"):
+            raise InputError("Choose an executor_runner.")
+        inputs, exports = path("inputs"), not self.choices["backend"].isHidden()
+        return CaptureRequest(
+            model,
+            vs=text("vs"),
+            output=path("output") or _default_output(),
+            runs=number("runs"),
+            warmup=number("warmup"),
+            threads=number("threads"),
+            method=text("method"),
+            inputs=(inputs,) if inputs else (),
+            data=path("data"),
+            record=path("record"),
+            prompt_tokens=number("prompt_tokens"),
+            new_tokens=number("new_tokens") if number("prompt_tokens") else None,
+            tensors=self.tensors.isChecked() and not self.tensors.isHidden(),
+            backend=self.choices["backend"].currentText() if exports else None,
+            dtype=self.choices["dtype"].currentText() if exports else None,
+            python=text("python"),
+            imports=tuple(filter(None, map(str.strip, (text("imports") or "").split(",")))),
+            runner=path("runner"),
+            adb=not self.texts["cpu_affinity"].isHidden(),
+            serial=text("serial"),
+            cpu_affinity=text("cpu_affinity"),
+        )
+
+    def remember(self) -> None:
+        values: dict[str, str | int] = {name: field.text() for name, field in self.texts.items()}
+        values |= {name: field.value() for name, field in self.numbers.items()}
+        values |= {name: field.currentIndex() for name, field in self.choices.items()}
+        settings.write("capture/form", values | {"more": int(self.more.isChecked())})
+
+    def _restore(self) -> None:
+        self.texts["output"].setText(str(_default_output()))
+        for name, value in settings.read("capture/form", dict[str, str | int], {}).items():
+            if isinstance(value, str) and name in self.texts:
+                self.texts[name].setText(value)
+            elif isinstance(value, int) and name in self.numbers and abs(value) < 2**31:
+                self.numbers[name].setValue(value)
+            elif name in self.choices and value in range(self.choices[name].count()):
+                self.choices[name].setCurrentIndex(int(value))
+            elif name == "more":
+                self.more.setChecked(bool(value))
+
+    def _show_rows(self) -> None:
+        asked = CaptureRequest(self.texts["model"].text().strip(), self.texts["vs"].text().strip())
+        place, more, single = self.choices["place"].currentIndex(), self.more.isChecked(), not asked.is_config
+        in_python, exports = single and place == RunPlace.PYTHON, single and asked.exports
+        is_shown = {
+            "vs_row": single,
+            "backend_row": exports,
+            "place": single,
+            "python_row": in_python or exports or not single,
+            "runner_row": single and place != RunPlace.PYTHON,
+            "serial_row": not single or place == RunPlace.ANDROID,
+            "runs_row": single,
+            "method": more,
+            "inputs_row": more,
+            "record_row": more and not exports,
+            "data_row": more and not exports,
+            "imports": more and (in_python or exports),
+            "prompt_tokens_row": more and in_python,
+            "tensors": more and in_python,
+        }
+        for name, shown in is_shown.items():
+            if name.endswith("_row"):
+                self._rows.setRowVisible(child(self._form, QHBoxLayout, name), shown)
+            else:
+                self._rows.setRowVisible(child(self._form, QWidget, name), shown)
+        for name in ("cpu_affinity", "cpu_affinity_label"):  # A config has its own.
+            child(self._form, QWidget, name).setVisible(single and place == RunPlace.ANDROID)
+
+    def _browse(self, name: str) -> None:
+        field = self.texts[name]
+        if name == "output":
+            chosen = QFileDialog.getExistingDirectory(self._form, field.accessibleName(), field.text())
+        else:
+            # A virtual environment's python is a link that must not be followed.
+            chosen, _ = QFileDialog.getOpenFileName(
+                self._form,
+                field.accessibleName(),
+                field.text(),
+                _FILE_FILTERS[name],
+                options=QFileDialog.Option.DontResolveSymlinks,
+            )
+        if chosen:
+            field.setText(chosen + ":build" * (name in ("model", "vs") and chosen.endswith(".py")))
+
+    def _text(self, name: str) -> str | None:
+        field = self.texts[name]
+        text = "" if field.isHidden() else field.text().strip()
+        return str(Path.home()) + text[1:] if text.startswith("~/") else text or None
+
+    def _path(self, name: str) -> Path | None:
+        text = self._text(name)
+        return Path(text) if text else None
+
+    def _number(self, name: str) -> int | None:
+        field = self.numbers[name]
+        return None if field.isHidden() or field.value() == field.minimum() else field.value()
+
+
+def _default_output() -> Path:
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    return Path(documents, "etstudio captures")

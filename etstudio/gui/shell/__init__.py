@@ -1,0 +1,1 @@
+"""The main window: its menus, its header and the tabs that hold the views."""

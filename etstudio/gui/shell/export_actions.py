@@ -1,0 +1,128 @@
+"""The File menu's reports, exports and pictures."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.opener import in_unit
+from etstudio.gui.shell.workspace import Workspace
+from etstudio.gui.state import settings
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.forms import child
+from etstudio.gui.widgets.progress_bar import ProgressBar
+from etstudio.util.errors import InputError
+from etstudio.util.saving import replacing
+from etstudio.util.units import capitalised
+
+_FOLDER = "files/output_folder"
+
+
+def save_picture(widget: QWidget, target: Path) -> None:
+    png = QBuffer()
+    widget.grab().save(png, "PNG")
+    with replacing(target) as temporary:
+        temporary.write_bytes(png.data().data())
+
+
+class ExportActions(QObject):
+    saved = Signal(str)
+    failed = Signal(Exception)
+
+    def __init__(
+        self, state: ViewState, workspace: Workspace, progress: ProgressBar, window: QWidget
+    ) -> None:
+        super().__init__(window)
+        self._state, self._workspace, self._progress, self._window = state, workspace, progress, window
+        self.jobs = JobRunner(self)
+        progress.cancel_button.clicked.connect(self._cancel)
+        for name, fill in (
+            ("report", self._fill_reports),
+            ("export", self._fill_exports),
+            ("picture", self._fill_pictures),
+        ):
+            menu = child(window, QMenu, f"{name}_menu")
+            menu.aboutToShow.connect(partial(fill, menu))
+
+    def _fill_reports(self, menu: QMenu) -> None:
+        from etstudio.gui.shell.export_jobs import write_diff, write_report
+        from etstudio.reports.formats import REPORT_FORMATS
+
+        menu.clear()
+        groups = {"report": write_report}
+        if self._state.comparison:
+            groups = {"comparison": write_diff, f"report of {self._state.side.upper()}": write_report}
+        for subject, write in groups.items():
+            menu.addSeparator()
+            for name, (title, suffix) in REPORT_FORMATS.items():
+                save = partial(self._write, write, name, title, subject.split()[0] + suffix)
+                menu.addAction(f"{capitalised(subject)} as {title}…", save)
+
+    def _fill_exports(self, menu: QMenu) -> None:
+        from etstudio.gui.shell.export_jobs import write_for_tool
+        from etstudio.reports.exports import EXPORT_FORMATS
+
+        menu.clear()
+        for name, (title, suffix, *_) in EXPORT_FORMATS.items():
+            menu.addAction(f"{title}…", partial(self._write, write_for_tool, name, title, f"profile{suffix}"))
+
+    def _fill_pictures(self, menu: QMenu) -> None:
+        menu.clear()
+        views: dict[str, QWidget] = {"Whole Window": self._window, **self._workspace.visible_views()}
+        for title, view in views.items():
+            menu.addAction(
+                f"{title}…", partial(self._save_picture, view, f"{title.lower().replace(' ', '-')}.png")
+            )
+
+    def _save_picture(self, view: QWidget, name: str) -> None:
+        if target := self._choose_target("PNG", name):
+            try:
+                save_picture(view, target)
+            except InputError as error:
+                self._on_failed(error)
+            else:
+                self._on_saved(target)
+
+    def _write(self, write: Callable[..., Path], format: str, title: str, name: str) -> None:
+        from etstudio.gui.shell.export_jobs import Shown
+
+        state = self._state
+        if (target := self._choose_target(title, name)) and state.method:
+            unit = None if state.unit_assumed else state.time_format.unit
+            profiles = {side: in_unit(profile, unit) for side, profile in state.profiles.items()}
+            compared = tuple(profiles.values()) if state.comparison else ()
+            shown = Shown(profiles[state.side], compared, state.method.name, state.choice, state.time_format)
+            self._progress.show_step(f"Writing {target.name}", 0.5)
+            self.jobs.run(write, shown, format, target, on_result=self._on_saved, on_error=self._on_failed)
+
+    def _choose_target(self, title: str, name: str) -> Path | None:
+        from etstudio.loading.opening import check_not_an_input
+
+        suggestion = Path(settings.read(_FOLDER, str, recent.last_folder()), name)
+        kinds = f"{title} (*{suggestion.suffix});;All files (*)"
+        chosen, _ = QFileDialog.getSaveFileName(self._window, f"Save as {title}", str(suggestion), kinds)
+        if not chosen:
+            return None
+        try:
+            check_not_an_input(Path(chosen), *self._state.profiles.values())
+        except InputError as error:
+            self._on_failed(error)
+            return None
+        settings.write(_FOLDER, str(Path(chosen).parent))
+        return Path(chosen)
+
+    def _cancel(self) -> None:
+        self.jobs.cancel()
+        self._progress.hide()
+
+    def _on_saved(self, target: Path) -> None:
+        self._progress.hide()
+        self.saved.emit(f"Saved {target}")
+
+    def _on_failed(self, error: Exception) -> None:
+        self._progress.hide()
+        self.failed.emit(error)

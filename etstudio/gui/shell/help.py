@@ -1,0 +1,62 @@
+"""The Help menu's sheets."""
+
+import importlib
+import platform
+from collections.abc import Iterator
+
+import PySide6
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QLabel, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from etstudio.gui.opening.welcome import show_logo
+from etstudio.gui.shell.workspace import TABS
+from etstudio.gui.widgets import dialogs
+from etstudio.gui.widgets.forms import child
+from etstudio.util.locations import data_path
+from etstudio.version import __version__
+
+
+def show_shortcuts(window: QWidget) -> None:
+    dialog = dialogs.new_dialog(window, "shortcuts.ui")
+    tree = child(dialog, QTreeWidget, "keys")
+    bold = tree.font()
+    bold.setBold(True)
+    for title, keys in _shortcuts(window):
+        heading = QTreeWidgetItem(tree, [title])
+        heading.setFont(0, bold)
+        heading.addChildren([QTreeWidgetItem(list(pair)) for pair in keys])
+    tree.expandAll()
+    tree.resizeColumnToContents(0)
+    dialog.show()
+
+
+def show_about(window: QWidget) -> None:
+    dialog = dialogs.new_dialog(window, "about.ui")
+    show_logo(dialog)
+    child(dialog, QLabel, "name").setText(f"etstudio {__version__}")
+    child(dialog, QLabel, "versions").setText(versions())
+    dialogs.add_button(dialog, "&Licence Notices", lambda: show_notices(window))
+    dialog.open()
+
+
+def show_notices(window: QWidget) -> None:
+    notices = data_path("resources", "NOTICES.txt").read_text(encoding="utf-8")
+    dialogs.show_text(window, "Licence notices", "etstudio is built on the work of others.", notices)
+
+
+def versions() -> str:
+    system = f"{platform.system()} {platform.machine()}"
+    return f"Python {platform.python_version()}, Qt for Python {PySide6.__version__}, {system}"
+
+
+def _shortcuts(window: QWidget) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    in_menus = (action for menu in window.findChildren(QMenu) for action in menu.actions())
+    own = [action for action in in_menus if action.parent() is window and not action.shortcut().isEmpty()]
+    yield "Window", [(_keys_text(action), action.text().replace("&", "").rstrip("…")) for action in own]
+    for name, tab in TABS.items():
+        if keys := getattr(importlib.import_module(f"etstudio.gui.{tab.module}"), "SHORTCUTS", ()):
+            yield name, list(keys)
+
+
+def _keys_text(action: QAction) -> str:
+    return action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)

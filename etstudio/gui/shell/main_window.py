@@ -1,0 +1,238 @@
+"""The window: the summary on top, and below it either the welcome page or the views."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtGui import (
+    QAction,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeyEvent,
+    QKeySequence,
+)
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QPushButton,
+    QStackedWidget,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.drops import DropZones, dragged_paths
+from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.titles import file_names, side_titles
+from etstudio.gui.opening.warning_banners import WarningBanners
+from etstudio.gui.opening.welcome import WelcomePage
+from etstudio.gui.shell import help
+from etstudio.gui.shell.choosers import Choosers
+from etstudio.gui.shell.export_actions import ExportActions
+from etstudio.gui.shell.faults import show_fault
+from etstudio.gui.shell.navigation import Navigation
+from etstudio.gui.shell.open_actions import OpenActions
+from etstudio.gui.shell.summary_bar import SummaryBar
+from etstudio.gui.shell.theme_menu import ThemeMenu
+from etstudio.gui.shell.workspace import Workspace
+from etstudio.gui.state import settings
+from etstudio.gui.state.jobs import JobRunner
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.banners import Banners
+from etstudio.gui.widgets.forms import child, connect_actions, load_form
+from etstudio.gui.widgets.progress_bar import ProgressBar
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import plain_label
+from etstudio.presentation.explanations import selection_title
+from etstudio.util.workers import WorkerError
+
+_FIRST_SIZE = QSize(1600, 960)
+_GEOMETRY, _DOCKS = "window/geometry", "window/docks"
+_NEED_A_PROFILE = (
+    "add_files", "reload", "close_profile", "compare", "compare_folder", "next_tab", "previous_tab",
+    "next_area", "rearrange", "find", "hottest", "bookmark",
+)  # fmt: skip
+_MENUS_THAT_NEED_A_PROFILE = ("report_menu", "export_menu", "picture_menu", "tabs_menu", "docks_menu")
+_NEED_TWO_PROFILES = ("switch_side", "swap", "keep_a", "keep_b")
+_NATIVE_KEYS = {
+    "reload": QKeySequence.StandardKey.Refresh,
+    "back": QKeySequence.StandardKey.Back,
+    "forward": QKeySequence.StandardKey.Forward,
+}
+
+
+class MainWindow(QMainWindow):
+    """One that is not interactive, as for a screenshot, asks nothing and keeps no settings."""
+
+    def __init__(self, is_interactive: bool = True) -> None:
+        super().__init__()
+        self._is_interactive = is_interactive
+        self.state = state = ViewState(self)
+        load_form(self, "main_window.ui")
+        self._themes = ThemeMenu(state, self)
+        self.opener = Opener(state, self, asks=is_interactive)
+        self.banners = Banners(child(self, QVBoxLayout, "banners_layout"))
+        self.choosers, self.summary = Choosers(state), SummaryBar(state)
+        pages = child(self, QStackedWidget, "pages")  # A new parent later would style every widget again.
+        self.welcome, self.workspace = WelcomePage(pages), Workspace(state, pages)
+        self._loading, self._writing = ProgressBar(), ProgressBar()
+        self._selected = plain_label(role="muted")
+        self._drop_zones = DropZones(state, self)
+        self._open_actions = OpenActions(self.opener, self.banners, self)
+        self._export_actions = ExportActions(state, self.workspace, self._writing, self)
+        Navigation(state, self.workspace, self)
+        WarningBanners(state, self.opener, self.banners, self._open_actions.choose_files, self)
+        self._assemble()
+        self._connect()
+        self._show_page()
+        self._restore_settings()
+
+    def raise_tab(self, name: str) -> StateView:
+        """By its title, such as "Memory"."""
+        return self.workspace.raise_tab(name)
+
+    def is_drawn(self) -> bool:
+        views = self.workspace.visible_views().values()
+        is_open = self.isVisible() and not self.opener.is_busy
+        return is_open and all(view.isVisible() and view.is_drawn() for view in views)
+
+    def open_from_desktop(self, paths: list[Path]) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.raise_()
+        self.activateWindow()
+        if paths:
+            self.opener.add(paths)
+
+    def show_error(self, error: Exception) -> None:
+        if isinstance(error, WorkerError) and error.details:
+            show_fault(self, error)
+        else:
+            self.banners.show("error", str(error))
+
+    def event(self, event: QEvent) -> bool:
+        # A shortcut would clash with those of the views, which also use Esc.
+        is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+        if is_escape and event.type() == QEvent.Type.ShortcutOverride and self.opener.is_busy:
+            self.opener.cancel()
+            event.accept()
+            return True
+        return super().event(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        if dragged_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # After a move, the file manager would delete them.
+            event.accept()
+            self._drop_zones.follow(event.position().toPoint())
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._drop_zones.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._drop_zones.hide()
+        if paths := dragged_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.opener.add(paths, "b" if self._drop_zones.compares_at(event.position().toPoint()) else None)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._is_interactive:
+            settings.write(_GEOMETRY, bytes(self.saveGeometry().data()))
+            settings.write(_DOCKS, self.workspace.saved_layout())
+        self._open_actions.stop()
+        self.opener.cancel()
+        for runner in self.findChildren(JobRunner):
+            runner.close()
+        super().closeEvent(event)
+
+    def _assemble(self) -> None:
+        for widget in (self.choosers, self.summary):
+            child(self, QVBoxLayout, "header_layout").addWidget(widget)
+        for page in (self.welcome, self.workspace):
+            child(self, QStackedWidget, "pages").addWidget(page)
+        self._selected.setMinimumWidth(1)  # A long name must not widen the window.
+        self._selected.setIndent(8)
+        self.statusBar().addWidget(self._selected, 1)
+        for progress in (self._loading, self._writing):
+            self.statusBar().addPermanentWidget(progress)
+            progress.hide()
+        for name, keys in _NATIVE_KEYS.items():
+            child(self, QAction, name).setShortcuts(keys)
+        for name in ("back", "forward", "swap", "compare"):
+            child(self.choosers, QToolButton, f"{name}_button").setDefaultAction(child(self, QAction, name))
+        for button, name in (
+            ("open_button", "open"),
+            ("demo_button", "open_demo"),
+            ("capture_button", "capture"),
+        ):
+            child(self.welcome, QPushButton, button).clicked.connect(child(self, QAction, name).trigger)
+
+    def _connect(self) -> None:
+        connect_actions(
+            self,
+            quit=self.close,
+            reset_window=self._reset_window,
+            shortcuts=lambda: help.show_shortcuts(self),
+            notices=lambda: help.show_notices(self),
+            about=lambda: help.show_about(self),
+        )
+        self.opener.asked.connect(lambda: self.banners.remove("error"))
+        self.opener.progressed.connect(self._loading.show_step)
+        self.opener.settled.connect(self._loading.hide)
+        self.opener.progressed.connect(self.welcome.show_step)
+        self.opener.settled.connect(self.welcome.show_step)
+        self.opener.opened.connect(self._on_opened)
+        self._loading.cancel_button.clicked.connect(self.opener.cancel)
+        self.welcome.recent_chosen.connect(self._open_actions.open_source)
+        self._export_actions.saved.connect(lambda message: self.statusBar().showMessage(message, 6000))
+        for source in (self.opener, self._export_actions):
+            source.failed.connect(self.show_error)
+        self.state.method_changed.connect(self._name_selection)
+        self.state.selection_changed.connect(self._name_selection)
+
+    def _on_opened(self) -> None:
+        titles = side_titles(self.opener.sides)
+        self.setWindowTitle(" – ".join(filter(None, [" against ".join(titles.values()), "etstudio"])))
+        for side, loaded in self.opener.sides.items():
+            self.choosers.name_side(side, titles[side], "\n".join(file_names(loaded)))
+            if self._is_interactive:
+                recent.remember(loaded.source)
+        self._show_page()
+
+    def _show_page(self) -> None:
+        count = len(self.state.profiles)
+        for name in (*_NEED_A_PROFILE, *_NEED_TWO_PROFILES):
+            child(self, QAction, name).setEnabled(count >= (2 if name in _NEED_TWO_PROFILES else 1))
+        for name in _MENUS_THAT_NEED_A_PROFILE:
+            child(self, QMenu, name).menuAction().setEnabled(count > 0)
+        if not count:
+            self.welcome.show_recent(recent.recent_files() if self._is_interactive else [])
+        child(self, QWidget, "header").setVisible(count > 0)
+        child(self, QStackedWidget, "pages").setCurrentWidget(self.workspace if count else self.welcome)
+
+    def _name_selection(self, _origin: object = None) -> None:
+        title = selection_title(self.state.method, self.state.selection) if self.state.method else ""
+        self._selected.setText(title and f"Selected: {title}")
+
+    def _restore_settings(self) -> None:
+        if not self._is_interactive:
+            self.resize(_FIRST_SIZE)
+            return
+        if not self.restoreGeometry(QByteArray(settings.read(_GEOMETRY, bytes, b""))):
+            self._take_first_size()
+        self.workspace.restore_layout(settings.read(_DOCKS, bytes, b""))
+
+    def _take_first_size(self) -> None:
+        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(8, 40)))  # less a frame
+
+    def _reset_window(self) -> None:
+        child(self, QAction, "rearrange").setChecked(False)
+        self._themes.choose("system")
+        self.showNormal()
+        self._take_first_size()
+        self.workspace.restore_layout(b"")

@@ -1,0 +1,131 @@
+"""The File and Compare menus' ways in: dialogs, recent files, captures and files that change."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from etstudio.gui.opening import recent
+from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.requests import Loaded, OpenRequest, Source, demo_source
+from etstudio.gui.opening.watching import Watcher
+from etstudio.gui.widgets.banners import Banners
+from etstudio.gui.widgets.forms import child, connect_actions
+from etstudio.gui.widgets.text import plain_caption
+from etstudio.model.sides import Side
+
+if TYPE_CHECKING:
+    from etstudio.gui.capture.dialog import CaptureDialog
+
+_FILTERS = (
+    "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt *.zip);;All files (*)"
+)
+
+
+class OpenActions(QObject):
+    def __init__(self, opener: Opener, banners: Banners, window: QWidget) -> None:
+        super().__init__(window)
+        self._opener, self._banners, self._window = opener, banners, window
+        self._capture: CaptureDialog | None = None
+        self._before_change: Loaded | None = None
+        self._is_reloading = False
+        self._watcher = Watcher(self)
+        self._watch = child(window, QAction, "watch")
+        self._recent_menu = child(window, QMenu, "recent_menu")
+        connect_actions(
+            window,
+            open=self.choose_files,
+            add_files=self.choose_files,
+            open_folder=lambda: self._choose_folder(None),
+            open_demo=lambda: self.open_source(demo_source()),
+            compare=lambda: self.choose_files("b"),
+            compare_folder=lambda: self._choose_folder("b"),
+            capture=lambda: self._capture_dialog().show(),
+            capture_again=lambda: self._capture_dialog().repeat(),
+            reload=opener.reload,
+            close_profile=opener.close_profiles,
+            swap=lambda: opener.rearrange(opener.sides["b"], opener.sides["a"]),
+            keep_a=lambda: opener.rearrange(opener.sides["a"]),
+            keep_b=lambda: opener.rearrange(opener.sides["b"]),
+        )
+        self._recent_menu.aboutToShow.connect(self._fill_recent_menu)
+        self._watch.toggled.connect(self._watch_open_files)
+        self._watcher.changed.connect(self._on_files_changed)
+        opener.opened.connect(self._on_opened)
+        opener.settled.connect(self._on_settled)
+
+    def open_source(self, source: Source) -> None:
+        self._opener.open(OpenRequest(source))
+
+    def choose_files(self, side: Side | None = None) -> None:
+        title = "Compare with" if side else "Open a record, a program and dumps"
+        names, _ = QFileDialog.getOpenFileNames(self._window, title, recent.last_folder(), _FILTERS)
+        if names:
+            self._opener.add([Path(name) for name in names], side)
+
+    def stop(self) -> None:
+        self._watcher.watch(())
+        if self._capture:
+            self._capture.stop()
+
+    def _choose_folder(self, side: Side | None) -> None:
+        title = "Compare with a folder" if side else "Open a folder"
+        if name := QFileDialog.getExistingDirectory(self._window, title, recent.last_folder()):
+            self._opener.add([Path(name)], side)
+
+    def _fill_recent_menu(self) -> None:
+        self._recent_menu.clear()
+        entries = recent.recent_files()
+        for entry in entries:
+            self._recent_menu.addAction(plain_caption(entry.title), partial(self.open_source, entry.source))
+        self._recent_menu.addSeparator()
+        self._recent_menu.addAction("&Clear", recent.forget_recent).setEnabled(bool(entries))
+
+    def _capture_dialog(self) -> "CaptureDialog":
+        if self._capture is None:
+            from etstudio.gui.capture.dialog import CaptureDialog  # Most starts capture nothing.
+
+            self._capture = CaptureDialog(self._window)
+            self._capture.captured.connect(self._on_captured)
+        self._capture.raise_()
+        return self._capture
+
+    def _on_captured(self, a: list[Path], b: list[Path]) -> None:
+        self._opener.open(OpenRequest(Source(tuple(a)), Source(tuple(b)) if b else None))
+
+    def _latest_side(self) -> Loaded | None:
+        return next((each for each in reversed(self._opener.sides.values()) if not each.is_outdated), None)
+
+    def _watch_open_files(self) -> None:
+        sides = self._opener.sides.values() if self._watch.isChecked() else ()
+        files = [file for loaded in sides if not loaded.is_outdated for file in loaded.files]
+        self._watcher.watch(file.on_disk for file in files if not file.is_stray)
+
+    def _on_files_changed(self) -> None:
+        if self._opener.is_busy:
+            self._watcher.tell_again()
+        else:
+            # A new export is followed by its trace. Between the two, the files are no version at all.
+            if (latest := self._latest_side()) and not latest.profile.is_mismatched:
+                self._before_change = latest
+            self._is_reloading = True
+            self._opener.reload()
+
+    def _on_opened(self) -> None:
+        self._watch_open_files()
+        self._banners.remove("reloaded")
+        before, now = self._before_change, self._latest_side()
+        if not self._is_reloading:
+            self._before_change = None
+        elif before and now and not now.profile.is_mismatched:
+            compare = partial(self._opener.rearrange, replace(before, is_outdated=True), now)
+            message = f"The files changed, and were reloaded at {time.strftime('%H:%M:%S')}."
+            self._banners.show("reloaded", message, {"Compare with the Version Before": compare})
+
+    def _on_settled(self) -> None:
+        self._is_reloading = False

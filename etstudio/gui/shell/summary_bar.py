@@ -1,0 +1,167 @@
+"""The answer at a glance: the median latency and its split, or A against B with the verdict."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
+
+from etstudio.analysis.timing import Share, Timing
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.state_view import StateView
+from etstudio.gui.widgets.text import plain_label, plain_tooltip
+from etstudio.presentation.colours import backend_colour
+from etstudio.util.units import count_text, counts_text, percent_change_text, percent_text
+
+_BAR_PX = 7
+_SWATCH_PX = 8
+_GAP_PX = 14
+_TYPICAL = "A typical run is the mean of the middle half of the chosen runs, so its parts add up."
+
+
+class SummaryBar(StateView):
+    def __init__(self, state: ViewState) -> None:
+        super().__init__(state)
+        self.figure, self.caption = plain_label(role="headline"), plain_label(role="muted")
+        self.verdict = plain_label(role="heading")
+        self.split = SplitBars(state)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(4, 0, 0, 0)
+        row.setSpacing(8)
+        for label in (self.figure, self.verdict, self.caption):
+            row.addWidget(label)
+        row.addSpacing(_GAP_PX)
+        row.addWidget(self.split, 1)
+        self.setAccessibleName("Summary")
+
+    def show_method(self) -> None:
+        timings = [timing for timing in self.state.timings.values() if timing.execute]
+        self.verdict.setVisible(len(timings) == 2)
+        if len(timings) == 2:
+            self._show_comparison(*timings)
+        elif timing := self.state.timing:
+            self._show_one(timing)
+        self.split.show_timings(timings if len(timings) == 2 or self.state.timing in timings else [])
+
+    def _show_one(self, timing: Timing) -> None:
+        text, method = self.state.time_format.text, timing.method
+        if (stats := timing.execute) is None:
+            self.figure.setText("No runs")
+            self.caption.setText(counts_text(node=len(method.graph), partition=len(method.partitions)))
+            self.figure.setToolTip("")
+            return
+        self.figure.setText(text(stats.median))
+        self.caption.setText(f"median of {stats.count:,} runs" if stats.count > 1 else "one run")
+        spread = f"Fastest {text(stats.min)}, 90th percentile {text(stats.p90)}, slowest {text(stats.max)}"
+        self.figure.setToolTip(plain_tooltip(spread))
+
+    def _show_comparison(self, a: Timing, b: Timing) -> None:
+        from etstudio.presentation.headline import headline  # Most starts compare nothing.
+
+        pair, shown, colours = self.state.method_comparison, self.state.time_format, self.state.colours
+        if pair is None:
+            return
+        self.figure.setText(f"{shown.text(a.typical)} → {shown.text(b.typical)}")
+        self.figure.setToolTip(plain_tooltip(headline(pair, shown)))
+        change = percent_change_text(pair.delta, a.typical)
+        mark, colour = {
+            "slower": ("▲ B is slower", colours.slower),
+            "faster": ("▼ B is faster", colours.faster),
+            "same": ("= the same", colours.muted),
+        }.get(pair.verdict, ("too noisy to tell", colours.warning))
+        if pair.speed_up is None:
+            text, colour = "no times to compare", colours.warning
+        elif not pair.matching.is_related:
+            text, colour = "≠ different models", colours.warning
+        else:
+            text = f"{mark} ({change})"
+        self.verdict.setText(text)
+        self.verdict.setStyleSheet(f"color: {colour}")
+        runs = f"{len(a.runs):,} and {count_text(len(b.runs), 'run')}"
+        self.caption.setText("one run each" if len(a.runs) == len(b.runs) == 1 else f"typical of {runs}")
+
+
+class SplitBars(QWidget):
+    """A typical run by backend. Two runs share one scale, and one legend."""
+
+    def __init__(self, state: ViewState) -> None:
+        super().__init__()
+        self._state = state
+        self._splits: list[list[Share]] = []
+        self._lead = ""
+        self.legend: dict[str, str] = {}
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setAccessibleName("Split of a typical run")
+
+    def show_timings(self, timings: list[Timing]) -> None:
+        self._splits = [timing.split for timing in timings]
+        text = self._state.time_format.text
+        ticks = [dict(split) for split in self._splits]
+        self._lead = (
+            f"typical run {text(timings[0].typical)}"
+            if len(timings) == 1 and len(timings[0].runs) > 1
+            else ""
+        )
+        self.legend = {}
+        for title in dict.fromkeys(title for side in ticks for title in side):
+            if len(timings) == 1:
+                about = f"{percent_text(ticks[0][title], timings[0].typical)} · {text(ticks[0][title])}"
+            else:
+                about = " → ".join(text(side[title]) if title in side else "none" for side in ticks)
+            self.legend[title] = about
+        description = "\n".join(f"{title}: {about}" for title, about in self.legend.items())
+        self.setAccessibleDescription(description)
+        self.setToolTip(plain_tooltip(description and f"{description}\n{_TYPICAL}"))
+        self.setFixedHeight(self.fontMetrics().height() + max(len(timings), 1) * (_BAR_PX + 3) + 5)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        longest = max((sum(share.ticks for share in split) for split in self._splits), default=0)
+        if not longest:
+            return
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            left = _GAP_PX if len(self._splits) == 2 else 0
+            for row, split in enumerate(self._splits):
+                bar = QRectF(left, 3 + row * (_BAR_PX + 3), self.width() - left, _BAR_PX)
+                self._paint_bar(painter, bar, split, longest)
+                if left:
+                    self._paint_side(painter, bar, "AB"[row])
+            self._paint_legend(painter, left)
+
+    def _paint_bar(self, painter: QPainter, bar: QRectF, split: list[Share], longest: float) -> None:
+        left = bar.left()
+        for share in split:
+            width = bar.width() * share.ticks / longest
+            shape = QPainterPath()
+            shape.addRoundedRect(QRectF(left, bar.top(), max(width - 1.5, 1), bar.height()), 2, 2)
+            painter.fillPath(shape, QColor(backend_colour(share.title)))
+            left += width
+
+    def _paint_side(self, painter: QPainter, bar: QRectF, name: str) -> None:
+        font = self.font()
+        font.setPixelSize(_BAR_PX + 3)
+        painter.setFont(font)
+        painter.setPen(QColor(self._state.colours.muted))
+        painter.drawText(
+            QRectF(0, bar.top() - 4, bar.left(), _BAR_PX + 8), Qt.AlignmentFlag.AlignVCenter, name
+        )
+
+    def _paint_legend(self, painter: QPainter, left: float) -> None:
+        """What does not fit is left to the tooltip."""
+        metrics, colours = self.fontMetrics(), self._state.colours
+        top = self.height() - metrics.height()
+        painter.setFont(self.font())
+        if self._lead:
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(round(left), top + metrics.ascent(), self._lead)
+            left += metrics.horizontalAdvance(self._lead) + _GAP_PX
+        for title, about in self.legend.items():
+            if left + _SWATCH_PX + metrics.horizontalAdvance(f"  {title} {about}") > self.width():
+                break
+            swatch = QRectF(left, top + (metrics.height() - _SWATCH_PX) / 2, _SWATCH_PX, _SWATCH_PX)
+            painter.fillRect(swatch, QColor(backend_colour(title)))
+            left += _SWATCH_PX
+            for text, colour in ((f" {title} ", colours.text), (about, colours.muted)):
+                painter.setPen(QColor(colour))
+                painter.drawText(round(left), top + metrics.ascent(), text)
+                left += metrics.horizontalAdvance(text)
+            left += _GAP_PX

@@ -1,0 +1,216 @@
+"""The docks and their tabs. A view's module is imported when its tab is first shown."""
+
+import importlib
+import time
+from typing import NamedTuple
+
+import shiboken6
+from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.forms import child, load_form
+from etstudio.gui.widgets.state_view import StateView
+
+
+class Tab(NamedTuple):
+    area: str
+    module: str  # under etstudio.gui
+    view: str
+
+
+TABS = {
+    "Graph": Tab("centre", "graph.pane", "GraphPane"),
+    "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
+    "Tensors": Tab("centre", "panels.tensors", "TensorsPanel"),
+    "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel"),
+    "Changes": Tab("left", "panels.changes", "ChangesPanel"),
+    "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel"),
+    "Modules": Tab("left", "panels.modules", "ModulesPanel"),
+    "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
+    "Findings": Tab("left", "panels.findings", "FindingsPanel"),
+    "Side by side": Tab("right", "side_by_side.pane", "SideBySidePane"),
+    "Source": Tab("right", "panels.source", "SourcePanel"),
+    "Details": Tab("right", "panels.details", "DetailsPanel"),
+    "Timeline": Tab("bottom", "timeline.pane", "TimelinePane"),
+    "Latency": Tab("bottom", "panels.latency", "LatencyPanel"),
+    "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel"),
+}
+_AREAS = ("left", "centre", "right", "bottom")  # in the order that the keyboard visits them
+_LAYOUT_VERSION = 1
+_TURN_S = 0.008  # Painting what a turn released takes several times as long.
+
+
+class _Page(QWidget):
+    def __init__(self, tab: Tab, state: ViewState) -> None:
+        super().__init__()
+        self._tab, self._state = tab, state
+        self.view: StateView | None = None
+        self.is_held = False  # its view is hidden, and so does no work yet
+
+    def build(self) -> StateView:
+        if self.view is None:
+            module = importlib.import_module(f"etstudio.gui.{self._tab.module}")
+            self.view = getattr(module, self._tab.view)(self._state)
+            layout = QVBoxLayout(self)
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.addWidget(self.view)
+            self.view.setHidden(self.is_held)
+        return self.view
+
+    def hold(self, is_held: bool) -> None:
+        self.is_held = is_held
+        if self.view:
+            self.view.setHidden(is_held)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.build()
+
+
+class Workspace(QMainWindow):
+    tabs_changed = Signal()
+
+    def __init__(self, state: ViewState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowFlags(Qt.WindowType.Widget)
+        load_form(self, "workspace.ui")
+        self._state = state
+        self._areas = {area: child(self, QTabWidget, f"{area}_tabs") for area in _AREAS}
+        self.docks = [child(self, QDockWidget, f"{area}_dock") for area in _AREAS if area != "centre"]
+        self._pages = {name: _Page(tab, state) for name, tab in TABS.items()}
+        for name, page in self._pages.items():
+            self._areas[TABS[name].area].addTab(page, name)
+        self.set_movable(False)
+        self._first_layout = self.saveState(_LAYOUT_VERSION)
+        self._needs_sizes = True
+        self._follow_comparing()
+        self._focus_before_hold: QWidget | None = None
+        self._next_release = QTimer(self, singleShot=True, interval=1)
+        self._next_release.timeout.connect(self._release_views)
+        state.profiles_changed.connect(self._hold_views)
+        state.profiles_changed.connect(self._follow_comparing)
+
+    def prepare(self) -> None:
+        """Build the views that will show first, so that a profile appears without a pause."""
+        for tabs in self._areas.values():
+            self._current_page(tabs).build()
+
+    def _release_views(self) -> None:
+        """The views take in a new profile. With a large one they take turns, so the window stays alive."""
+        self.setUpdatesEnabled(True)
+        turn_ends_s = time.monotonic() + _TURN_S
+        for page in self._pages.values():
+            if page.is_held and page.isVisible() and time.monotonic() > turn_ends_s:
+                self._next_release.start()
+                return
+            page.hold(False)
+        focus, self._focus_before_hold = self._focus_before_hold, None
+        if focus and shiboken6.isValid(focus) and focus.isVisible():
+            focus.setFocus()
+        elif self.isVisible():
+            self._focus(self._areas["centre"])
+
+    def raise_tab(self, name: str) -> StateView:
+        tabs = self._areas[TABS[name].area]
+        for dock in self.docks:
+            if dock.isAncestorOf(tabs):
+                dock.show()
+        tabs.setCurrentWidget(self._pages[name])
+        self._pages[name].hold(False)
+        return self._pages[name].build()
+
+    def focus_tab(self, name: str) -> None:
+        self.raise_tab(name)
+        self._focus(self._areas[TABS[name].area])
+
+    def offer_tab(self, name: str, is_offered: bool) -> None:
+        tabs = self._areas[TABS[name].area]
+        tabs.setTabVisible(tabs.indexOf(self._pages[name]), is_offered)
+        self.tabs_changed.emit()
+
+    def offered_tabs(self) -> list[str]:
+        tabs = {name: self._areas[tab.area] for name, tab in TABS.items()}
+        return [
+            name for name, page in self._pages.items() if tabs[name].isTabVisible(tabs[name].indexOf(page))
+        ]
+
+    def visible_views(self) -> dict[str, StateView]:
+        return {name: page.build() for name, page in self._pages.items() if page.isVisible()}
+
+    def step_tab(self, step: int) -> None:
+        tabs = self._focused_area()
+        names = [name for name in self.offered_tabs() if self._areas[TABS[name].area] is tabs]
+        self.focus_tab(names[(names.index(tabs.tabText(tabs.currentIndex())) + step) % len(names)])
+
+    def focus_next_area(self) -> None:
+        shown = [tabs for tabs in self._areas.values() if tabs.isVisible()]
+        self._focus(shown[(shown.index(self._focused_area()) + 1) % len(shown)])
+
+    def set_movable(self, is_movable: bool) -> None:
+        """Title bars take room that the views need, so docks have them only while they are rearranged."""
+        for dock in self.docks:
+            if old := dock.titleBarWidget():
+                old.deleteLater()
+            has_title = is_movable or dock.isFloating()
+            dock.setTitleBarWidget(None if has_title else QWidget(dock))  # type: ignore[arg-type]
+
+    def saved_layout(self) -> bytes:
+        """Empty while the docks have not been laid out."""
+        return b"" if self._needs_sizes else bytes(self.saveState(_LAYOUT_VERSION).data())
+
+    def restore_layout(self, layout: bytes) -> None:
+        """The first layout if this one is empty or damaged."""
+        self._needs_sizes = not self.restoreState(QByteArray(layout), _LAYOUT_VERSION)
+        if self._needs_sizes:
+            self.restoreState(self._first_layout, _LAYOUT_VERSION)
+            self._size_docks()
+        self.set_movable(False)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._size_docks()
+
+    def _size_docks(self) -> None:
+        if self._needs_sizes and self.isVisible():
+            self._needs_sizes = False
+            left, right, bottom = self.docks
+            widths = [max(round(self.width() * 0.22), 340), round(self.width() * 0.32)]
+            self.resizeDocks([left, right], widths, Qt.Orientation.Horizontal)
+            self.resizeDocks([bottom], [max(round(self.height() * 0.27), 205)], Qt.Orientation.Vertical)
+
+    def _hold_views(self) -> None:
+        self.setUpdatesEnabled(False)  # Else a small profile would flash an empty window.
+        self._focus_before_hold = self._focus_before_hold or self.window().focusWidget()
+        for page in self._pages.values():
+            page.hold(True)
+        self._next_release.start()
+
+    def _follow_comparing(self) -> None:
+        is_comparing = self._state.comparison is not None
+        is_new = is_comparing and "Changes" not in self.offered_tabs()
+        for name in ("Changes", "Verdict"):
+            self.offer_tab(name, is_comparing)
+        has_log = any(profile.files_of(KERNEL_LOG.name) for profile in self._state.profiles.values())
+        self.offer_tab("Microkernels", has_log)
+        if is_new:
+            self._areas["left"].setCurrentWidget(self._pages["Changes"])
+
+    def _current_page(self, tabs: QTabWidget) -> _Page:
+        return self._pages[tabs.tabText(tabs.currentIndex())]
+
+    def _focused_area(self) -> QTabWidget:
+        focus = QApplication.focusWidget()
+        holders = (
+            tabs for tabs in self._areas.values() if focus and tabs.isVisible() and tabs.isAncestorOf(focus)
+        )
+        return next(holders, self._areas["centre"])
+
+    def _focus(self, tabs: QTabWidget) -> None:
+        """The largest part of the view that takes keys: its canvas or table, not its search box."""
+        view = self._current_page(tabs).build()
+        parts = [view, *view.findChildren(QWidget)]
+        takers = [part for part in parts if part.isVisible() and part.focusPolicy() & Qt.FocusPolicy.TabFocus]
+        max(takers, key=lambda part: part.width() * part.height(), default=tabs.tabBar()).setFocus()

@@ -1,0 +1,1 @@
+"""What all of the window shares: the view state, the settings and jobs in worker processes."""

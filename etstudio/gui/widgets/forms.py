@@ -1,0 +1,45 @@
+"""Qt Designer forms, loaded at run time from ui/."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QCoreApplication, QObject
+from PySide6.QtGui import QAction
+from PySide6.QtUiTools import QUiLoader
+from PySide6.QtWidgets import QWidget
+
+from etstudio.util.locations import data_path
+
+Child = TypeVar("Child", bound=QObject)
+
+
+class _Loader(QUiLoader):
+    """Builds the form inside an existing widget, which can then override events."""
+
+    def __init__(self, root: QWidget) -> None:
+        # Else it loads Designer's plugins, and Qt Quick with them, which no form uses.
+        paths = QCoreApplication.libraryPaths()
+        QCoreApplication.setLibraryPaths([])
+        super().__init__()
+        QCoreApplication.setLibraryPaths(paths)
+        self._root = root
+
+    def createWidget(self, class_name: str, /, parent: QWidget | None = None, name: str = "") -> QWidget:
+        return self._root if parent is None else super().createWidget(class_name, parent, name)
+
+
+def load_form(widget: QWidget, name: str) -> None:
+    _Loader(widget).load(data_path("ui", name))
+
+
+def child(widget: QObject, kind: type[Child], name: str) -> Child:
+    found = widget.findChild(kind, name)
+    if found is None:
+        raise LookupError(f"The form has no {kind.__name__} called {name}.")
+    return found
+
+
+def connect_actions(form: QObject, /, **handlers: Callable[[], object]) -> None:
+    """Each keyword is the name of an action in the form."""
+    for name, handler in handlers.items():
+        child(form, QAction, name).triggered.connect(lambda _checked=False, handler=handler: handler())

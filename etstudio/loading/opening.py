@@ -1,0 +1,107 @@
+"""The one way from paths to a profile, for the API, the command line and the window alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast, get_args
+
+from etstudio.linking.events import pool_events
+from etstudio.linking.matching import DumpHint
+from etstudio.linking.profile import link_profile
+from etstudio.loading.ambiguity import check_one_export, pooling_notices, without_copies_from_logs
+from etstudio.loading.gathering import gather
+from etstudio.loading.kinds import DUMP, INPUT_KINDS, PROGRAM, RECORD, has_usual_suffix
+from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
+from etstudio.model.profile import Profile
+from etstudio.readers.files import naming
+from etstudio.readers.manifest import MANIFEST, Manifest
+from etstudio.util.errors import InputError
+from etstudio.util.progress import Progress, no_progress
+from etstudio.util.units import Unit
+
+
+def open_profile(
+    paths: Sequence[Path], unit: str | None = None, pool: bool = False, progress: Progress | None = None
+) -> Profile:
+    """Raises InputError, or ChoiceError if the paths stand for several profiles."""
+    if not paths:
+        raise InputError("no files given. Name an ETRecord, an ETDump or a program, or a folder of them.")
+    if unit not in (None, *get_args(Unit)):
+        raise InputError(f"{unit!r} is not a unit. Choose ns, us or cycles.")
+    report = progress or no_progress
+    files = without_copies_from_logs(gather(paths))
+    check_one_export(files)
+    contents = _read_all(files, report)
+    dumps, manifests = DUMP.among(contents), MANIFEST.among(contents)
+    of_folder = {file.path.parent: manifest for file, manifest in manifests.items()}
+    events = pool_events(list(dumps.values()))
+    _check_unrecognised(files, events.logs_tensors)
+    report("Linking events to nodes", len(contents) / (len(contents) + 1))
+    with naming(next(iter(contents)).path):
+        profile = link_profile(
+            paths,
+            files,
+            next(iter(RECORD.among(contents).values()), {}),
+            next(iter(PROGRAM.among(contents).values()), None),
+            events,
+            [_hint(file, of_folder.get(file.path.parent)) for file in dumps],
+            cast(Unit | None, unit),
+        )
+    profile = _with_side_files(
+        profile, {f: own for f, own in contents.items() if f.kind not in PROFILE_KINDS}
+    )
+    notices = [*profile.notices, *pooling_notices(profile, of_folder, pool)]
+    if events.logs_tensors:
+        from etstudio.loading.debug_buffers import buffer_notices  # Few dumps log tensors.
+
+        notices += buffer_notices(profile)
+    return replace(profile, notices=tuple(notices))
+
+
+def check_not_an_input(output: Path, *profiles: Profile) -> None:
+    inputs = (file for profile in profiles for file in profile.files if file.archive or not file.is_stray)
+    for path in {file.on_disk for file in inputs}:
+        if output.exists() and path.exists() and output.samefile(path):
+            raise InputError(
+                f"{output}: it is one of the files being read. Choose another name for the output."
+            )
+
+
+def _read_all(files: Sequence[InputFile], report: Progress) -> dict[InputFile, object]:
+    """Dumps come first: they need the most memory, and give most of it back."""
+    kinds = dict.fromkeys((DUMP, *INPUT_KINDS))
+    known = [(file, kind) for kind in kinds for file in files if file.kind == kind.name]
+    contents = {}
+    for done, (file, kind) in enumerate(known):
+        report(f"Reading {file.path.name}", done / (len(known) + 1))
+        contents[file] = kind.read(file)
+    return contents
+
+
+def _with_side_files(profile: Profile, contents: dict[InputFile, object]) -> Profile:
+    profile = replace(profile, side_files=contents)
+    for kind in INPUT_KINDS:
+        if kind.add_to and (own := kind.among(contents)):
+            profile = kind.add_to(profile, own)
+    return profile
+
+
+def _hint(dump: InputFile, manifest: Manifest | None) -> DumpHint:
+    if manifest is None or dump.path.name not in manifest.dumps:
+        return DumpHint(dump.path.name)
+    return DumpHint(dump.path.name, manifest.method, manifest.warmup_runs[dump.path.name])
+
+
+def _check_unrecognised(files: Sequence[InputFile], logs_tensors: bool) -> None:
+    """A file with no signature can only be a debug buffer."""
+    for file in files:
+        if file.kind == FileKind.OTHER and (has_usual_suffix(file.path) or (file.named and not logs_tensors)):
+            raise InputError(
+                f"{file.path}: it is not an ETRecord, an ETDump, a program, or a console log that "
+                "holds a dump. Check that it is the file that the export or the runner wrote."
+            )
+    if not any(file.kind in PROFILE_KINDS for file in files):
+        raise InputError(
+            f"{files[0].path}: it cannot be opened alone. Add the ETRecord, ETDump or program that it goes "
+            "with."
+        )

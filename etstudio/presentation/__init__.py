@@ -1,0 +1,1 @@
+"""What the window and the reports both show: colours, columns, words, drawings and rows."""

@@ -1,0 +1,94 @@
+"""The columns of the hot-spot, module and partition tables, for the window and the reports alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from etstudio.analysis.cost_centres import CentreKind
+from etstudio.analysis.hot_spots import HotSpots
+from etstudio.analysis.labels import source_text
+from etstudio.analysis.partitions import PartitionSummary
+from etstudio.model.columns import Floats
+from etstudio.model.profile import Link
+from etstudio.presentation.colours import backend_colour
+from etstudio.presentation.columns import Column, LazyTexts
+from etstudio.presentation.explanations import INSERTED_EXPLANATION, LINK_EXPLANATIONS
+from etstudio.util.units import UNKNOWN, TimeFormat, bytes_text, percent_text
+
+_OVERHEAD = "The part of its call outside its kernels. Unknown if the backend logs no kernels."
+_BORDER = "Bytes of the tensors that {} it, without weights. Unknown with dynamic shapes."
+
+
+def time_columns(
+    ticks: Floats | Sequence[float], total: float, time_format: TimeFormat, backend: Callable[[int], str]
+) -> list[Column]:
+    return [
+        Column("Time", ticks, time_format.text, bar=True, colour=lambda row: backend_colour(backend(row))),
+        Column("Share", ticks, partial(percent_text, whole=total)),
+    ]
+
+
+def two_lines(columns: list[Column]) -> list[Column]:
+    """For a narrow table: the shares go under the times of `time_columns`, which follow the first column."""
+    name, time, share, *rest = columns
+    if not time.bar:
+        return columns
+    return [name, replace(time, details=LazyTexts(len(share.values), share.text)), *rest]
+
+
+def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
+    details = list(table.details)
+    for row, median in table.stalled.items():
+        details[row] = f"⚠ usually {time_format.text(median)} · {details[row]}"
+    return [
+        Column(table.grouping.heading, table.names, details=details, keywords=table.node_names),
+        *time_columns(table.ticks, table.total, time_format, lambda row: table.hottest[row].backend),
+    ]
+
+
+def partition_columns(
+    partitions: Sequence[PartitionSummary], total: float, time_format: TimeFormat
+) -> list[Column]:
+    """With no runs, there are no columns of times."""
+    ticks, overheads = [each.ticks for each in partitions], [each.overhead_ticks for each in partitions]
+    times = time_columns(ticks, total, time_format, lambda row: partitions[row].backend)
+    times.append(Column("Overhead", overheads, time_format.text, explanation=_OVERHEAD))
+    return [
+        Column(
+            "Partition", [each.title for each in partitions], details=[each.ending for each in partitions]
+        ),
+        *(times if total else ()),
+        Column(
+            "Nodes",
+            [each.node_count for each in partitions],
+            lambda count: f"{count:,}" if count else UNKNOWN,
+        ),
+        Column("In", [each.bytes_in for each in partitions], bytes_text, explanation=_BORDER.format("enter")),
+        Column(
+            "Out", [each.bytes_out for each in partitions], bytes_text, explanation=_BORDER.format("leave")
+        ),
+    ]
+
+
+_STALL_EXPLANATION = "A few slow runs inflate this time, as a busy device does. “Usually” is its median."
+_EXPLANATIONS = {
+    CentreKind.INSERTED: INSERTED_EXPLANATION,
+    CentreKind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
+    CentreKind.PARTITION: "The backend logs no times inside its calls.",
+    CentreKind.DELEGATE_OTHER: "The part of a call outside its kernels: set-up, copies and profiling.",
+    CentreKind.FRAMEWORK: "Time between instructions: the runtime's loop, control flow and the tracer.",
+}
+
+
+def hot_spot_explanation(table: HotSpots, row: int) -> str:
+    lines, graph, node = [table.names[row], table.details[row]], table.method.graph, table.node(row)
+    if node >= 0:
+        lines.append(f"{graph.name[node]}  {graph.output_text(node)}")
+        if source := table.source(row):
+            lines.append(f"{source_text(source)}  {source.text.strip()}")
+        lines.append(LINK_EXPLANATIONS[Link(int(table.method.links.link[node]))])
+    elif (
+        len(kinds := {centre.kind for centre in table.centres_of(row)}) == 1 and CentreKind.NODE not in kinds
+    ):
+        lines.append(_EXPLANATIONS[kinds.pop()])
+    return "\n".join(lines + [_STALL_EXPLANATION] * (row in table.stalled))

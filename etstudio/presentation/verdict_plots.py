@@ -1,0 +1,54 @@
+"""What the verdict's plots show: each side's runs, and the steps from A's latency to B's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from etstudio.analysis.groupings import Grouping
+from etstudio.analysis.latency import spread_of
+from etstudio.analysis.timing import Timing
+from etstudio.comparison.changes import Change
+from etstudio.comparison.methods import MethodComparison
+from etstudio.model.columns import Ints
+from etstudio.util.units import TimeFormat, count_text
+
+
+class RunSets(NamedTuple):
+    """Runs of a method, by index."""
+
+    steady: Ints
+    warmup: Ints  # skipped runs, and a dump's first run if it is an outlier
+    outliers: Ints
+
+
+class WaterfallStep(NamedTuple):
+    title: str
+    start: float
+    end: float
+    change: Change | None = None  # None for A, for B and for all the smaller rows together
+
+    def figure(self, time_format: TimeFormat) -> str:
+        is_whole = self.change is None and self.start == 0
+        return (time_format.text if is_whole else time_format.change)(self.end - self.start)
+
+
+def run_sets(timing: Timing) -> RunSets:
+    runs, spread = timing.method.runs, spread_of(timing.runs, timing.latencies)
+    is_outlier = np.isin(timing.runs, spread.outliers if spread else ())
+    is_cold = is_outlier & (runs.ordinal[timing.runs] == 0) & (timing.latencies > timing.typical)
+    skipped = np.flatnonzero(timing.choice.skipped(timing.method))
+    warmup = np.union1d(skipped, timing.runs[is_cold])
+    return RunSets(timing.runs[~is_outlier], warmup, timing.runs[is_outlier & ~is_cold])
+
+
+def waterfall(pair: MethodComparison, grouping: Grouping, most: int) -> list[WaterfallStep]:
+    """A's typical latency, at most `most` steps that lead to B's, and B's."""
+    changes = [change for change in pair.changes(grouping) if change.delta]
+    named = changes if len(changes) <= most else changes[: most - 1]
+    steps, level = [], pair.a.typical
+    # Rises first, so that the path never dips below zero.
+    for change in sorted(named, key=lambda change: change.delta < 0):
+        steps.append(WaterfallStep(pair.short_title(change), level, level := level + change.delta, change))
+    if rest := len(changes) - len(named):
+        steps.append(WaterfallStep(count_text(rest, "other"), level, pair.b.typical))
+    return [WaterfallStep("A", 0, pair.a.typical), *steps, WaterfallStep("B", 0, pair.b.typical)]

@@ -1,0 +1,75 @@
+"""The lists of a method's JSON that answer where the time went and what to do."""
+
+from etstudio.analysis.cost_centres import CentreKind
+from etstudio.analysis.findings import find
+from etstudio.analysis.groupings import Grouping
+from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.partitions import PartitionSummary, partition_table
+from etstudio.analysis.timing import Timing
+from etstudio.model.profile import Profile
+from etstudio.reports.json.fields import Document, finite, source_field, stats_field
+
+_OVERHEADS = (CentreKind.DELEGATE_OTHER, CentreKind.FRAMEWORK)
+
+
+def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
+    names = timing.method.graph.name
+    return {
+        "findings": [
+            {
+                "code": finding.code,
+                "message": finding.message,
+                "ticks": finding.ticks,
+                "nodes": [names[node] for node in finding.nodes],
+            }
+            for finding in find(profile, timing)
+        ],
+        "partitions": [_partition(timing, partition) for partition in partition_table(timing)],
+        **{
+            grouping.value: _rows(timing, hot_spots(timing, grouping))
+            for grouping in (
+                Grouping.NODE,
+                Grouping.OPERATOR,
+                Grouping.CATEGORY,
+                Grouping.BACKEND,
+                Grouping.SOURCE_LINE,
+            )
+        },
+    }
+
+
+def _rows(timing: Timing, table: HotSpots) -> list[Document]:
+    times = timing.stats_of(table.centres)
+    return [
+        {"name": name, **_particulars(table, row), "time": stats_field(times[row])}
+        for row, name in enumerate(table.names)
+    ]
+
+
+def _particulars(table: HotSpots, row: int) -> Document:
+    if table.grouping == Grouping.SOURCE_LINE:
+        return {"source": source_field(table.source(row))}
+    if table.grouping != Grouping.NODE:
+        return {}
+    centre = table.hottest[row]
+    has_place = centre.kind not in _OVERHEADS
+    return {
+        "kind": str(centre.kind),
+        "op": centre.op or None,
+        "node": table.method.graph.name[centre.node] if centre.node >= 0 else None,
+        "instruction": centre.instruction if has_place else None,
+        "backend": centre.backend if has_place else None,
+    }
+
+
+def _partition(timing: Timing, partition: PartitionSummary) -> Document:
+    return {
+        "id": partition.instruction,
+        "backend": partition.backend,
+        "node_count": partition.node_count,
+        "bytes_in": partition.bytes_in,
+        "bytes_out": partition.bytes_out,
+        "ended_by": timing.method.graph.name[partition.ender] if partition.ender >= 0 else None,
+        "typical_overhead": finite(partition.overhead_ticks),
+        "time": stats_field(timing.instruction_stats[partition.instruction]),
+    }

@@ -1,0 +1,107 @@
+"""The JSON of a diff."""
+
+from etstudio.analysis.groupings import COMPARED_GROUPINGS, Grouping
+from etstudio.analysis.timing import Timing
+from etstudio.comparison import Comparison, MethodComparison
+from etstudio.comparison.changes import Change
+from etstudio.comparison.explaining import explain
+from etstudio.comparison.rows import Members
+from etstudio.comparison.verdicts import SpeedUp, Verdict
+from etstudio.reports.json.accuracy import accuracy_document
+from etstudio.reports.json.fields import SCHEMA, Document
+from etstudio.reports.json.memory import memory_change_document
+from etstudio.reports.json.tables import Record, document_table
+from etstudio.util.garbage_collection import no_collection
+
+
+@no_collection()
+def comparison_document(comparison: Comparison) -> Document:
+    methods = [_method(comparison, pair) for pair in comparison.methods]
+    warnings = [notice._asdict() for notice in comparison.notices]
+    warnings += [
+        warning for method in methods if method["accuracy"] for warning in method["accuracy"]["warnings"]
+    ]
+    methods += [_lone_method(timing, side == "a") for side, timing in comparison.lone]
+    return {
+        "schema": SCHEMA,
+        "unit": comparison.unit,
+        "unit_assumed": comparison.unit_assumed,
+        "warnings": warnings,
+        "methods": methods,
+    }
+
+
+def comparison_table(comparison: Comparison, name: str, method: str | None = None) -> list[Record]:
+    return document_table(comparison_document(comparison), name, method)
+
+
+def _method(comparison: Comparison, pair: MethodComparison) -> Document:
+    groups = {
+        by.value: [_group(pair, change) for change in pair.changes(by)] if by in pair.groupings else []
+        for by in COMPARED_GROUPINGS
+        if by != Grouping.LAYER
+    }
+    return {
+        "name": pair.name,
+        "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up),
+        "rows": [_row(pair, change) for change in pair.rows],
+        **groups,
+        "memory": memory_change_document(comparison.a, pair.a.method, comparison.b, pair.b.method),
+        "accuracy": accuracy_document(comparison.a, comparison.b, pair),
+    }
+
+
+def _lone_method(timing: Timing, is_of_a: bool) -> Document:
+    a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
+    tables: Document = {by.value: [] for by in COMPARED_GROUPINGS}
+    execute = _execute(a, b, verdict, None)
+    return {"name": timing.method.name, "execute": execute, **tables, "memory": None, "accuracy": None}
+
+
+def _execute(a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None) -> Document:
+    runs_a, runs_b = (len(timing.runs) if timing else 0 for timing in (a, b))
+    time_a, time_b = (timing.typical if timing and timing.execute else None for timing in (a, b))
+    is_comparable = bool(runs_a and runs_b) or a is None or b is None
+    return {
+        "a": time_a,
+        "b": time_b,
+        "delta": (time_b or 0.0) - (time_a or 0.0) if is_comparable else None,
+        "verdict": verdict.value,
+        "runs_a": runs_a,
+        "runs_b": runs_b,
+        **dict(zip(("speed_up", "speed_up_low", "speed_up_high"), speed_up or (None,) * 3, strict=True)),
+    }
+
+
+def _row(pair: MethodComparison, change: Change) -> Document:
+    op, cause, fused_into, *_ = explain(pair, change)
+    return {
+        "kind": change.kind.value,
+        "name": change.title,
+        "module": change.module,
+        "op": op,
+        **_times(change),
+        "cause": cause or None,
+        "fused_into": fused_into,
+        "module_a": change.members_a and change.members_a.module,
+        "kernel_a": _kernel_name(pair.a, change.members_a),
+        "kernel_b": _kernel_name(pair.b, change.members_b),
+    }
+
+
+def _group(pair: MethodComparison, change: Change) -> Document:
+    return {"name": change.title, **_times(change), "cause": explain(pair, change).cause or None}
+
+
+def _times(change: Change) -> Document:
+    return {"a": change.a, "b": change.b, "delta": change.delta, "verdict": change.verdict.value}
+
+
+def _kernel_name(timing: Timing, members: Members | None) -> str | None:
+    """As logged, for a row that is one kernel."""
+    kernel = (
+        int(timing.method.cost_centres.kernel[members.centres[0]])
+        if members and len(members.centres) == 1
+        else -1
+    )
+    return timing.method.kernels.name[kernel] if kernel >= 0 else None

@@ -1,0 +1,72 @@
+"""Memory in the JSON of a report and of a diff."""
+
+from etstudio.analysis.memory.plan import Arena, MemoryPlan, memory_plan
+from etstudio.analysis.memory.weights import Weights
+from etstudio.comparison.memory import Growth, compare_memory
+from etstudio.model.profile import Method, Profile
+from etstudio.reports.json.fields import Document
+
+
+def memory_document(profile: Profile, method: Method) -> Document | None:
+    """None without a program."""
+    if (memory := memory_plan(method)) is None:
+        return None
+    weights = Weights(profile, method)
+    return {
+        "planned_bytes": memory.planned_bytes,
+        "peak_bytes": memory.peak_bytes,
+        "gap_bytes": memory.gap_bytes,
+        "state_bytes": memory.state_bytes,
+        "upper_bound": memory.is_upper_bound,
+        "arenas": [_arena(memory, arena) for arena in memory.arenas],
+        "weight_bytes": weights.nbytes,
+        "weights": {
+            "stores": {store.value: size for store, size in weights.by_store().items()},
+            "modules": [{"path": path, "bytes": size} for path, size in weights.by_module().items()],
+        },
+    }
+
+
+def memory_change_document(a: Profile, a_method: Method, b: Profile, b_method: Method) -> Document | None:
+    if (change := compare_memory(a, a_method, b, b_method)) is None:
+        return None
+    return {
+        "planned_bytes": _growth(change.planned),
+        "peak_bytes": _growth(change.peak),
+        "state_bytes": _growth(change.state),
+        "weight_bytes": _growth(change.weights),
+        "rows": [
+            {"kind": kind.value, "module": module, **_growth(growth)}
+            for (kind, module), growth in change.rows.items()
+        ],
+    }
+
+
+def _arena(memory: MemoryPlan, arena: Arena) -> Document:
+    return {
+        "id": arena.id,
+        "bytes": arena.nbytes,
+        "peak_bytes": arena.peak_bytes,
+        "peak_instruction": arena.peak_instruction,
+        "at_peak": [_tensor(memory, at) for at in memory.alive_at(arena, arena.peak_instruction).tolist()],
+    }
+
+
+def _tensor(memory: MemoryPlan, allocation: int) -> Document:
+    owner, form, allocations = memory.owner(allocation), memory.form(allocation), memory.allocations
+    return {
+        "name": owner.name,
+        "role": memory.role(allocation).text,
+        "node": memory.method.graph.name[owner.node] if owner.node >= 0 else None,
+        "module": owner.module,
+        "dtype": form.dtype,
+        "shape": list(form.shape),
+        "bytes": int(allocations.nbytes[allocation]),
+        "offset": int(allocations.offset[allocation]),
+        "first_instruction": int(allocations.first[allocation]),
+        "last_instruction": int(allocations.last[allocation]),
+    }
+
+
+def _growth(growth: Growth) -> dict[str, int]:
+    return {"a": growth.a, "b": growth.b, "delta": growth.delta}

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of models: errors, caches, saving, units as text and worker processes."""

@@ -1,0 +1,187 @@
+"""Backends with no device here, on dumps built from their documented events."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+
+import etstudio
+from etstudio.analysis.selection import select_hottest
+from etstudio.analysis.timing import Timing
+from etstudio.loading.opening import open_profile
+from etstudio.model.profile import Link, NodeStatus, Part
+from tests.dumps import delegate, kernel, operator, run, scope, write_dump
+from tests.support import FIXTURES, RECORD, codes, profile, rewritten_record
+
+GPU_EPOCH = 7 * 10**14
+
+
+def charges(method):
+    return dict(zip(method.kernels.title, Timing(method).typical_kernels.tolist(), strict=True))
+
+
+def renamed_backend(tmp_path, backend, event_handles):
+    """ConvNet as one partition of another backend."""
+
+    def change(name, member):
+        if name == "delegate_map":
+            member["forward"]["0"] = {"name": backend, "delegate_map": event_handles}
+
+    return rewritten_record("convnet_coreml", tmp_path / "record", change)
+
+
+def one_call(tmp_path, *events):
+    return write_dump(tmp_path / "dump", run(1000, 2200, delegate(0, 1100, 2100, *events)))
+
+
+def test_core_ml_estimates_are_shares_with_their_compute_unit():
+    report = etstudio.load(
+        FIXTURES / "convnet_coreml" / RECORD, FIXTURES / "forms/synthetic_coreml.etdp"
+    ).to_dict()
+    (method,) = report["methods"]
+    kernels = method["instructions"][0]["kernels"]
+    assert method["accounting"] == {
+        "operators": 0,
+        "kernels": 398_000,
+        "delegate_other": 0,
+        "framework": 2000,
+    }
+    assert {(own["time"]["total"], own["unit"], own["is_share"], own["link"]) for own in kernels} == {
+        (5000, "ns", True, "recorded")
+    }
+    assert kernels[0]["details"]["Compute unit"] == "Neural Engine"
+
+
+def test_ethos_u_copies_stand_against_npu_time():
+    linked = open_profile([FIXTURES / "stack_ethos_u" / RECORD, FIXTURES / "forms/synthetic_ethos_u.log"])
+    method = linked.default_method
+    assert (linked.unit, linked.unit_assumed) == ("cycles", True)
+    assert charges(method) == {"Copy inputs": 1600, "NPU": 54_900, "Backend set-up": 1700}
+    assert Timing(method).accounting[Part.KERNELS] == 99_500 - 41_300
+    inside = method.instructions.nodes[1]
+    assert (method.links.status[inside] == NodeStatus.IN_PARTITION).all()
+    assert np.isnan(Timing(method).typical_nodes[inside]).all()
+
+
+def test_ethos_u_counters_are_shown_and_never_added(tmp_path):
+    counters = struct.pack("<4s4IQQI", b"EUC1", 2, 256, 0, 2, 0, 123_456, 1) + struct.pack("<IQI", 35, 99, 0)
+    events = (
+        scope("+EthosUBackend::execute()NPU", 1200, 1900),
+        kernel("ethosu.pmu.counters", 1950, 1951, counters),
+    )
+    method = open_profile([one_call(tmp_path, *events)]).default_method
+    assert charges(method) == {"NPU": 700, "NPU cycle counter": 0}
+    assert (Timing(method).kernel_stats[1].total, method.kernels.unit[1]) == (123_456, "cycles")
+    assert method.kernels.details[1]["NPU"] == "Ethos-U85, 256 MACs a cycle"
+
+
+def shader(name, start, ticks, operator_name, node_id):
+    operator_ = {"name": operator_name, "args": [], "delegate_node_id": node_id}
+    text = json.dumps({"kernel_name": name, "dispatch_id": start, "operator": operator_})
+    return kernel(text, GPU_EPOCH + start, GPU_EPOCH + start + ticks)
+
+
+def test_vulkan_shaders_share_the_scope_that_waits_for_them(tmp_path):
+    first = delegate(
+        0, 1100, 2100,
+        kernel("ETVK_COPY_INPUTS", 1200, 1300),
+        kernel("ETVK_COMPUTE_GRAPH_EXECUTE", 1300, 1900),
+        kernel("ETVK_EXECUTE", 1150, 2000),
+        shader("conv2d_float", 0, 30, "aten.convolution.default", 0),
+        shader("binary_add", 50, 10, "aten.add.Tensor", 3),
+    )  # fmt: skip
+    blocks = run(1000, 2500, first, operator(1, "mean.out", 2100, 2200), delegate(2, 2200, 2400))
+    linked = open_profile([FIXTURES / "convnet_vulkan" / RECORD, write_dump(tmp_path / "dump", blocks)])
+    method = linked.default_method
+    assert not codes(linked)
+    assert charges(method) == {
+        "Copy inputs": 100, "Compute graph execute": 0, "Execute": 150,
+        "conv2d_float": 450, "binary_add": 150,
+    }  # fmt: skip
+    # The map is another graph's, and the partition has two convolutions: no guess is made.
+    assert [method.graph.op[node] if node >= 0 else None for node in method.kernels.primary[3:]] == [
+        None,
+        "add",
+    ]
+
+
+def test_early_vulkan_shaders_show_their_workgroups(tmp_path):
+    record = renamed_backend(tmp_path, "VulkanBackend", {})
+    dump = one_call(
+        tmp_path, kernel("conv2d_pw_3", GPU_EPOCH, GPU_EPOCH + 70, struct.pack("<6I", 8, 8, 2, 4, 4, 1))
+    )
+    kernels = open_profile([record, dump]).default_method.kernels
+    assert kernels.details[0] == {
+        "Shader": "conv2d_pw",
+        "Global workgroup": "8×8×2",
+        "Local workgroup": "4×4×1",
+    }
+
+
+def test_qnn_summaries_bytes_and_counts_are_never_added(tmp_path):
+    values = {
+        "RPC (execute) time (us)": 900, "Accelerator (execute) time (cycles)": 4_000_000,
+        "Number of HVX threads used (count)": 4, "Spill (bytes)": 65536,
+        "aten_conv2d_default:OpId_17 (cycles)": 3_000_000, "Input OpId_2 (cycles)": 1_000_000,
+    }  # fmt: skip
+    dump = one_call(tmp_path, *(kernel(name, 0, value) for name, value in values.items()))
+    method = open_profile([renamed_backend(tmp_path, "QnnBackend", {}), dump]).default_method
+    timing = Timing(method)
+    assert timing.typical_kernels.tolist() == [0, 0, 0, 0, 750, 250]
+    assert [stats.total for stats in timing.kernel_stats] == list(values.values())
+    assert method.kernels.unit == ["us", "cycles", "count", "bytes", "cycles", "cycles"]
+    assert (timing.typical_nodes[0], method.kernels.link[4]) == (750, Link.INFERRED)
+
+
+def test_neutron_follows_its_integer_map(tmp_path):
+    record = renamed_backend(tmp_path, "NeutronBackend", {"0": [1, 2], "1": [4], "2": [99]})
+    dump = one_call(tmp_path, kernel(0, 0, 60, b"\x07"), kernel(1, 60, 80), kernel(2, 80, 100))
+    method = open_profile([record, dump]).default_method
+    assert method.kernels.nodes.tolist() == [[0, 1], [3], []]
+    assert Timing(method).typical_kernels.tolist() == [600, 200, 200]
+    assert (method.links.status[1], method.links.fused_into[1]) == (NodeStatus.FUSED, 0)
+
+
+def test_vgf_scopes_nest_on_the_host_clock(tmp_path):
+    events = (
+        kernel("VGF_COPY_INPUTS", 1200, 1300),
+        kernel("VGF_DISPATCH_AND_WAIT", 1300, 1900),
+        kernel("VGF_EXECUTE", 1150, 2000),
+    )
+    method = open_profile(
+        [renamed_backend(tmp_path, "VgfBackend", None), one_call(tmp_path, *events)]
+    ).default_method
+    assert charges(method) == {"VGF_COPY_INPUTS": 100, "VGF_DISPATCH_AND_WAIT": 600, "VGF_EXECUTE": 150}
+    assert (method.instructions.title[0], method.kernels.is_share.any()) == ("VGF partition 0", False)
+
+
+def test_an_unknown_backend_on_its_own_clock_gets_shares(tmp_path):
+    dump = one_call(
+        tmp_path, kernel("a", GPU_EPOCH, GPU_EPOCH + 9000), kernel("b", GPU_EPOCH + 9000, GPU_EPOCH + 12000)
+    )
+    method = open_profile([renamed_backend(tmp_path, "AcmeBackend", None), dump]).default_method
+    assert charges(method) == {"a": 750, "b": 250}
+    assert method.kernels.unit == ["unknown", "unknown"]
+
+
+def test_a_silent_delegate_is_the_hot_spot_as_a_whole(tmp_path):
+    method = open_profile([renamed_backend(tmp_path, "MPSBackend", None), one_call(tmp_path)]).default_method
+    timing = Timing(method)
+    assert select_hottest(timing).instructions == (0,)
+    assert timing.node_stats == [None] * 8
+    assert (method.links.status == NodeStatus.IN_PARTITION).all()
+
+
+def test_kernels_longer_than_their_call_are_capped(tmp_path):
+    events = kernel("Add (ND) #1", 1100, 2100), kernel("Add (ND) #2", 2100, 5100)
+    timing = Timing(open_profile([one_call(tmp_path, *events)]).default_method)
+    assert timing.typical_kernels.tolist() == [250, 750]
+    assert [stats.total for stats in timing.kernel_stats] == [1000, 3000]
+
+
+@pytest.mark.parametrize("case", ["convnet_coreml", "convnet_vulkan", "stack_ethos_u", "separate_ethos_u"])
+def test_real_exports_fit_their_programs(case):
+    linked = profile(case)
+    assert not codes(linked)
+    assert all(linked.default_method.instructions.nodes.counts > 0)

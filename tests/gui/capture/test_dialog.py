@@ -1,0 +1,112 @@
+import sys
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+
+import etstudio
+from etstudio.gui.capture.dialog import CaptureDialog
+from etstudio.gui.capture.form import RunPlace
+from tests.capture.support import CONVNET, calls_in, hanging, has_ended, script
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the runners are shell scripts")
+
+WAIT_MS = 60_000
+
+
+@pytest.fixture
+def dialog(qtbot, tmp_path):
+    dialog = CaptureDialog()
+    qtbot.addWidget(dialog)
+    dialog.show()
+    form = dialog.form
+    form.choices["place"].setCurrentIndex(RunPlace.RUNNER)
+    for name, path in (
+        ("model", CONVNET / "model.pte"),
+        ("runner", tmp_path / "runner"),
+        ("output", tmp_path),
+    ):
+        form.texts[name].setText(str(path))
+    form.numbers["runs"].setValue(7)
+    yield dialog
+    dialog.stop()
+
+
+def start(qtbot, dialog):
+    qtbot.mouseClick(dialog.start_button, Qt.MouseButton.LeftButton)
+
+
+def test_a_capture_opens_and_a_repeat_compares_with_it(qtbot, dialog, tmp_path):
+    script(tmp_path / "runner")
+    with qtbot.waitSignal(dialog.captured, timeout=WAIT_MS) as first:
+        start(qtbot, dialog)
+    assert first.args == [[tmp_path / "model-1"], []]
+    assert etstudio.load(*first.args[0]).to_dict()["methods"][0]["runs"] == 7
+    assert not dialog.isVisible()
+    for earlier, later in ((1, 2), (2, 3)):
+        with qtbot.waitSignal(dialog.captured, timeout=WAIT_MS) as again:
+            dialog.repeat()
+        assert again.args == [[tmp_path / f"model-{earlier}"], [tmp_path / f"model-{later}"]]
+
+
+def test_remembered_fields_run_nothing_until_asked(qtbot, dialog, tmp_path):
+    script(tmp_path / "runner")
+    with qtbot.waitSignal(dialog.captured, timeout=WAIT_MS):
+        start(qtbot, dialog)
+    later = CaptureDialog()
+    qtbot.addWidget(later)
+    later.repeat()
+    assert later.form.request() == dialog.form.request()
+    assert later.isVisible()
+    assert not later.is_running
+    assert len(calls_in(tmp_path)) == 1
+
+
+def test_a_failure_stays_open_with_its_cure_and_log(qtbot, dialog, tmp_path):
+    script(tmp_path / "runner", "echo \"<b>ERROR</b>: unknown command line flag 'etdump_path'\"; exit 1")
+    with qtbot.assertNotEmitted(dialog.captured):
+        start(qtbot, dialog)
+        qtbot.waitUntil(lambda: not dialog.is_running, timeout=WAIT_MS)
+    assert "EXECUTORCH_ENABLE_EVENT_TRACER" in dialog.status.text()
+    assert "<b>ERROR</b>" in dialog.log.toPlainText()
+    assert dialog.isVisible()
+    dialog.repeat()
+    assert not dialog.is_running
+
+
+@pytest.mark.parametrize("how", ["button", "escape", "stop"])
+def test_cancel_ends_every_process(qtbot, dialog, tmp_path, how):
+    script(tmp_path / "runner", hanging(tmp_path / "pids"))
+    start(qtbot, dialog)
+    qtbot.waitUntil(
+        lambda: (tmp_path / "pids").exists() and "about to hang" in dialog.log.toPlainText(), timeout=WAIT_MS
+    )
+    if how == "button":
+        qtbot.mouseClick(dialog.cancel_button, Qt.MouseButton.LeftButton)
+    elif how == "escape":
+        qtbot.keyClick(dialog, Qt.Key.Key_Escape)
+    else:
+        dialog.stop()
+    qtbot.waitUntil(lambda: dialog.status.text() == "Cancelled.", timeout=WAIT_MS)
+    qtbot.waitUntil(lambda: all(map(has_ended, (tmp_path / "pids").read_text().split())), timeout=WAIT_MS)
+    assert not (tmp_path / "model-1").exists()
+    assert dialog.start_button.isEnabled()
+
+
+def test_hidden_fields_have_no_effect(dialog):
+    form = dialog.form
+    form.texts["serial"].setText("phone1")
+    form.texts["method"].setText("decode")
+    request = form.request()
+    assert (request.serial, request.adb, request.method, request.dtype) == (None, False, None, None)
+    form.choices["place"].setCurrentIndex(RunPlace.ANDROID)
+    form.more.setChecked(True)
+    form.texts["model"].setText("net.py:build")
+    request = form.request()
+    assert (request.serial, request.adb, request.method, request.dtype) == ("phone1", True, "decode", "fp32")
+    form.texts["model"].setText("config.json")
+    request = form.request()
+    assert (request.runner, request.runs, request.adb) == (None, None, False)
+    form.choices["place"].setCurrentIndex(RunPlace.PYTHON)
+    form.texts["model"].setText("~/model.pte")
+    assert Path(form.request().model) == Path.home() / "model.pte"
