@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal, qInstallMessageHandler
-from PySide6.QtGui import QAction, QFileOpenEvent
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from etstudio.gui.opening.requests import OpenRequest
@@ -66,12 +66,12 @@ def run_window(
 ) -> int:
     """`arrivals` wait a moment for the files of other launches."""
     from etstudio.gui.shell.faults import catch_faults
-    from etstudio.gui.widgets.forms import child
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would sit on a KeyboardInterrupt.
     window = _prepared_window(request, is_interactive=True)
     catch_faults(window)
-    child(window, QAction, "watch").setChecked(watch)
+    if watch:
+        window.menus.bar.actions["watch"].trigger()
     application.files_arrived.connect(window.open_from_desktop)
     _show(window)
     if arrivals:

@@ -13,7 +13,6 @@ from etstudio.gui.shell.workspace import Workspace
 from etstudio.gui.state import settings
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
-from etstudio.gui.widgets.forms import child
 from etstudio.gui.widgets.progress_bar import ProgressBar
 from etstudio.util.errors import InputError
 from etstudio.util.saving import replacing
@@ -40,19 +39,11 @@ class ExportActions(QObject):
         self._state, self._workspace, self._progress, self._window = state, workspace, progress, window
         self.jobs = JobRunner(self)
         progress.cancel_button.clicked.connect(self._cancel)
-        for name, fill in (
-            ("report", self._fill_reports),
-            ("export", self._fill_exports),
-            ("picture", self._fill_pictures),
-        ):
-            menu = child(window, QMenu, f"{name}_menu")
-            menu.aboutToShow.connect(partial(fill, menu))
 
-    def _fill_reports(self, menu: QMenu) -> None:
+    def list_reports(self, menu: QMenu) -> None:
         from etstudio.gui.shell.export_jobs import write_diff, write_report
         from etstudio.reports.formats import REPORT_FORMATS
 
-        menu.clear()
         groups = {"report": write_report}
         if self._state.comparison:
             groups = {"comparison": write_diff, f"report of {self._state.side.upper()}": write_report}
@@ -62,16 +53,14 @@ class ExportActions(QObject):
                 save = partial(self._write, write, name, title, subject.split()[0] + suffix)
                 menu.addAction(f"{capitalised(subject)} as {title}…", save)
 
-    def _fill_exports(self, menu: QMenu) -> None:
+    def list_exports(self, menu: QMenu) -> None:
         from etstudio.gui.shell.export_jobs import write_for_tool
         from etstudio.reports.exports import EXPORT_FORMATS
 
-        menu.clear()
         for name, (title, suffix, *_) in EXPORT_FORMATS.items():
             menu.addAction(f"{title}…", partial(self._write, write_for_tool, name, title, f"profile{suffix}"))
 
-    def _fill_pictures(self, menu: QMenu) -> None:
-        menu.clear()
+    def list_pictures(self, menu: QMenu) -> None:
         views: dict[str, QWidget] = {"Whole Window": self._window, **self._workspace.visible_views()}
         for title, view in views.items():
             menu.addAction(

@@ -1,27 +1,25 @@
 """The Help menu's sheets."""
 
-import importlib
 import platform
 from collections.abc import Iterator
 
 import PySide6
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QLabel, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QLabel, QTreeWidget, QTreeWidgetItem, QWidget
 
 from etstudio.gui.opening.welcome import show_logo
-from etstudio.gui.shell.workspace import TABS
+from etstudio.gui.shell.tabs import TABS
 from etstudio.gui.widgets import dialogs
 from etstudio.gui.widgets.forms import child
 from etstudio.util.locations import data_path
 from etstudio.version import __version__
 
 
-def show_shortcuts(window: QWidget) -> None:
+def show_shortcuts(window: QWidget, of_menus: list[tuple[str, str]]) -> None:
     dialog = dialogs.new_dialog(window, "shortcuts.ui")
     tree = child(dialog, QTreeWidget, "keys")
     bold = tree.font()
     bold.setBold(True)
-    for title, keys in _shortcuts(window):
+    for title, keys in [("Window", of_menus), *_shortcuts_of_tabs()]:
         heading = QTreeWidgetItem(tree, [title])
         heading.setFont(0, bold)
         heading.addChildren([QTreeWidgetItem(list(pair)) for pair in keys])
@@ -49,14 +47,7 @@ def versions() -> str:
     return f"Python {platform.python_version()}, Qt for Python {PySide6.__version__}, {system}"
 
 
-def _shortcuts(window: QWidget) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    in_menus = (action for menu in window.findChildren(QMenu) for action in menu.actions())
-    own = [action for action in in_menus if action.parent() is window and not action.shortcut().isEmpty()]
-    yield "Window", [(_keys_text(action), action.text().replace("&", "").rstrip("…")) for action in own]
+def _shortcuts_of_tabs() -> Iterator[tuple[str, list[tuple[str, str]]]]:
     for name, tab in TABS.items():
-        if keys := getattr(importlib.import_module(f"etstudio.gui.{tab.module}"), "SHORTCUTS", ()):
+        if keys := getattr(tab.module(), "SHORTCUTS", ()):
             yield name, list(keys)
-
-
-def _keys_text(action: QAction) -> str:
-    return action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)

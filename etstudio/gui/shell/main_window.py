@@ -2,20 +2,17 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import (
-    QAction,
     QCloseEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
     QKeyEvent,
-    QKeySequence,
 )
 from PySide6.QtWidgets import (
     QMainWindow,
-    QMenu,
     QPushButton,
     QStackedWidget,
     QToolButton,
@@ -29,39 +26,24 @@ from etstudio.gui.opening.opener import Opener
 from etstudio.gui.opening.titles import file_names, side_titles
 from etstudio.gui.opening.warning_banners import WarningBanners
 from etstudio.gui.opening.welcome import WelcomePage
-from etstudio.gui.shell import help
 from etstudio.gui.shell.choosers import Choosers
 from etstudio.gui.shell.export_actions import ExportActions
 from etstudio.gui.shell.faults import show_fault
+from etstudio.gui.shell.menus import Menus
 from etstudio.gui.shell.navigation import Navigation
 from etstudio.gui.shell.open_actions import OpenActions
 from etstudio.gui.shell.summary_bar import SummaryBar
-from etstudio.gui.shell.theme_menu import ThemeMenu
+from etstudio.gui.shell.view_actions import FIRST_SIZE, ThemeChoice, ViewActions
 from etstudio.gui.shell.workspace import Workspace
-from etstudio.gui.state import settings
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.banners import Banners
-from etstudio.gui.widgets.forms import child, connect_actions, load_form
+from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.progress_bar import ProgressBar
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label
 from etstudio.presentation.explanations import selection_title
 from etstudio.util.workers import WorkerError
-
-_FIRST_SIZE = QSize(1600, 960)
-_GEOMETRY, _DOCKS = "window/geometry", "window/docks"
-_NEED_A_PROFILE = (
-    "add_files", "reload", "close_profile", "compare", "compare_folder", "next_tab", "previous_tab",
-    "next_area", "rearrange", "find", "hottest", "bookmark",
-)  # fmt: skip
-_MENUS_THAT_NEED_A_PROFILE = ("report_menu", "export_menu", "picture_menu", "tabs_menu", "docks_menu")
-_NEED_TWO_PROFILES = ("switch_side", "swap", "keep_a", "keep_b")
-_NATIVE_KEYS = {
-    "reload": QKeySequence.StandardKey.Refresh,
-    "back": QKeySequence.StandardKey.Back,
-    "forward": QKeySequence.StandardKey.Forward,
-}
 
 
 class MainWindow(QMainWindow):
@@ -72,7 +54,7 @@ class MainWindow(QMainWindow):
         self._is_interactive = is_interactive
         self.state = state = ViewState(self)
         load_form(self, "main_window.ui")
-        self._themes = ThemeMenu(state, self)
+        theme = ThemeChoice(state, self)  # before any widget, so that each is styled once
         self.opener = Opener(state, self, asks=is_interactive)
         self.banners = Banners(child(self, QVBoxLayout, "banners_layout"))
         self.choosers, self.summary = Choosers(state), SummaryBar(state)
@@ -83,12 +65,25 @@ class MainWindow(QMainWindow):
         self._drop_zones = DropZones(state, self)
         self._open_actions = OpenActions(self.opener, self.banners, self)
         self._export_actions = ExportActions(state, self.workspace, self._writing, self)
-        Navigation(state, self.workspace, self)
+        self._view_actions = ViewActions(theme, self.workspace, self)
+        self.menus = Menus(
+            self,
+            state,
+            self.opener,
+            self.workspace,
+            self._open_actions,
+            self._export_actions,
+            self._view_actions,
+            Navigation(state, self.workspace, self),
+        )
         WarningBanners(state, self.opener, self.banners, self._open_actions.choose_files, self)
         self._assemble()
         self._connect()
         self._show_page()
-        self._restore_settings()
+        if is_interactive:
+            self._view_actions.restore_layout()
+        else:
+            self.resize(FIRST_SIZE)
 
     def raise_tab(self, name: str) -> StateView:
         """By its title, such as "Memory"."""
@@ -142,8 +137,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_interactive:
-            settings.write(_GEOMETRY, bytes(self.saveGeometry().data()))
-            settings.write(_DOCKS, self.workspace.saved_layout())
+            self._view_actions.save_layout()
         self._open_actions.stop()
         self.opener.cancel()
         for runner in self.findChildren(JobRunner):
@@ -161,26 +155,17 @@ class MainWindow(QMainWindow):
         for progress in (self._loading, self._writing):
             self.statusBar().addPermanentWidget(progress)
             progress.hide()
-        for name, keys in _NATIVE_KEYS.items():
-            child(self, QAction, name).setShortcuts(keys)
+        actions = self.menus.bar.actions
         for name in ("back", "forward", "swap", "compare"):
-            child(self.choosers, QToolButton, f"{name}_button").setDefaultAction(child(self, QAction, name))
+            child(self.choosers, QToolButton, f"{name}_button").setDefaultAction(actions[name])
         for button, name in (
             ("open_button", "open"),
             ("demo_button", "open_demo"),
             ("capture_button", "capture"),
         ):
-            child(self.welcome, QPushButton, button).clicked.connect(child(self, QAction, name).trigger)
+            child(self.welcome, QPushButton, button).clicked.connect(actions[name].trigger)
 
     def _connect(self) -> None:
-        connect_actions(
-            self,
-            quit=self.close,
-            reset_window=self._reset_window,
-            shortcuts=lambda: help.show_shortcuts(self),
-            notices=lambda: help.show_notices(self),
-            about=lambda: help.show_about(self),
-        )
         self.opener.asked.connect(lambda: self.banners.remove("error"))
         self.opener.progressed.connect(self._loading.show_step)
         self.opener.settled.connect(self._loading.hide)
@@ -206,10 +191,6 @@ class MainWindow(QMainWindow):
 
     def _show_page(self) -> None:
         count = len(self.state.profiles)
-        for name in (*_NEED_A_PROFILE, *_NEED_TWO_PROFILES):
-            child(self, QAction, name).setEnabled(count >= (2 if name in _NEED_TWO_PROFILES else 1))
-        for name in _MENUS_THAT_NEED_A_PROFILE:
-            child(self, QMenu, name).menuAction().setEnabled(count > 0)
         if not count:
             self.welcome.show_recent(recent.recent_files() if self._is_interactive else [])
         child(self, QWidget, "header").setVisible(count > 0)
@@ -218,21 +199,3 @@ class MainWindow(QMainWindow):
     def _name_selection(self, _origin: object = None) -> None:
         title = selection_title(self.state.method, self.state.selection) if self.state.method else ""
         self._selected.setText(title and f"Selected: {title}")
-
-    def _restore_settings(self) -> None:
-        if not self._is_interactive:
-            self.resize(_FIRST_SIZE)
-            return
-        if not self.restoreGeometry(QByteArray(settings.read(_GEOMETRY, bytes, b""))):
-            self._take_first_size()
-        self.workspace.restore_layout(settings.read(_DOCKS, bytes, b""))
-
-    def _take_first_size(self) -> None:
-        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(8, 40)))  # less a frame
-
-    def _reset_window(self) -> None:
-        child(self, QAction, "rearrange").setChecked(False)
-        self._themes.choose("system")
-        self.showNormal()
-        self._take_first_size()
-        self.workspace.restore_layout(b"")

@@ -1,4 +1,4 @@
-"""The File and Compare menus' ways in: dialogs, recent files, captures and files that change."""
+"""What the File and Compare menus do to open profiles: dialogs, recent files, captures and watching."""
 
 import time
 from dataclasses import replace
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from etstudio.gui.opening import recent
@@ -15,7 +14,6 @@ from etstudio.gui.opening.opener import Opener
 from etstudio.gui.opening.requests import Loaded, OpenRequest, Source, demo_source
 from etstudio.gui.opening.watching import Watcher
 from etstudio.gui.widgets.banners import Banners
-from etstudio.gui.widgets.forms import child, connect_actions
 from etstudio.gui.widgets.text import plain_caption
 from etstudio.model.sides import Side
 
@@ -35,32 +33,32 @@ class OpenActions(QObject):
         self._before_change: Loaded | None = None
         self._is_reloading = False
         self._watcher = Watcher(self)
-        self._watch = child(window, QAction, "watch")
-        self._recent_menu = child(window, QMenu, "recent_menu")
-        connect_actions(
-            window,
-            open=self.choose_files,
-            add_files=self.choose_files,
-            open_folder=lambda: self._choose_folder(None),
-            open_demo=lambda: self.open_source(demo_source()),
-            compare=lambda: self.choose_files("b"),
-            compare_folder=lambda: self._choose_folder("b"),
-            capture=lambda: self._capture_dialog().show(),
-            capture_again=lambda: self._capture_dialog().repeat(),
-            reload=opener.reload,
-            close_profile=opener.close_profiles,
-            swap=lambda: opener.rearrange(opener.sides["b"], opener.sides["a"]),
-            keep_a=lambda: opener.rearrange(opener.sides["a"]),
-            keep_b=lambda: opener.rearrange(opener.sides["b"]),
-        )
-        self._recent_menu.aboutToShow.connect(self._fill_recent_menu)
-        self._watch.toggled.connect(self._watch_open_files)
+        self.is_watching = False
         self._watcher.changed.connect(self._on_files_changed)
         opener.opened.connect(self._on_opened)
         opener.settled.connect(self._on_settled)
 
     def open_source(self, source: Source) -> None:
         self._opener.open(OpenRequest(source))
+
+    def open_demo(self) -> None:
+        self.open_source(demo_source())
+
+    def capture(self) -> None:
+        self._capture_dialog().show()
+
+    def capture_again(self) -> None:
+        self._capture_dialog().repeat()
+
+    def swap_sides(self) -> None:
+        self._opener.rearrange(self._opener.sides["b"], self._opener.sides["a"])
+
+    def keep_only(self, side: Side) -> None:
+        self._opener.rearrange(self._opener.sides[side])
+
+    def toggle_watching(self) -> None:
+        self.is_watching = not self.is_watching
+        self._watch_open_files()
 
     def choose_files(self, side: Side | None = None) -> None:
         title = "Compare with" if side else "Open a record, a program and dumps"
@@ -73,18 +71,17 @@ class OpenActions(QObject):
         if self._capture:
             self._capture.stop()
 
-    def _choose_folder(self, side: Side | None) -> None:
+    def choose_folder(self, side: Side | None = None) -> None:
         title = "Compare with a folder" if side else "Open a folder"
         if name := QFileDialog.getExistingDirectory(self._window, title, recent.last_folder()):
             self._opener.add([Path(name)], side)
 
-    def _fill_recent_menu(self) -> None:
-        self._recent_menu.clear()
+    def list_recent(self, menu: QMenu) -> None:
         entries = recent.recent_files()
         for entry in entries:
-            self._recent_menu.addAction(plain_caption(entry.title), partial(self.open_source, entry.source))
-        self._recent_menu.addSeparator()
-        self._recent_menu.addAction("&Clear", recent.forget_recent).setEnabled(bool(entries))
+            menu.addAction(plain_caption(entry.title), partial(self.open_source, entry.source))
+        menu.addSeparator()
+        menu.addAction("&Clear", recent.forget_recent).setEnabled(bool(entries))
 
     def _capture_dialog(self) -> "CaptureDialog":
         if self._capture is None:
@@ -102,7 +99,7 @@ class OpenActions(QObject):
         return next((each for each in reversed(self._opener.sides.values()) if not each.is_outdated), None)
 
     def _watch_open_files(self) -> None:
-        sides = self._opener.sides.values() if self._watch.isChecked() else ()
+        sides = self._opener.sides.values() if self.is_watching else ()
         files = [file for loaded in sides if not loaded.is_outdated for file in loaded.files]
         self._watcher.watch(file.on_disk for file in files if not file.is_stray)
 

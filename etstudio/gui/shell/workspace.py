@@ -1,43 +1,18 @@
 """The docks and their tabs. A view's module is imported when its tab is first shown."""
 
-import importlib
 import time
-from typing import NamedTuple
+from itertools import filterfalse
 
 import shiboken6
-from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
-from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
+from etstudio.gui.shell.tabs import TABS, Tab
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.state_view import StateView
 
-
-class Tab(NamedTuple):
-    area: str
-    module: str  # under etstudio.gui
-    view: str
-
-
-TABS = {
-    "Graph": Tab("centre", "graph.pane", "GraphPane"),
-    "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
-    "Tensors": Tab("centre", "panels.tensors", "TensorsPanel"),
-    "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel"),
-    "Changes": Tab("left", "panels.changes", "ChangesPanel"),
-    "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel"),
-    "Modules": Tab("left", "panels.modules", "ModulesPanel"),
-    "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
-    "Findings": Tab("left", "panels.findings", "FindingsPanel"),
-    "Side by side": Tab("right", "side_by_side.pane", "SideBySidePane"),
-    "Source": Tab("right", "panels.source", "SourcePanel"),
-    "Details": Tab("right", "panels.details", "DetailsPanel"),
-    "Timeline": Tab("bottom", "timeline.pane", "TimelinePane"),
-    "Latency": Tab("bottom", "panels.latency", "LatencyPanel"),
-    "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel"),
-}
 _AREAS = ("left", "centre", "right", "bottom")  # in the order that the keyboard visits them
 _LAYOUT_VERSION = 1
 _TURN_S = 0.008  # Painting what a turn released takes several times as long.
@@ -52,8 +27,7 @@ class _Page(QWidget):
 
     def build(self) -> StateView:
         if self.view is None:
-            module = importlib.import_module(f"etstudio.gui.{self._tab.module}")
-            self.view = getattr(module, self._tab.view)(self._state)
+            self.view = self._tab.view_class()(self._state)
             layout = QVBoxLayout(self)
             layout.setContentsMargins(0, 0, 0, 0)
             layout.addWidget(self.view)
@@ -71,8 +45,6 @@ class _Page(QWidget):
 
 
 class Workspace(QMainWindow):
-    tabs_changed = Signal()
-
     def __init__(self, state: ViewState, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowFlags(Qt.WindowType.Widget)
@@ -86,12 +58,12 @@ class Workspace(QMainWindow):
         self.set_movable(False)
         self._first_layout = self.saveState(_LAYOUT_VERSION)
         self._needs_sizes = True
-        self._follow_comparing()
+        self._offer_tabs()
         self._focus_before_hold: QWidget | None = None
         self._next_release = QTimer(self, singleShot=True, interval=1)
         self._next_release.timeout.connect(self._release_views)
         state.profiles_changed.connect(self._hold_views)
-        state.profiles_changed.connect(self._follow_comparing)
+        state.method_changed.connect(self._offer_tabs)
 
     def prepare(self) -> None:
         """Build the views that will show first, so that a profile appears without a pause."""
@@ -126,15 +98,20 @@ class Workspace(QMainWindow):
         self.raise_tab(name)
         self._focus(self._areas[TABS[name].area])
 
-    def offer_tab(self, name: str, is_offered: bool) -> None:
+    def is_offered(self, name: str) -> bool:
         tabs = self._areas[TABS[name].area]
-        tabs.setTabVisible(tabs.indexOf(self._pages[name]), is_offered)
-        self.tabs_changed.emit()
+        return tabs.isTabVisible(tabs.indexOf(self._pages[name]))
 
     def offered_tabs(self) -> list[str]:
-        tabs = {name: self._areas[tab.area] for name, tab in TABS.items()}
+        return [name for name in TABS if self.is_offered(name)]
+
+    def first_views(self, upcoming: ViewState) -> list[type[StateView]]:
+        """Those that will be in front once the window shows `upcoming`."""
+        hidden = [dock for dock in self.docks if dock.isHidden()]
         return [
-            name for name, page in self._pages.items() if tabs[name].isTabVisible(tabs[name].indexOf(page))
+            TABS[name].view_class()
+            for area, name in self._front_tabs(upcoming).items()
+            if not any(dock.isAncestorOf(self._areas[area]) for dock in hidden)
         ]
 
     def visible_views(self) -> dict[str, StateView]:
@@ -151,6 +128,7 @@ class Workspace(QMainWindow):
 
     def set_movable(self, is_movable: bool) -> None:
         """Title bars take room that the views need, so docks have them only while they are rearranged."""
+        self.is_movable = is_movable
         for dock in self.docks:
             if old := dock.titleBarWidget():
                 old.deleteLater()
@@ -188,15 +166,32 @@ class Workspace(QMainWindow):
             page.hold(True)
         self._next_release.start()
 
-    def _follow_comparing(self) -> None:
-        is_comparing = self._state.comparison is not None
-        is_new = is_comparing and "Changes" not in self.offered_tabs()
-        for name in ("Changes", "Verdict"):
-            self.offer_tab(name, is_comparing)
-        has_log = any(profile.files_of(KERNEL_LOG.name) for profile in self._state.profiles.values())
-        self.offer_tab("Microkernels", has_log)
-        if is_new:
-            self._areas["left"].setCurrentWidget(self._pages["Changes"])
+    def _offer_tabs(self) -> None:
+        front = self._front_tabs(self._state)
+        offers = {name: tab.is_offered(self._state) for name, tab in TABS.items()}
+        # The front tab is chosen before any is withdrawn, or Qt would show and build a neighbour.
+        for name in filter(offers.get, TABS):
+            self._set_offered(name, True)
+        for area, name in front.items():
+            self._areas[area].setCurrentWidget(self._pages[name])
+        for name in filterfalse(offers.get, TABS):
+            self._set_offered(name, False)
+
+    def _set_offered(self, name: str, is_offered: bool) -> None:
+        if is_offered != self.is_offered(name):
+            tabs = self._areas[TABS[name].area]
+            tabs.setTabVisible(tabs.indexOf(self._pages[name]), is_offered)
+
+    def _front_tabs(self, state: ViewState) -> dict[str, str]:
+        """By area: a tab that comes forward, or else the one in front now, or else the first on offer."""
+        front = {}
+        for area, tabs in self._areas.items():
+            offered = [name for name, tab in TABS.items() if tab.area == area and tab.is_offered(state)]
+            arriving = [name for name in offered if TABS[name].comes_forward and not self.is_offered(name)]
+            staying = [name for name in offered if self._pages[name] is tabs.currentWidget()]
+            if offered:
+                front[area] = (arriving or staying or offered)[0]
+        return front
 
     def _current_page(self, tabs: QTabWidget) -> _Page:
         return self._pages[tabs.tabText(tabs.currentIndex())]

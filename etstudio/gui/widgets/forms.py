@@ -1,10 +1,8 @@
 """Qt Designer forms, loaded at run time from ui/."""
 
-from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QCoreApplication, QObject
-from PySide6.QtGui import QAction
 from PySide6.QtUiTools import QUiLoader
 from PySide6.QtWidgets import QWidget
 
@@ -37,9 +35,3 @@ def child(widget: QObject, kind: type[Child], name: str) -> Child:
     if found is None:
         raise LookupError(f"The form has no {kind.__name__} called {name}.")
     return found
-
-
-def connect_actions(form: QObject, /, **handlers: Callable[[], object]) -> None:
-    """Each keyword is the name of an action in the form."""
-    for name, handler in handlers.items():
-        child(form, QAction, name).triggered.connect(lambda _checked=False, handler=handler: handler())

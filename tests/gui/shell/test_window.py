@@ -276,3 +276,26 @@ def test_a_name_from_a_file_stays_text(window, tmp_path):
     drop(window, tmp_path / "<b>x")
     (label,) = window.banners.shown["error"].findChildren(QLabel)
     assert "<b>x" in label.text() and label.textFormat() == Qt.TextFormat.PlainText
+
+
+def test_commands_and_tabs_follow_what_is_open(window):
+    def enabled():
+        return {name for name, action in window.menus.bar.actions.items() if action.isEnabled()}
+
+    empty = enabled()
+    assert {"open", "capture", "about"} <= empty and not {"reload", "show Graph", "back"} & empty
+    drop(window, *BASE)
+    alone = enabled()
+    assert {"reload", "compare", "show Graph"} <= alone - empty
+    drop(window, *files("stack_slow"), compare=True)
+    assert enabled() - alone == {"switch_side", "swap", "keep_a", "keep_b", "show Changes", "show Verdict"}
+    assert "Changes" in window.workspace.visible_views()
+    trigger(window, "keep_a")
+    assert "Hot spots" in window.workspace.visible_views() and "show Changes" not in enabled()
+    trigger(window, "close_profile")
+    assert enabled() == empty
+
+
+def test_no_two_commands_share_a_key(window):
+    keys = [key for key, _title in window.menus.bar.shortcuts()]
+    assert {"Ctrl+O", "Ctrl+1", "F1"} <= set(keys) and len(set(keys)) == len(keys)

@@ -1,0 +1,55 @@
+"""Every tab: where it goes, which view it holds, and when it is offered."""
+
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import NamedTuple
+
+from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
+from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets.state_view import StateView
+
+
+class Tab(NamedTuple):
+    """`is_offered` is asked of every new profile, side and method, and of an empty window. Keep it cheap."""
+
+    area: str
+    module_name: str  # under etstudio.gui; it is imported when the tab is first shown
+    view_name: str
+    is_offered: Callable[[ViewState], bool] = lambda state: True
+    comes_forward: bool = False  # when it starts to be offered
+    key: str = ""
+
+    def module(self) -> ModuleType:
+        return importlib.import_module(f"etstudio.gui.{self.module_name}")
+
+    def view_class(self) -> type[StateView]:
+        found: type[StateView] = getattr(self.module(), self.view_name)
+        return found
+
+
+def _is_comparing(state: ViewState) -> bool:
+    return state.comparison is not None
+
+
+def _has_kernel_log(state: ViewState) -> bool:
+    return any(profile.files_of(KERNEL_LOG.name) for profile in state.profiles.values())
+
+
+TABS = {
+    "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
+    "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
+    "Tensors": Tab("centre", "panels.tensors", "TensorsPanel"),
+    "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel", _has_kernel_log),
+    "Changes": Tab("left", "panels.changes", "ChangesPanel", _is_comparing, comes_forward=True),
+    "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel", key="Ctrl+2"),
+    "Modules": Tab("left", "panels.modules", "ModulesPanel"),
+    "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
+    "Findings": Tab("left", "panels.findings", "FindingsPanel"),
+    "Side by side": Tab("right", "side_by_side.pane", "SideBySidePane", key="Ctrl+3"),
+    "Source": Tab("right", "panels.source", "SourcePanel"),
+    "Details": Tab("right", "panels.details", "DetailsPanel"),
+    "Timeline": Tab("bottom", "timeline.pane", "TimelinePane", key="Ctrl+4"),
+    "Latency": Tab("bottom", "panels.latency", "LatencyPanel"),
+    "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel", _is_comparing),
+}
