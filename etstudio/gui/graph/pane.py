@@ -1,10 +1,13 @@
 """The Graph tab: a method's graph with its bar and legend, joined to the one selection."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from etstudio.analysis.graph.filters import hot_path, plumbing_nodes
+from etstudio.analysis.graph.identical_modules import identical_modules
 from etstudio.analysis.graph.other_graphs import graph_title
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.timing import Timing
@@ -23,6 +26,8 @@ from etstudio.gui.widgets.layouts import gapless
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import empty_note, plain_label
 from etstudio.layout.grouping import GraphGrouping, natural_grouping
+from etstudio.layout.opening import first_opening
+from etstudio.layout.outline import outline_of
 from etstudio.model.columns import NONE, Flags
 from etstudio.util.units import count_text
 
@@ -79,6 +84,16 @@ class GraphPane(StateView):
         are_graphs_drawn = self.explorer.is_drawn and self.beside.is_drawn
         is_working = self._colourings.is_busy or self.finder.is_busy
         return super().is_drawn() and are_graphs_drawn and not is_working
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        if (timing := state.timing) and len(timing.method.graph):
+            yield (outline := outline_of(timing.method, natural_grouping(timing))), first_opening(outline)
+            yield identical_modules(timing.method.graph)
+            for each in state.timings.values():
+                yield each.typical_modules, each.method.graph.modules
+            if pair := state.method_comparison:
+                yield pair.node_deltas(state.side)
 
     def show_method(self) -> None:
         timing = self._timing()

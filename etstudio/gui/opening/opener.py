@@ -12,7 +12,7 @@ from etstudio.analysis.selection import select_named
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.opening import additions
 from etstudio.gui.opening.additions import main_kinds
-from etstudio.gui.opening.prefetch import Prefetcher
+from etstudio.gui.opening.prefetch import FirstViews, Prefetcher
 from etstudio.gui.opening.requests import LOADER, Loaded, OpenRequest, Source, load_source
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
@@ -34,11 +34,11 @@ class Opener(QObject):
     opened = Signal()
     failed = Signal(Exception)
 
-    def __init__(self, state: ViewState, window: QWidget, asks: bool = True) -> None:
+    def __init__(self, state: ViewState, window: QWidget, first_views: FirstViews, asks: bool = True) -> None:
         super().__init__(window)
         self._state, self._window, self.asks = state, window, asks
         self._jobs = JobRunner.named(LOADER)
-        self._prefetcher = Prefetcher(self)
+        self._prefetcher = Prefetcher(first_views, self)
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
         self.is_busy = False

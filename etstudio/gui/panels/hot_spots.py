@@ -1,5 +1,6 @@
 """Where the time went: of a typical run, or of the selected range."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
@@ -39,6 +40,12 @@ class HotSpotsPanel(StateView):
         footer.addWidget(self.scope, 1)
         footer.addWidget(self.leave_range)
         stack(self, self.table, footer, main=self.table)
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        if state.timing:
+            spots = hot_spots(state.timing, Grouping.NODE, None)
+            yield spots, spots.details, spots.node_names, spots.stalled
 
     def show_method(self) -> None:
         self._range = self.state.selection.time_range

@@ -55,7 +55,7 @@ class MainWindow(QMainWindow):
         self.state = state = ViewState(self)
         load_form(self, "main_window.ui")
         theme = ThemeChoice(state, self)  # before any widget, so that each is styled once
-        self.opener = Opener(state, self, asks=is_interactive)
+        self.opener = Opener(state, self, self._first_views, asks=is_interactive)
         self.banners = Banners(child(self, QVBoxLayout, "banners_layout"))
         self.choosers, self.summary = Choosers(state), SummaryBar(state)
         pages = child(self, QStackedWidget, "pages")  # A new parent later would style every widget again.
@@ -143,6 +143,9 @@ class MainWindow(QMainWindow):
         for runner in self.findChildren(JobRunner):
             runner.close()
         super().closeEvent(event)
+
+    def _first_views(self, upcoming: ViewState) -> list[type[StateView]]:
+        return [SummaryBar, *self.workspace.first_views(upcoming)]
 
     def _assemble(self) -> None:
         for widget in (self.choosers, self.summary):

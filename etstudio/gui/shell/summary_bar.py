@@ -1,5 +1,7 @@
 """The answer at a glance: the median latency and its split, or A against B with the verdict."""
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
@@ -31,6 +33,17 @@ class SummaryBar(StateView):
         row.addSpacing(_GAP_PX)
         row.addWidget(self.split, 1)
         self.setAccessibleName("Summary")
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        for timing in state.timings.values():
+            yield timing.execute, timing.split
+        if pair := state.method_comparison:
+            from etstudio.comparison.explaining import culprit_of  # Most starts compare nothing.
+
+            yield culprit_of(pair)
+        if state.comparison:
+            yield state.comparison.notices  # for the banners below it
 
     def show_method(self) -> None:
         timings = [timing for timing in self.state.timings.values() if timing.execute]

@@ -18,7 +18,7 @@ from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label
 from etstudio.model.sides import SIDES, opposite
 from etstudio.presentation.side_by_side.base import Alignment
-from etstudio.presentation.side_by_side.exported import ExportedAlignment
+from etstudio.presentation.side_by_side.exported import ExportedAlignment, exported_rows
 from etstudio.presentation.side_by_side.rows import AlignedRowKind
 from etstudio.util.escaping import spreadsheet_text
 
@@ -50,6 +50,15 @@ class SideBySidePane(StateView):
         self._source_lines.setChecked(settings.read(_SOURCE_SETTING, bool, True))
         self._source_lines.toggled.connect(self._toggle_source_lines)
         stack(self, self.note, self.view, main=self.view)
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        if (pair := state.method_comparison) and pair.matching.is_related:
+            from etstudio.presentation.side_by_side.compared import compared_rows
+
+            yield compared_rows(pair)
+        elif state.method:
+            yield exported_rows(state.method)
 
     def show_method(self) -> None:
         self._align()

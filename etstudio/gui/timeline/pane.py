@@ -1,5 +1,7 @@
 """The timeline: a strip of all runs over the tracks, tied to the view state."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtGui import QCursor, QPalette
 from PySide6.QtWidgets import QToolTip, QVBoxLayout, QWidget
@@ -21,6 +23,7 @@ from etstudio.gui.widgets.text import empty_note
 from etstudio.model.columns import NONE
 from etstudio.model.profile import BlockKind
 from etstudio.model.sides import Side
+from etstudio.presentation.timeline.blocks import block_standings
 from etstudio.presentation.timeline.spans import Span, Track
 from etstudio.presentation.timeline.tracks import Tracks, tracks_of
 
@@ -71,6 +74,13 @@ class TimelinePane(StateView):
             self.view.range_changed.connect(strip.update)
             strip.block_chosen.connect(self._choose_block)
             strip.blocks_dragged.connect(self._choose_runs)
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        for side, timing in state.timings.items():
+            if len((profile := state.profiles[side]).blocks):
+                yield tracks_of(profile)
+                yield block_standings(profile, timing)
 
     def show_method(self) -> None:
         if self._has_current_lanes():  # Only the side changed, and both sides are shown here.

@@ -1,5 +1,7 @@
 """The base of every view."""
 
+from collections.abc import Iterator
+
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -21,6 +23,14 @@ class StateView(QWidget):
         state.runs_changed.connect(self._on_runs)
         state.appearance_changed.connect(self._on_appearance)
         state.selection_changed.connect(self._on_selection)
+
+    @staticmethod
+    def prefetch(state: ViewState) -> Iterator[object]:
+        """Yield what `show_method` will ask for that is slow and cached, step by step.
+
+        It runs in a thread before the window shows `state`, so it must touch no widget.
+        """
+        yield from ()
 
     def show_method(self) -> None:
         """Rebuild for `state.method`, which may be None."""

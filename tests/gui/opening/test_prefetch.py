@@ -8,6 +8,8 @@ from etstudio.analysis import timing
 from etstudio.analysis.hot_spots import table
 from etstudio.analysis.timing import RunChoice
 from etstudio.gui.opening import prefetch
+from etstudio.gui.shell.tabs import TABS
+from etstudio.gui.widgets.state_view import StateView
 from etstudio.layout import outline
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.side_by_side import exported
@@ -32,12 +34,19 @@ def test_the_first_views_find_their_slow_work_done(window, monkeypatch, slow):
 
 
 def test_dropped_work_stops_and_frees_its_profile(qapp, monkeypatch):
-    may_go_on, shown = threading.Event(), []
-    monkeypatch.setattr(prefetch, "natural_grouping", _after(may_go_on, prefetch.natural_grouping))
-    monkeypatch.setattr(prefetch, "exported_rows", shown.append)
-    profile, work = open_profile(files("stack_base")), prefetch.Prefetcher(qapp)
+    started, may_go_on, shown = threading.Event(), threading.Event(), []
+
+    class Slow(StateView):
+        @staticmethod
+        def prefetch(state):
+            started.set()
+            yield may_go_on.wait(), state.method
+            yield shown.append("the next step")
+
+    profile, work = open_profile(files("stack_base")), prefetch.Prefetcher(lambda _state: [Slow], qapp)
     method = weakref.ref(profile.default_method)
     work.start([profile], RunChoice(), None, lambda: shown.append("profile"))
+    wait_until(started.is_set)
     assert not gc.isenabled()
     (later := threading.Timer(0.2, may_go_on.set)).start()
     work.drop()
@@ -47,5 +56,13 @@ def test_dropped_work_stops_and_frees_its_profile(qapp, monkeypatch):
     assert not shown and method() is None
 
 
-def _after(event, function):
-    return lambda *arguments: event.wait() and function(*arguments)
+def test_only_the_views_in_front_prefetch(window, monkeypatch):
+    asked = []
+    for name, tab in TABS.items():
+        monkeypatch.setattr(tab.view_class(), "prefetch", lambda _state, name=name: [asked.append(name)])
+    window.raise_tab("Latency")
+    for case, compare in (("stack_base", False), ("stack_slow", True)):
+        asked.clear()
+        drop(window, *files(case), compare=compare)
+        assert sorted(asked) == sorted(window.workspace.visible_views())
+    assert {"Changes", "Latency"} <= set(asked)
