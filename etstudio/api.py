@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from etstudio.util.errors import InputError
+from etstudio.util.garbage_collection import no_collection
 
 if TYPE_CHECKING:
     from etstudio import comparison
@@ -18,12 +19,14 @@ class Profile:
     def __init__(self, linked: "profile.Profile", choice: "RunChoice") -> None:
         self._linked, self._choice = linked, choice
 
+    @no_collection()
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio report --format json`."""
         from etstudio.reports.json.profile import profile_document
 
         return profile_document(self._linked, self._choice)
 
+    @no_collection()
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
         from etstudio.reports.json.tables import profile_table
@@ -37,12 +40,14 @@ class Comparison:
     def __init__(self, compared: "comparison.Comparison") -> None:
         self._compared = compared
 
+    @no_collection()
     def to_dict(self) -> dict[str, Any]:
         """The same as `etstudio diff --format json`."""
         from etstudio.reports.json.diff import comparison_document
 
         return comparison_document(self._compared)
 
+    @no_collection()
     def table(self, name: str, method: str | None = None) -> list[dict[str, Any]]:
         """One of the JSON's lists as flat records, of one method or of all."""
         from etstudio.reports.json.diff import comparison_table
@@ -50,6 +55,7 @@ class Comparison:
         return comparison_table(self._compared, name, method)
 
 
+@no_collection()
 def load(
     *paths: str | os.PathLike[str], unit: str | None = None, skip: int | None = None, pool: bool = False
 ) -> Profile:
@@ -64,6 +70,7 @@ def load(
     return Profile(linked, RunChoice(skip))
 
 
+@no_collection()
 def compare(a: Profile, b: Profile) -> Comparison:
     """What changed from `a` to `b`. Raises InputError if they cannot be compared."""
     from etstudio.comparison import compare_profiles

@@ -21,7 +21,6 @@ from etstudio.comparison.verdicts import SpeedUp, Verdict, judge, outlasts_stall
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Method
 from etstudio.model.sides import Side
-from etstudio.util.garbage_collection import no_collection
 from etstudio.util.units import TimeFormat, Unit
 
 _FROM_FIRST_NUMBER = re.compile(r"(?<![^.])[^.]+\.\d+(\..*)?$")
@@ -82,9 +81,8 @@ class MethodComparison:
 
     def changes(self, grouping: Grouping) -> list[Change]:
         if self.runs and grouping not in self._changes:
-            with no_collection():
-                splits, is_noisy = split_by(self.matching, grouping), self.verdict == Verdict.NOISY
-                self._changes[grouping] = timed_changes(self.a, self.b, splits, self._microsecond, is_noisy)
+            splits, is_noisy = split_by(self.matching, grouping), self.verdict == Verdict.NOISY
+            self._changes[grouping] = timed_changes(self.a, self.b, splits, self._microsecond, is_noisy)
         return self._changes.get(grouping, [])
 
     def shown_changes(self, grouping: Grouping) -> list[Change]:

@@ -12,7 +12,6 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.model.profile import Profile
 from etstudio.reports.json.headings import REPORT_HEADINGS
 from etstudio.reports.json.tables import csv_text, profile_table
-from etstudio.util.garbage_collection import no_collection
 from etstudio.util.units import TimeFormat
 
 if TYPE_CHECKING:
@@ -39,7 +38,6 @@ def format_of(output: Path | None) -> str:
     return next((name for name, format in REPORT_FORMATS.items() if format.suffix == suffix), "text")
 
 
-@no_collection()
 def render_report(
     profile: Profile,
     choice: RunChoice,

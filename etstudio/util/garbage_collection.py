@@ -1,4 +1,7 @@
-"""For work that makes many objects and no cycles, where the collector's passes can be half of the time."""
+"""Our work makes many objects and few cycles, so the collector's passes can be half of its time.
+
+Switch it off only where a process or a job begins: a command, an API call, a worker's job or the prefetch.
+"""
 
 import gc
 from collections.abc import Iterator

@@ -146,6 +146,7 @@ def _serve(channel: socket.socket, preload: Sequence[str]) -> None:
                 _answer(channel, call)
 
 
+@no_collection()
 def _answer(channel: socket.socket, call: Call) -> None:
     def send(reply: Reply) -> None:
         for part in _encode(reply):

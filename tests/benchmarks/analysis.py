@@ -11,6 +11,7 @@ from etstudio.comparison import compare_profiles
 from etstudio.comparison.explaining import largest_change
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.headline import headline
+from etstudio.util.garbage_collection import no_collection
 from etstudio.util.units import TimeFormat
 from tests.benchmarks.inputs import dump_alone, model
 from tests.benchmarks.measuring import Figure, milliseconds
@@ -20,6 +21,7 @@ _EVENTS = 5_000_000
 _ROUNDS = 3
 
 
+@no_collection()  # as in a command, an API call and the loader
 def _opening_ms(folder):
     return median(milliseconds(open_profile, [folder]) for _ in range(_ROUNDS))
 
@@ -45,6 +47,7 @@ def reading():
 
 
 def comparing():
+    @no_collection()  # as in the prefetch
     def first_screen(a, b):
         comparison = compare_profiles(a, b, RunChoice())
         pair = comparison.methods[0]

@@ -15,7 +15,6 @@ from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.tables import Table
 from etstudio.gui.widgets.text import plain_label
 from etstudio.presentation.time_columns import hot_spot_columns, hot_spot_explanation, two_lines
-from etstudio.util.garbage_collection import no_collection
 
 
 class HotSpotsPanel(StateView):
@@ -61,7 +60,6 @@ class HotSpotsPanel(StateView):
                 self.show_method()
             self._light(scroll=True)
 
-    @no_collection()
     def _fill(self) -> None:
         state, grouping = self.state, Grouping(self.grouping.currentData())
         spots = self.spots = hot_spots(state.timing, grouping, self._range) if state.timing else None

@@ -28,7 +28,6 @@ from etstudio.presentation.side_by_side.rows import (
 )
 from etstudio.util.cache import cached_while_held
 from etstudio.util.frozen import frozen
-from etstudio.util.garbage_collection import no_collection
 from etstudio.util.units import TimeFormat, count_text
 
 _COLUMNS = (LEFT, RIGHT)
@@ -43,7 +42,6 @@ class ComparedRows:
 
 
 @cached_while_held
-@no_collection()
 def compared_rows(comparison: MethodComparison) -> ComparedRows:
     layout = ComparedLayout(comparison)
     return ComparedRows(layout.built(), layout.causes)

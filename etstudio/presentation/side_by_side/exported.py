@@ -40,7 +40,6 @@ from etstudio.presentation.side_by_side.rows import (
     work_ticks,
 )
 from etstudio.util.cache import cached_while_held
-from etstudio.util.garbage_collection import no_collection
 from etstudio.util.units import TimeFormat, count_text, percent_text
 
 
@@ -158,7 +157,6 @@ class ExportedAlignment(Alignment):
 
 
 @cached_while_held
-@no_collection()
 def exported_rows(method: Method) -> AlignedRows:
     return _Layout(method).built()
 

@@ -11,10 +11,8 @@ from etstudio.reports.json.accuracy import accuracy_document
 from etstudio.reports.json.fields import SCHEMA, Document
 from etstudio.reports.json.memory import memory_change_document
 from etstudio.reports.json.tables import Record, document_table
-from etstudio.util.garbage_collection import no_collection
 
 
-@no_collection()
 def comparison_document(comparison: Comparison) -> Document:
     methods = [_method(comparison, pair) for pair in comparison.methods]
     warnings = [notice._asdict() for notice in comparison.notices]
