@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
+
 from etstudio.analysis.timing import RunChoice
 from etstudio.backends import read_program_with_blobs
 from etstudio.capture.config import read_config
@@ -16,6 +18,8 @@ from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
+from etstudio.readers.manifest import read_manifest
+from etstudio.readers.outputs import read_outputs
 from etstudio.reports.json.profile import profile_document
 from etstudio.util.errors import InputError
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
@@ -110,6 +114,19 @@ def _as_program(data):
     return program
 
 
+def _output_seeds():
+    np.save(array := io.BytesIO(), np.arange(6, dtype=np.float32).reshape(2, 3))
+    return [array.getvalue(), _as_outputs(array.getvalue())]
+
+
+def _as_outputs(data):
+    if data.startswith(b"PK"):
+        return data
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as outputs:
+        outputs.writestr("output_0.npy", data)
+    return packed.getvalue()
+
+
 def _of_bytes(reader):
     return lambda path: reader(path.read_bytes())
 
@@ -138,6 +155,10 @@ TARGETS = {
     "program": Target(_contents(*_PROGRAMS), _of_bytes(read_program_with_blobs), (_DUMP, _RECORD)),
     "xnnpack-blob": Target(_blob_seeds, _of_bytes(read_program_with_blobs), (_DUMP, _RECORD), _as_program),
     "console-log": Target(_contents(*_LOGS), _of_bytes(read_dump), (_RECORD,)),
+    "manifest": Target(_contents("etstudio_0_1/xnnpack/manifest.json"), _of_bytes(read_manifest)),
+    "outputs": Target(
+        _output_seeds, lambda path: read_outputs(InputFile(path, "outputs", True)), as_file=_as_outputs
+    ),
     "config": Target(
         lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(CaptureRequest(str(path)))
     ),

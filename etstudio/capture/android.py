@@ -14,6 +14,8 @@ from threading import Event
 from etstudio.capture.failures import RunnerError, known_cause
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
+from etstudio.capture.processors import processor_in
+from etstudio.readers.manifest import Processor
 from etstudio.util.errors import CaptureError
 
 _TEMPORARY = "/data/local/tmp"
@@ -53,6 +55,9 @@ class Android:
         return {"serial": self._serial} | {
             key: value for key, _, value in found if key in _PROPERTIES and value
         }
+
+    def processor(self) -> Processor | None:
+        return processor_in("\n".join(self._query("shell", "cat /proc/cpuinfo; true")))
 
     def place_runner(self, runner: Path, log: list[str]) -> str:
         """With the shared libraries that lie beside it."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from etstudio.capture.models import Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, CaptureRequest
-from etstudio.readers.manifest import Round
+from etstudio.readers.manifest import Processor, Round
+from etstudio.readers.outputs import Outputs
 
 DUMP_NAME, DEBUG_BUFFER_NAME = "run.etdp", "run.debug.bin"
 
@@ -20,6 +21,7 @@ class Experiment:
     request: CaptureRequest  # with its own model and options
     extra_args: tuple[str, ...] = ()
     logs_kernels: bool = False  # one untimed run for XNNPACK's log
+    label: str = ""  # what its profile goes by, if not its name
 
     @property
     def runs(self) -> int:
@@ -48,7 +50,10 @@ class Tracer(ABC):
         self.threads = self.request.threads
         self.versions: dict[str, str] = {}
         self.device: dict[str, str] = {}
-        self.inputs_sha256: str | None = model.feed.sha256
+        self.processor: Processor | None = None
+        self.runtime = ""
+        self.inputs_sha256 = model.feed.sha256
+        self.outputs: Outputs = {}  # for the feed's first call, where the tracer can tell
 
     @abstractmethod
     def start(self) -> None:

@@ -1,8 +1,10 @@
 """Turns what a tracer left into a whole capture folder: checked, with its model, log and manifest."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
+import numpy as np
 
 from etstudio.capture.experiment import Tracer
 from etstudio.capture.failures import RunnerError
@@ -10,22 +12,26 @@ from etstudio.capture.folders import publish, sha256_of, share
 from etstudio.capture.models import PROGRAM_NAME
 from etstudio.loading.experiments import KERNEL_LOG_NAME
 from etstudio.loading.opening import open_profile
-from etstudio.readers.manifest import MANIFEST_NAME, Manifest
+from etstudio.readers import limits
+from etstudio.readers.manifest import MANIFEST_NAME, Manifest, Revision
+from etstudio.readers.outputs import OUTPUTS_NAME
 from etstudio.util.errors import InputError
 from etstudio.version import __version__
 
 
-def finish_capture(tracer: Tracer, command: list[str]) -> None:
-    stage = tracer.stage
+def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None = None) -> None:
+    stage, experiment = tracer.stage, tracer.experiment
     for file in tracer.model.files:
         share(file, stage)
     for name, made in tracer.dumps.items():
         _validate(tracer, name, made.warmup_runs + made.runs)
     log_name = KERNEL_LOG_NAME if tracer.experiment.logs_kernels else "run.log"
     (stage / log_name).write_text("".join(f"{line}\n" for line in tracer.log), "utf-8", errors="replace")
+    _write_outputs(tracer)
+    files = sorted(stage.iterdir())
     manifest = Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        command=[word.encode(errors="replace").decode() for word in command],
+        command=list(map(_as_utf8, command)),
         method=tracer.model.plan.name,
         threads=tracer.threads,
         inputs=tracer.model.feed.shapes,
@@ -34,10 +40,30 @@ def finish_capture(tracer: Tracer, command: list[str]) -> None:
         dumps=tracer.dumps,
         versions={"etstudio": __version__, **tracer.versions},
         device=tracer.device,
-        sha256={file.name: sha256_of(file) for file in sorted(stage.iterdir())},
+        sha256={file.name: sha256_of(file) for file in files},
+        sizes={file.name: file.stat().st_size for file in files},
+        label=_as_utf8(experiment.label or experiment.name),
+        revision=revision,
+        processor=tracer.processor,
+        runtime=_as_utf8(tracer.runtime),
     )
     (stage / MANIFEST_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
-    publish(stage, tracer.experiment.folder)
+    publish(stage, experiment.folder)
+
+
+def _write_outputs(tracer: Tracer) -> None:
+    outputs: dict[str, Any] = tracer.outputs
+    header_bytes = 256  # more than numpy writes for an array
+    size = sum(array.nbytes + header_bytes for array in outputs.values())
+    if len(outputs) > limits.OUTPUTS or size > limits.OUTPUT_BYTES:
+        tracer.monitor.note(f"{tracer.experiment.name}: its outputs are too large to keep.")
+    elif outputs:
+        np.savez(tracer.stage / OUTPUTS_NAME, **outputs)
+
+
+def _as_utf8(text: str) -> str:
+    """A file's name need not be."""
+    return text.encode(errors="replace").decode()
 
 
 def _validate(tracer: Tracer, name: str, expected_runs: int) -> None:

@@ -8,10 +8,14 @@ from typing import Protocol
 from etstudio.capture.environment import this_machine
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
+from etstudio.capture.processors import this_processor
+from etstudio.readers.manifest import Processor
 
 
 class Host(Protocol):
     def describe(self) -> dict[str, str]: ...
+
+    def processor(self) -> Processor | None: ...
 
     def place_runner(self, runner: Path, log: list[str]) -> str:
         """How a command names the runner."""
@@ -32,6 +36,9 @@ class ThisMachine:
 
     def describe(self) -> dict[str, str]:
         return this_machine()
+
+    def processor(self) -> Processor | None:
+        return this_processor()
 
     def place_runner(self, runner: Path, log: list[str]) -> str:
         return str(runner.absolute())

@@ -1,6 +1,7 @@
 """The inputs of a captured method: the user's, seeded ones, or a prompt and the tokens after it."""
 
 import hashlib
+import math
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from etstudio.model.dtypes import BYTES_OF_DTYPE
 from etstudio.readers.method_interface import MethodInterface, Scalar, TensorSpec
 from etstudio.util.errors import InputError
 from etstudio.util.units import count_text
@@ -77,6 +79,21 @@ def seeded_feed(method: MethodInterface, has_cache: bool = False) -> Feed:
             f"each run takes {tokens} at position 0. To generate, give --prompt-tokens and --new-tokens."
         ]
     return Feed([call_of(method, tensors)], notes=notes)
+
+
+def feed_of_ones(feed: Feed) -> Feed:
+    """What an executor_runner runs on when it is given no inputs."""
+    return Feed([[InputTensor(tensor.spec, np.ones(tensor.spec.sizes)) for tensor in feed.tensors]])
+
+
+def unpacked(data: bytes, dtype: str, sizes: Sequence[int], dim_order: Sequence[int]) -> NDArray[Any] | None:
+    """The reverse of `InputTensor.stored`. None for a type that numpy lacks, or data of another size."""
+    if dtype not in _STORED_AS or len(data) != math.prod(sizes) * BYTES_OF_DTYPE[dtype]:
+        return None
+    if dtype == "bf16":
+        data = (np.frombuffer(data, np.uint16).astype(np.uint32) << 16).tobytes()
+    stored = np.frombuffer(data, _STORED_AS[dtype]).reshape([sizes[axis] for axis in dim_order])
+    return stored.transpose(np.argsort(dim_order).tolist())
 
 
 def given_feed(method: MethodInterface, files: Sequence[Path]) -> Feed:

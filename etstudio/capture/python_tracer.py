@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,13 @@ from etstudio.capture.failures import (
 from etstudio.capture.inputs import InputTensor
 from etstudio.capture.models import PROGRAM_NAME
 from etstudio.capture.processes import Child
+from etstudio.capture.processors import this_processor
 from etstudio.model.columns import ints
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.program import Opcode, Plan
 from etstudio.readers.files import naming
 from etstudio.readers.manifest import Round
+from etstudio.readers.outputs import output_name
 from etstudio.readers.tensor_log import read_tensor_log
 from etstudio.util.errors import InputError
 
@@ -49,6 +52,7 @@ class PythonTracer(Tracer):
     def wait_until_ready(self) -> None:
         ready = next(self._answers())
         self.threads, self.versions, self.device = ready["threads"], ready["versions"], this_machine()
+        self.processor, self.runtime = this_processor(), f"ExecuTorch {self.versions['executorch']} in Python"
 
     def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
         runs_before, mark = self._runs_done, len(self.log)
@@ -71,6 +75,8 @@ class PythonTracer(Tracer):
             UNLOGGABLE_TYPE in line for line in self.log
         ):  # The runtime goes on, and writes a broken dump.
             raise diagnosis("the Python runtime", 0, self.log)
+        with np.load(self._outputs_file, allow_pickle=False) as outputs:
+            self.outputs = {output_name(int(position)): array for position, array in outputs.items()}
         self.dumps = {DUMP_NAME: Round(self.warmup, self.runs)}
         dump, buffer = self.stage / DUMP_NAME, self.stage / DEBUG_BUFFER_NAME
         if dump.exists() and buffer.exists():
@@ -84,6 +90,10 @@ class PythonTracer(Tracer):
 
     def no_dump_cause(self) -> str:
         return NO_TRACER_IN_WHEEL
+
+    @property
+    def _outputs_file(self) -> Path:
+        return self.stage.with_name(f"{self.stage.name}-outputs.npz")
 
     def _launch(self) -> None:
         job = self.stage.with_suffix(".json")
@@ -123,6 +133,7 @@ class PythonTracer(Tracer):
             "arrays": str(self.stage.with_suffix(".npz")),
             "calls": calls,
             "dump": str(self.stage / DUMP_NAME),
+            "outputs": str(self._outputs_file),
             "debug_buffer": str(self.stage / DEBUG_BUFFER_NAME),
             "debug_bytes": self._debug_bytes,
         }

@@ -22,6 +22,7 @@ class CaptureRequest:
     vs: str | None = None
     output: Path | None = None
     overwrite: bool = False
+    labels: tuple[str, ...] = ()
     runs: int | None = None
     warmup: int | None = None
     rounds: int | None = None
@@ -117,4 +118,4 @@ def affinity_mask(text: str) -> str:
 
 
 def _option(name: str) -> str:
-    return "--import" if name == "imports" else "--" + name.replace("_", "-")
+    return {"imports": "--import", "labels": "--label"}.get(name, "--" + name.replace("_", "-"))

@@ -1,5 +1,6 @@
 """Traces with an executor_runner. Each round is a new process, with its own warm-up and dump."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,12 +11,18 @@ from etstudio.capture.experiment import DUMP_NAME, Experiment, Tracer
 from etstudio.capture.failures import TRACER_OPTIONS, RunnerError, diagnosis
 from etstudio.capture.folders import sha256_of
 from etstudio.capture.hosts import Host
-from etstudio.capture.inputs import InputTensor
+from etstudio.capture.inputs import InputTensor, feed_of_ones, unpacked
 from etstudio.capture.models import PROGRAM_NAME, Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import affinity_mask
+from etstudio.model.inputs import FileKind, InputFile
+from etstudio.readers.files import of_file
 from etstudio.readers.manifest import Round
+from etstudio.readers.method_interface import read_interfaces
+from etstudio.readers.outputs import output_name
 from etstudio.util.errors import InputError
+
+_THREADS = re.compile(r"Resetting threadpool with num threads = (\d+)")
 
 
 class RunnerTracer(Tracer):
@@ -25,13 +32,15 @@ class RunnerTracer(Tracer):
         super().__init__(experiment, model, stage, monitor)
         self._host = host
         self._command: list[str] = []
+        self._writes_outputs = False
 
     def start(self) -> None:
         """Flags are passed only when needed, since each release knows more of them."""
         request, model, runner = self.request, self.model, self.request.runner
         assert runner
         self.versions = {"runner": runner.name, "runner_sha256": sha256_of(runner)}
-        self.device = self._host.describe()
+        self.device, self.processor, self.runtime = self._host.describe(), self._host.processor(), runner.name
+        self._writes_outputs = b"output_file" in runner.read_bytes()  # An older one would refuse the flag.
         if request.cpu_affinity:
             self._command = ["taskset", affinity_mask(request.cpu_affinity)]
             self.device["cpu_affinity"] = request.cpu_affinity
@@ -52,7 +61,12 @@ class RunnerTracer(Tracer):
         else:
             name = DUMP_NAME if runs == self.runs else f"run-{len(self.dumps) + 1}.etdp"
             written = f"{self.stage.name}-{name}"  # A name that no earlier run has used.
-            self._run(f"--num_executions={self.warmup + runs}", f"--etdump_path={written}")
+            flags = [f"--num_executions={self.warmup + runs}", f"--etdump_path={written}"]
+            if self._writes_outputs and not self.dumps:
+                self._run(*flags, f"--output_file={self.stage.name}-output")
+                self._fetch_outputs()
+            else:
+                self._run(*flags)
             self._host.fetch(written, self.stage / name, self.log)
             if not (self.stage / name).exists():
                 raise RunnerError(self.no_dump_cause(), self.log)
@@ -76,12 +90,24 @@ class RunnerTracer(Tracer):
         command = [*self._command, *flags]
         if status := self._host.run(command, self.log, self.request.timeout, self.experiment.logs_kernels):
             raise diagnosis("the runner", status, self.log[mark:])
+        if told := _THREADS.search("\n".join(self.log[mark:])):
+            self.threads = int(told[1])
+
+    def _fetch_outputs(self) -> None:
+        """They are raw, so one of a dynamic shape is kept only if it fills its upper bound."""
+        program = InputFile(self.model.folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)
+        for spec in of_file(read_interfaces)(program)[self.model.plan.name].outputs:
+            name, file = f"{self.stage.name}-output-{spec.position}.bin", self.stage.with_suffix(".output")
+            file.write_bytes(b"")
+            self._host.fetch(name, file, self.log)
+            if (array := unpacked(file.read_bytes(), spec.dtype, spec.sizes, spec.dim_order)) is not None:
+                self.outputs[output_name(spec.position)] = array
 
     def _write_inputs(self) -> list[Path]:
         """One raw file an input. With none given, the runner fills its tensors with ones."""
         feed = self.model.feed
         if not feed.is_given:
-            self.inputs_sha256 = None
+            self.inputs_sha256 = feed_of_ones(feed).sha256
             return []
         if small := next((t.spec for t in feed.tensors if t.values.shape != t.spec.sizes), None):
             raise InputError(

@@ -12,12 +12,15 @@ from etstudio.capture.experiment import Experiment, Tracer
 from etstudio.capture.finishing import finish_capture
 from etstudio.capture.folders import check_destination, scratch_in, unused_folder
 from etstudio.capture.hosts import Host, ThisMachine
+from etstudio.capture.labels import labelled, model_labels
 from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.paths import naming_refusals
 from etstudio.capture.python_tracer import PythonTracer
 from etstudio.capture.request import DEFAULT_ROUNDS, CaptureRequest, affinity_mask
+from etstudio.capture.revisions import revision_of
 from etstudio.capture.runner_tracer import RunnerTracer
+from etstudio.readers.manifest import Revision
 from etstudio.util.errors import CaptureError, InputError
 
 Failures = dict[str, CaptureError | InputError]
@@ -32,7 +35,7 @@ class CaptureOutcome:
 def capture(request: CaptureRequest, monitor: Monitor) -> CaptureOutcome:
     """Raises if nothing could start. One experiment's failure does not stop the others."""
     with naming_refusals(request.model):
-        batch = batch_of(request)
+        batch = labelled(batch_of(request), request.labels)
         if request.analysis_only:
             return CaptureOutcome(batch, {})
         for experiment in batch.experiments:
@@ -59,11 +62,11 @@ def batch_of(request: CaptureRequest) -> Batch:
     name = model_file(request.model).name
     root = request.output or unused_folder(Path("captures", Path(name).stem))
     if not request.vs:
-        return Batch(root, [Experiment(name, root, request)], [])
-    a = Experiment(f"A ({name})", root / "a", request)
-    b = Experiment(
-        f"B ({model_file(request.vs).name})", root / "b", replace(request, model=request.vs, record=None)
-    )
+        return Batch(root, [Experiment(name, root, request, label=root.resolve().name)], [])
+    label_a, label_b = model_labels(request.model, request.vs)
+    other = replace(request, model=request.vs, record=None)
+    a = Experiment(f"A ({name})", root / "a", request, label=label_a)
+    b = Experiment(f"B ({model_file(request.vs).name})", root / "b", other, label=label_b)
     return Batch(root, [a, b], [ExperimentPair(a, b)])
 
 
@@ -81,6 +84,7 @@ class _Session:
     def __init__(self, request: CaptureRequest, scratch: Path, monitor: Monitor, cleanup: ExitStack) -> None:
         self._request, self._scratch, self._monitor, self._cleanup = request, scratch, monitor, cleanup
         self._models: dict[str, Model] = {}
+        self._revisions: dict[str, Revision | None] = {}
         self._tracers: list[Tracer] = []
         self._android: Android | None = None
         self.failures: Failures = {}
@@ -90,6 +94,8 @@ class _Session:
         if any(each.request.names_device for each in experiments):
             android = Android(self._request.serial, self._request.remote_device, self._monitor)
             self._android = self._cleanup.enter_context(closing(android))
+        models = {each.request.model for each in experiments}
+        self._revisions = {model: revision_of(model_file(model)) for model in models}
         for request in (each.request for each in experiments):
             if request.model not in self._models:
                 folder = self._scratch / f"model-{len(self._models)}"
@@ -145,7 +151,7 @@ class _Session:
     def _save(self, tracer: Tracer) -> None:
         tracer.finish()
         tracer.close()
-        finish_capture(tracer, self._request.command)
+        finish_capture(tracer, self._request.command, self._revisions[tracer.request.model])
         self._monitor.progress(tracer.experiment.name, "saved", 1)
 
     def _each(self, step: Callable[[Tracer], None]) -> None:

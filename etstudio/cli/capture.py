@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vs", metavar="B", help="a second model, run in alternating rounds with the first")
     add("-o", "--output", type=Path, metavar="FOLDER", help="by default a new folder under captures/")
     add("--overwrite", action="store_true", help="replace an earlier capture there")
+    add("--label", dest="labels", action="append", metavar="TEXT", help="its name; with --vs, give two")
     add(
         "--open",
         action=argparse.BooleanOptionalAction,

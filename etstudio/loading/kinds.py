@@ -13,6 +13,7 @@ from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import of_file, opened
 from etstudio.readers.input_kind import InputKind
 from etstudio.readers.manifest import MANIFEST
+from etstudio.readers.outputs import OUTPUTS
 from etstudio.readers.weights import WEIGHTS
 from etstudio.util.errors import FormatError
 
@@ -99,6 +100,7 @@ DUMP = InputKind(FileKind.DUMP, _is_dump, _read_events)
 INPUT_KINDS: tuple[InputKind[Any], ...] = (
     PROGRAM,
     WEIGHTS,
+    OUTPUTS,
     RECORD,
     MANIFEST,
     DUMP,

@@ -45,7 +45,7 @@ def open_profile(
             next(iter(PROGRAM.among(contents).values()), None),
             events,
             [_hint(file, of_folder.get(file.path.parent)) for file in dumps],
-            cast(Unit | None, unit),
+            cast(Unit | None, unit) or _recorded_unit(list(dumps), of_folder),
         )
     profile = _with_side_files(
         profile, {f: own for f, own in contents.items() if f.kind not in PROFILE_KINDS}
@@ -90,6 +90,13 @@ def _hint(dump: InputFile, manifest: Manifest | None) -> DumpHint:
     if manifest is None or dump.path.name not in manifest.dumps:
         return DumpHint(dump.path.name)
     return DumpHint(dump.path.name, manifest.method, manifest.warmup_runs[dump.path.name])
+
+
+def _recorded_unit(dumps: Sequence[InputFile], manifests: dict[Path, Manifest]) -> Unit | None:
+    """Known only if every dump is a capture's."""
+    found = ((dump, manifests.get(dump.path.parent)) for dump in dumps)
+    units = {own.unit if own and dump.path.name in own.dumps else None for dump, own in found}
+    return units.pop() if len(units) == 1 else None
 
 
 def _check_unrecognised(files: Sequence[InputFile], logs_tensors: bool) -> None:

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import msgspec
 
+from etstudio.model.profile import Profile
 from etstudio.readers.files import of_file
 from etstudio.readers.flatbuffer import Buffer
 from etstudio.readers.input_kind import InputKind
 from etstudio.util.errors import FormatError
+from etstudio.util.units import Unit
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
@@ -26,7 +28,22 @@ class Round(msgspec.Struct, frozen=True):
     runs: Count = 0
 
 
+class Revision(msgspec.Struct, frozen=True):
+    """The git working tree that the model's file lay in."""
+
+    commit: str
+    committed: str = ""  # its date
+    is_clean: bool | None = None  # no tracked file was changed
+
+
+class Processor(msgspec.Struct, frozen=True):
+    name: str
+    features: list[str] | None = None  # only those that kernels are chosen by
+
+
 class Manifest(msgspec.Struct, frozen=True):
+    """None and "" mean unknown. 0.1.0 wrote the fields up to `sha256`."""
+
     capture_manifest: int = MANIFEST_VERSION
     created: str = ""
     command: list[str] = []  # for people to read: nothing ever runs it
@@ -39,6 +56,12 @@ class Manifest(msgspec.Struct, frozen=True):
     versions: dict[str, str] = {}
     device: dict[str, str] = {}
     sha256: dict[str, str] = {}  # of every other file that the capture wrote
+    sizes: dict[str, int] = {}  # of the same files, in bytes
+    unit: Unit = "ns"  # what the runtime ticks in on every system that a capture can run on
+    label: str = ""
+    revision: Revision | None = None
+    processor: Processor | None = None
+    runtime: str = ""  # what ran the program, such as "ExecuTorch 1.5.1 in Python"
 
     @property
     def warmup_runs(self) -> dict[str, int]:
@@ -63,3 +86,9 @@ def read_manifest(data: Buffer) -> Manifest:
 
 
 MANIFEST = InputKind("manifest", lambda _file, head, _size: is_manifest(head), of_file(read_manifest))
+
+
+def manifest_of(profile: Profile) -> Manifest | None:
+    """None unless the profile is of one capture."""
+    manifests = list(MANIFEST.among(profile.side_files).values())
+    return manifests[0] if len(manifests) == 1 else None

@@ -13,7 +13,7 @@ _SCALARS = {2: "<i8", 3: "?", 4: "<f8"}
 
 @dataclass(frozen=True)
 class TensorSpec:
-    position: int  # among the method's inputs
+    position: int  # among the method's inputs, or its outputs
     dtype: str
     sizes: tuple[int, ...]
     is_dynamic: bool  # the sizes are upper bounds
@@ -28,6 +28,7 @@ class MethodInterface:
     name: str
     inputs: list[TensorSpec | Scalar]  # The runtime takes a scalar only with the value it was exported with.
     constant: Scalar  # what a method such as get_vocab_size returns
+    outputs: tuple[TensorSpec, ...] = ()  # those that are tensors
 
     @property
     def tensors(self) -> list[TensorSpec]:
@@ -42,7 +43,8 @@ def read_interfaces(data: Buffer) -> dict[str, MethodInterface]:
         values = plan.children(2)
         inputs, outputs = ([values[at : at + 1] for at in plan.numbers(slot, "<i4")[0]] for slot in (3, 4))
         specs = [_tensor(value, position) or _scalar(value) for position, value in enumerate(inputs)]
-        signatures[name] = MethodInterface(name, specs, _scalar(outputs[0]) if outputs else None)
+        results = tuple(filter(None, (_tensor(value, position) for position, value in enumerate(outputs))))
+        signatures[name] = MethodInterface(name, specs, _scalar(outputs[0]) if outputs else None, results)
     return signatures
 
 

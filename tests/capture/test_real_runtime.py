@@ -11,6 +11,7 @@ import pytest
 
 import etstudio
 from etstudio.loading.opening import open_profile
+from etstudio.readers.outputs import outputs_of
 from etstudio.readers.tensor_log import read_tensor_log
 from tests.capture.support import CONVNET, capture, manifest_of
 from tests.support import FIXTURES
@@ -105,6 +106,9 @@ def test_every_kind_of_input_arrives_and_a_loop_gets_a_larger_debug_buffer(in_py
     image, half, looped, single = logged_tensors("out")
     np.testing.assert_array_equal(image, 2 * np.arange(24).reshape(2, 3, 4).transpose(1, 2, 0).ravel())
     assert (half.tolist(), looped.tolist(), single.tolist()) == ([1.5, -3], [2048 * 3 + 0.5] * 40, [4])
+    outputs = outputs_of(open_profile([Path("out")]))
+    np.testing.assert_array_equal(outputs["output_0"], 2 * np.arange(24).reshape(1, 2, 3, 4))
+    assert (outputs["output_1"].tolist(), outputs["output_3"].tolist()) == ([1.5, -3], 4)
 
 
 def test_tensors_of_two_precisions_compare(in_python):

@@ -10,6 +10,7 @@ import json
 import platform
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,21 @@ def load_calls(job: dict[str, Any]) -> list[list[Any]]:
 
     with np.load(job["arrays"], allow_pickle=False) as arrays:
         return [[value_of(spec) for spec in call] for call in job["calls"]]
+
+
+def save_outputs(values: list[Any], target: str) -> None:
+    """By position. numpy has no bf16, and f32 holds it exactly."""
+    import numpy as np
+    import torch
+
+    arrays: dict[str, Any] = {}
+    for position, value in enumerate(values):
+        if isinstance(value, torch.Tensor):
+            with suppress(TypeError):  # a type that numpy lacks
+                arrays[str(position)] = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+        elif isinstance(value, int | float):
+            arrays[str(position)] = np.array(value)
+    np.savez(target, **arrays)
 
 
 def main() -> None:
@@ -63,15 +79,20 @@ def main() -> None:
             "python": platform.python_version(),
         },
     )
+    first_outputs = None
     for line in sys.stdin:
         runs = json.loads(line)
         if runs is None:
             program.write_etdump_result_to_file(job["dump"], job["debug_buffer"])
+            save_outputs(first_outputs or [], job["outputs"])
             tell(written=True)
             return
         reported = time.monotonic()
         for done in range(1, runs + 1):
-            method.execute(next(calls))
+            if first_outputs is None:
+                first_outputs = method.execute(next(calls))
+            else:
+                method.execute(next(calls))
             if done == runs or time.monotonic() - reported > _REPORT_EVERY_S:
                 tell(done=done)
                 reported = time.monotonic()
