@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
-from etstudio.backends import BACKENDS
-from etstudio.backends.base import Backend
 from etstudio.model.profile import CPU
 
 
@@ -36,18 +34,24 @@ DARK = Colours(
     heat=("#2a2a2d", "#4d3a29", "#7a4a21", "#a84f1a", "#cf4413"),
 )  # fmt: skip
 
+# By title, so that the window starts without importing any backend.
 _BACKENDS = {
-    **{backend.title: backend.colour for backend in BACKENDS},
+    "XNNPACK": "#1fa588",
+    "Core ML": "#b479c9",
+    "Vulkan": "#cc79a7",
+    "QNN": "#8a86e0",
+    "Ethos-U": "#3fa3dc",
     CPU: "#d99a2b",
     CPU_OPERATORS: "#d99a2b",
     OVERHEAD: "#8d96a3",
 }
+_OTHER_BACKEND = "#6f9bd1"
 SERIES = ("#3fa3dc", "#d99a2b", "#1fa588", "#cc79a7", "#8a86e0", "#d5703a", "#a3a635", "#8d96a3")
 
 
 def backend_colour(title: str) -> str:
     """For a backend's title or a share of the summary bar; the same in light and dark."""
-    return _BACKENDS.get(title, Backend.colour)
+    return _BACKENDS.get(title, _OTHER_BACKEND)
 
 
 @lru_cache(maxsize=4096)  # Frames ask for the same few again and again.

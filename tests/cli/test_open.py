@@ -94,3 +94,13 @@ run_window(application, None, watch=False)
 """
     done = subprocess.run([sys.executable, "-c", script, *CONVNET], capture_output=True, text=True)
     assert done.stdout == "3\n", done.stderr
+
+
+def test_the_window_starts_without_what_only_the_loader_or_a_comparison_needs(tmp_path):
+    script = (
+        "import sys; from etstudio.cli import main; main(['--demo', '--screenshot', 'demo.png']);"
+        "print(*{name.split('.')[1] for name in sys.modules if name.startswith('etstudio.')})"
+    )
+    packages = set(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split())
+    assert "presentation" in packages
+    assert not packages & {"backends", "linking", "loading", "comparison", "reports", "capture"}

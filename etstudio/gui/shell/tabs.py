@@ -5,7 +5,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
-from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
 
@@ -33,7 +32,7 @@ def _is_comparing(state: ViewState) -> bool:
 
 
 def _has_kernel_log(state: ViewState) -> bool:
-    return any(profile.files_of(KERNEL_LOG.name) for profile in state.profiles.values())
+    return any(profile.files_of("kernel log") for profile in state.profiles.values())
 
 
 TABS = {

@@ -1,6 +1,7 @@
 import pytest
 
 from etstudio.gui.panels.microkernels import MicrokernelsPanel
+from etstudio.gui.shell.tabs import TABS
 from etstudio.loading.opening import open_profile
 from tests.capture.support import NEON_ADD, NEON_GEMM, SME2_GEMM, kernel_log
 from tests.support import files
@@ -44,3 +45,8 @@ def test_a_log_that_has_gone_is_still_shown(state_of, show_view, logged, tmp_pat
     state = state_of(logged("on", SME2_GEMM))
     (tmp_path / "on").unlink()
     assert rows_of(show_view(MicrokernelsPanel(state))) == [["gemm", "pf32", "32x32", "neonsme2", "yes"]]
+
+
+def test_the_tab_is_offered_only_with_a_log(state_of, logged):
+    is_offered = TABS["Microkernels"].is_offered
+    assert is_offered(state_of(logged("log", NEON_ADD))) and not is_offered(state_of("convnet_xnnpack"))
