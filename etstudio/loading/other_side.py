@@ -7,7 +7,7 @@ from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Notice, Profile
 
-_LENT = (FileKind.RECORD, FileKind.PROGRAM)
+_EXPORT_KINDS = (FileKind.RECORD, FileKind.PROGRAM)
 
 
 def with_each_others_export(a: Profile, b: Profile) -> tuple[Profile, Profile]:
@@ -16,13 +16,13 @@ def with_each_others_export(a: Profile, b: Profile) -> tuple[Profile, Profile]:
 
 def with_export_among(profile: Profile, others: Sequence[InputFile]) -> Profile:
     """With the record and program among `others`, if it has neither of its own and its dumps fit them."""
-    lent = [file.path for file in others if file.kind in _LENT]
-    if not lent or any(file.kind in _LENT for file in profile.files):
+    export = [file.path for file in others if file.kind in _EXPORT_KINDS]
+    if not export or any(file.kind in _EXPORT_KINDS for file in profile.files):
         return profile
     unit = None if profile.unit_assumed else profile.unit
-    linked = open_profile([*profile.paths, *lent], unit=unit, pool=True)
+    linked = open_profile([*profile.paths, *export], unit=unit, pool=True)
     if linked.is_mismatched:
         return profile
-    names = " and ".join(path.name for path in lent)
+    names = " and ".join(path.name for path in export)
     message = f"It is read with the other side's {names}. If it ran another export, add that export's files."
     return replace(linked, notices=(*linked.notices, Notice("borrowed-files", message)))

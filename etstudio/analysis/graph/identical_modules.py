@@ -19,7 +19,7 @@ class IdenticalTimes(NamedTuple):
 
 @cached_with_argument
 def identical_modules(graph: Graph) -> dict[str, list[str]]:
-    """For each module that has a twin, all of its kind. A wrapper gives way to the module in it."""
+    """For each repeated module, all that are identical to it. A wrapper gives way to the module in it."""
     modules = graph.modules
     wrappers = {
         parent
@@ -34,10 +34,10 @@ def identical_modules(graph: Graph) -> dict[str, list[str]]:
     return {path: paths for paths in alike.values() if len(paths) > 1 for path in paths}
 
 
-def identical_times(timing: Timing, path: str, twins: list[str]) -> IdenticalTimes | None:
+def identical_times(timing: Timing, path: str, identical: list[str]) -> IdenticalTimes | None:
     """None unless this module and another of its kind have a time."""
     times = timing.typical_modules
-    timed = sorted((twin for twin in twins if twin in times), key=times.__getitem__)
+    timed = sorted((other for other in identical if other in times), key=times.__getitem__)
     if path not in times or len(timed) < 2:
         return None
     middle = len(timed) // 2

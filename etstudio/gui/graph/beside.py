@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from etstudio.analysis.graph.other_graphs import OtherGraph, graph_title, read_other_graph
 from etstudio.analysis.selection import Selection, select_module, select_nodes
+from etstudio.gui.graph.annotations import Annotations
 from etstudio.gui.graph.explorer import GraphExplorer
-from etstudio.gui.graph.look import Look
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import stack
@@ -46,8 +46,8 @@ class GraphBeside(QWidget):
             self._runner.run(read_other_graph, *arguments, on_result=self._on_read, on_error=self._on_error)
 
     def show_appearance(self) -> None:
-        if self.explorer.look:
-            self.explorer.show_look(Look(self.explorer.look.method, self._state.colours))
+        if self.explorer.annotations:
+            self.explorer.show_annotations(Annotations(self.explorer.annotations.method, self._state.colours))
 
     def show_selection(self, origin: object) -> None:
         if self._other is None or origin is self:
@@ -67,7 +67,7 @@ class GraphBeside(QWidget):
             is_linked = len(other.partners.items) > 0
             self.heading.setText(self._title + ("" if is_linked else ": the record links only its modules"))
             self.explorer.show_graph(
-                Look(other.in_place_of(method), self._state.colours), GraphGrouping.MODULE
+                Annotations(other.in_place_of(method), self._state.colours), GraphGrouping.MODULE
             )
             self.show_selection(None)
 

@@ -78,12 +78,12 @@ class GraphCanvas(QWidget):
         if glides and self.isVisible() and self._journey[1] != self.camera:
             self._glide.start()
         else:
-            self._look(self._journey[1])
+            self._set_camera(self._journey[1])
 
     def move_to(self, camera: Camera) -> None:
         self._glide.stop()
         self._aim = None
-        self._look(camera.near(self.whole))
+        self._set_camera(camera.near(self.whole))
 
     def pan(self, dx_px: float, dy_px: float) -> None:
         self.move_to(self.camera.panned(dx_px, dy_px))
@@ -108,7 +108,7 @@ class GraphCanvas(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._glide.stop()
         camera = replace(self.camera, width_px=self.width(), height_px=self.height())
-        self._look(self._aim(camera) if self._aim else camera)
+        self._set_camera(self._aim(camera) if self._aim else camera)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -188,9 +188,9 @@ class GraphCanvas(QWidget):
             self.update()
 
     def _on_glide(self, share: float) -> None:
-        self._look(self._journey[0].towards(self._journey[1], share))
+        self._set_camera(self._journey[0].towards(self._journey[1], share))
 
-    def _look(self, camera: Camera) -> None:
+    def _set_camera(self, camera: Camera) -> None:
         self.camera = camera
         self.update()
         self.moved.emit()

@@ -72,9 +72,9 @@ def _box_commands(explorer: GraphExplorer, scene: Scene, box: int) -> dict[str, 
         commands["Expand all inside"] = lambda: explorer.set_open(
             [item, *groups_under(scene.outline, item)], True, box
         )
-        if twins := explorer.look.twins(item) if explorer.look else []:
-            nodes = tuple(node for twin in twins for node in method.graph.modules[twin])
-            commands[f"Select the {len(twins)} identical modules"] = partial(
+        if identical := explorer.annotations.identical_to(item) if explorer.annotations else []:
+            nodes = tuple(node for path in identical for node in method.graph.modules[path])
+            commands[f"Select the {len(identical)} identical modules"] = partial(
                 explorer.chose.emit, Selection("nodes", nodes)
             )
     partition = int(explorer.canvas.drawing.partition[box]) if explorer.canvas.drawing else NONE

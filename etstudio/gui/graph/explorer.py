@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from etstudio.analysis.selection import Selection, select_events, touched_partitions
 from etstudio.gui.graph import marking
+from etstudio.gui.graph.annotations import Annotations
 from etstudio.gui.graph.camera import LEGIBLE_ZOOM
 from etstudio.gui.graph.canvas import GraphCanvas
 from etstudio.gui.graph.layouter import Layouter
-from etstudio.gui.graph.look import Look
 from etstudio.gui.graph.minimap import Minimap
 from etstudio.gui.graph.painting import Marks
 from etstudio.gui.graph.targets import BoxPart, Target
@@ -40,7 +40,7 @@ class GraphExplorer(QWidget):
         self.canvas, self.minimap = GraphCanvas(self._describe, self), Minimap(self)
         self.layouter = Layouter(runner, self)
         self.scene: Scene | None = None
-        self.look: Look | None = None
+        self.annotations: Annotations | None = None
         self.selection = self._pointed_at = Selection()
         self.cursor_box = NONE  # where keys start from
         self._levels: Levels | None = None
@@ -50,7 +50,7 @@ class GraphExplorer(QWidget):
         self._found = ints()
         self._is_tracing = False
         self._has_changed = False  # whether the last layout gave a new scene
-        self._once_laid_out: Callable[[], None] = self._look_at_selection
+        self._once_laid_out: Callable[[], None] = self._move_to_selection
         # A selection is marked once it is laid out, which saves painting the old scene, unless that is slow.
         self._unmarked = QTimer(self, singleShot=True, interval=_MARK_WITHIN_MS)
         self._unmarked.timeout.connect(self._mark)
@@ -71,25 +71,27 @@ class GraphExplorer(QWidget):
 
     def clear(self) -> None:
         self.layouter.reset()
-        self.scene = self.look = self._levels = None
+        self.scene = self.annotations = self._levels = None
         self.selection = self._pointed_at = Selection()
         self._leads, self.cursor_box = [], NONE
         self._found = ints()
         self.canvas.show_graph(None, None)
         self.minimap.clear()
 
-    def show_graph(self, look: Look, grouping: GraphGrouping, shown: Flags | None = None) -> None:
+    def show_graph(
+        self, annotations: Annotations, grouping: GraphGrouping, shown: Flags | None = None
+    ) -> None:
         self.clear()
-        outline = outline_of(look.method, grouping)
-        self.look, self._opening = look, first_opening(outline)
+        outline = outline_of(annotations.method, grouping)
+        self.annotations, self._opening = annotations, first_opening(outline)
         self._levels, self._shown = Levels(outline, shown), shown
 
     def show_only(self, shown: Flags | None) -> None:
         if self._levels:
             self._levels, self._shown = Levels(self._levels.outline, shown), shown
 
-    def show_look(self, look: Look) -> None:
-        self.look = look
+    def show_annotations(self, annotations: Annotations) -> None:
+        self.annotations = annotations
         self._redraw()
 
     def show_found(self, nodes: Ints) -> None:
@@ -101,13 +103,15 @@ class GraphExplorer(QWidget):
         self._mark()
 
     def show_selection(self, selection: Selection, goes_there: bool) -> None:
-        if self._levels is None or self.look is None:
+        if self._levels is None or self.annotations is None:
             return
         self.selection = selection
         if not selection.nodes:  # A kernel that no node asked for is somewhere in its partition.
-            selection = select_events(self.look.method, touched_partitions(self.look.method, selection))
+            selection = select_events(
+                self.annotations.method, touched_partitions(self.annotations.method, selection)
+            )
         self._pointed_at, nodes = selection, ints(selection.nodes)
-        ticks = self.look.timing.typical_nodes if self.look.timing else None
+        ticks = self.annotations.timing.typical_nodes if self.annotations.timing else None
         self._leads = leading_nodes(nodes if self._shown is None else nodes[self._shown[nodes]], ticks)
         if not goes_there:
             self._mark()
@@ -117,7 +121,7 @@ class GraphExplorer(QWidget):
             opening = (
                 self._opening.revealing(outline, selection, self._leads) if self._leads else self._opening
             )
-            self._open(opening, self._look_at_selection)
+            self._open(opening, self._move_to_selection)
 
     def choose(self, box: int) -> None:
         if self.scene:
@@ -137,10 +141,10 @@ class GraphExplorer(QWidget):
             )
 
     def expand_all(self) -> None:
-        self._open(Opening(is_all=True), self._look_at_selection)
+        self._open(Opening(is_all=True), self._move_to_selection)
 
     def collapse_all(self) -> None:
-        self._open(Opening(), self._look_at_selection)
+        self._open(Opening(), self._move_to_selection)
 
     def fit_all(self) -> None:
         whole = self.canvas.whole
@@ -160,7 +164,7 @@ class GraphExplorer(QWidget):
             start, way = (0, (0, 1)) if self.cursor_box == NONE else (self.cursor_box, (dx, dy))
             if (box := marking.neighbour(self.scene, start, *way)) != NONE:
                 self.choose(box)
-                self._look_at(ints([box]), box, glides=True)
+                self._move_to(ints([box]), box, glides=True)
 
     def close_holder(self) -> None:
         if self.scene and self.cursor_box != NONE and (holder := int(self.scene.parent[self.cursor_box])) > 0:
@@ -182,15 +186,15 @@ class GraphExplorer(QWidget):
         self._once_laid_out()
 
     def _redraw(self) -> None:
-        if self.scene and self.look:
-            self.canvas.show_graph(self.look.drawing(self.scene), None)
+        if self.scene and self.annotations:
+            self.canvas.show_graph(self.annotations.drawing(self.scene), None)
             self._mark()
             self.redrawn.emit()
 
     def _mark(self) -> None:
         self._unmarked.stop()
         scene, drawing, selection = self.scene, self.canvas.drawing, self.selection
-        if scene is None or drawing is None or self.look is None:
+        if scene is None or drawing is None or self.annotations is None:
             return
         selected, holding = marking.selected_boxes(scene, self._pointed_at)
         if not selection.nodes:
@@ -198,12 +202,12 @@ class GraphExplorer(QWidget):
         if self.cursor_box == NONE or not selected[self.cursor_box]:
             self.cursor_box = self._lead_box(selected | holding)
         is_one_module = selection.module and self.cursor_box != NONE and selected[self.cursor_box]
-        twins = marking.boxes_of_modules(
-            scene, set(self.look.twins(scene.group(self.cursor_box)) if is_one_module else ())
+        identical = marking.boxes_of_modules(
+            scene, set(self.annotations.identical_to(scene.group(self.cursor_box)) if is_one_module else ())
         )
         is_traced = self._is_tracing and selection.nodes
         lit = marking.lit_boxes(scene, scene.outline.flow.traced(selection.nodes)) if is_traced else None
-        marks = Marks(selected, holding, scene.boxes_with(self._found), twins & ~selected, lit)
+        marks = Marks(selected, holding, scene.boxes_with(self._found), identical & ~selected, lit)
         self.canvas.show_graph(drawing, marks)
         self.minimap.show_graph(drawing, marks)
 
@@ -219,14 +223,14 @@ class GraphExplorer(QWidget):
         marks = self.canvas.marks
         return np.flatnonzero(marks.selected | marks.holding) if marks else ints()
 
-    def _look_at_selection(self) -> None:
+    def _move_to_selection(self) -> None:
         if self.cursor_box != NONE:
-            self._look_at(self._selected_boxes(), self.cursor_box, glides=not self._has_changed)
+            self._move_to(self._selected_boxes(), self.cursor_box, glides=not self._has_changed)
         elif self.scene and self._has_changed:
             box = marking.largest_closed_box(self.scene)
-            self._look_at(ints([box]), box, glides=False)
+            self._move_to(ints([box]), box, glides=False)
 
-    def _look_at(self, boxes: Ints, lead: int, glides: bool) -> None:
+    def _move_to(self, boxes: Ints, lead: int, glides: bool) -> None:
         """A glide is left out if the boxes can be read already."""
         camera = self.canvas.camera
         if self.scene and not (
@@ -238,7 +242,7 @@ class GraphExplorer(QWidget):
         if self.scene is None or not (box := self.scene.box_of_group.get(group)):
             return
         if not 0 <= top_px[1] <= self.canvas.height():
-            self._look_at(ints([box]), box, glides=False)
+            self._move_to(ints([box]), box, glides=False)
         else:
             x_px, y_px = self.canvas.camera.to_screen(*self._top_of(box))
             self.canvas.move_to(self.canvas.camera.panned(x_px - top_px[0], y_px - top_px[1]))
@@ -270,4 +274,8 @@ class GraphExplorer(QWidget):
         self.minimap.show_view(self.canvas.camera.view)
 
     def _describe(self, target: Target) -> str:
-        return self.look.tooltip(self.canvas.drawing, target) if self.look and self.canvas.drawing else ""
+        return (
+            self.annotations.tooltip(self.canvas.drawing, target)
+            if self.annotations and self.canvas.drawing
+            else ""
+        )

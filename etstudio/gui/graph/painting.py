@@ -27,7 +27,7 @@ class Marks:
     selected: Flags
     holding: Flags  # closed groups with a part of the selection inside
     found: Flags
-    twins: Flags
+    identical: Flags
     lit: Flags | None  # all else is dimmed
 
 
@@ -100,7 +100,7 @@ def _draw_marks(surface: QtSurface, drawing: Drawing, marks: Marks, boxes: Ints,
     colours, rects = drawing.colours, drawing.scene.rects
     for chosen, distance, colour, width_px, is_dashed in (
         (boxes[boxes == hovered], 0, colours.text, 1, False),
-        (boxes[marks.twins[boxes]], 2, colours.muted, 1, True),
+        (boxes[marks.identical[boxes]], 2, colours.muted, 1, True),
         (boxes[marks.found[boxes]], 4, colours.warning, 2, False),
         (boxes[marks.holding[boxes]], 1, colours.accent, 2, True),
         (boxes[marks.selected[boxes]], 1, colours.accent, 2.5, False),

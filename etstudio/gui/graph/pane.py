@@ -11,6 +11,7 @@ from etstudio.analysis.graph.identical_modules import identical_modules
 from etstudio.analysis.graph.other_graphs import graph_title
 from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
 from etstudio.analysis.timing import Timing
+from etstudio.gui.graph.annotations import Annotations
 from etstudio.gui.graph.bar import GraphBar
 from etstudio.gui.graph.beside import GraphBeside
 from etstudio.gui.graph.colourings import Colourings
@@ -19,7 +20,6 @@ from etstudio.gui.graph.explorer import GraphExplorer
 from etstudio.gui.graph.finder import Finder
 from etstudio.gui.graph.keys import add_keys
 from etstudio.gui.graph.legend import LegendStrip
-from etstudio.gui.graph.look import Look
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import gapless
@@ -116,7 +116,7 @@ class GraphPane(StateView):
         if timing := self._timing():
             self._stays = self.state.selection is self.explorer.selection
             self._offer_colours(timing)
-            self.explorer.show_look(self._look(timing))
+            self.explorer.show_annotations(self._annotations(timing))
             if self.bar.hot_path.isChecked():
                 self._on_filter()
 
@@ -184,19 +184,19 @@ class GraphPane(StateView):
         self.bar.hot_path.setEnabled("time" in offered)
         self.bar.hot_path.setChecked(self.bar.hot_path.isChecked() and "time" in offered)
 
-    def _look(self, timing: Timing) -> Look:
+    def _annotations(self, timing: Timing) -> Annotations:
         colouring = self._colourings.make(self.bar.colour.choices.current, timing)
-        return Look(timing.method, self.state.colours, colouring, timing, self.state.time_format)
+        return Annotations(timing.method, self.state.colours, colouring, timing, self.state.time_format)
 
     def _show_graph(self, timing: Timing) -> None:
         self._shown = self._filtered(timing)
         self.explorer.show_graph(
-            self._look(timing), GraphGrouping(self.bar.group.choices.current), self._shown
+            self._annotations(timing), GraphGrouping(self.bar.group.choices.current), self._shown
         )
 
     def _show_colours(self) -> None:
         if timing := self._timing():
-            self.explorer.show_look(self._look(timing))
+            self.explorer.show_annotations(self._annotations(timing))
             self._show_note()
 
     def _filtered(self, timing: Timing) -> Flags | None:

@@ -185,12 +185,12 @@ class Opener(QObject):
             self._settle()
 
     def _load(self, request: OpenRequest, side: Side, source: Source, other: Source | Loaded | None) -> None:
-        lent = other.profile.files if isinstance(other, Loaded) and not other.is_outdated else ()
+        other_files = other.profile.files if isinstance(other, Loaded) and not other.is_outdated else ()
         self._jobs.run(
             load_source,
             source,
             request.unit,
-            lent,
+            other_files,
             on_result=partial(self._on_loaded, request, side),
             on_error=partial(self._on_load_failed, request, side, source),
             on_progress=self.progressed.emit,
@@ -198,7 +198,7 @@ class Opener(QObject):
 
     def _on_loaded(self, request: OpenRequest, side: Side, loaded: Loaded) -> None:
         a = request.a
-        if side == "b" and isinstance(a, Loaded) and _can_borrow(a, loaded):
+        if side == "b" and isinstance(a, Loaded) and _lacks_export_of(a, loaded):
             request = replace(request, a=a.source)
         self._advance(_with_side(request, side, loaded))
 
@@ -263,10 +263,10 @@ def _with_side(request: OpenRequest, side: Side, value: Source | Loaded) -> Open
     return replace(request, a=value) if side == "a" else replace(request, b=value)
 
 
-def _can_borrow(borrower: Loaded, lender: Loaded) -> bool:
+def _lacks_export_of(side: Loaded, other: Loaded) -> bool:
     dumps_alone = {FileKind.DUMP}
-    is_bare = main_kinds(borrower.profile.files) == dumps_alone and not borrower.is_outdated
-    return is_bare and main_kinds(lender.files) != dumps_alone
+    is_bare = main_kinds(side.profile.files) == dumps_alone and not side.is_outdated
+    return is_bare and main_kinds(other.files) != dumps_alone
 
 
 def _check(profiles: Sequence[Profile], choice: RunChoice, method: str | None) -> None:

@@ -50,15 +50,18 @@ def demo_source() -> Source:
 
 
 def load_source(
-    source: Source, unit: str | None, lent: "tuple[InputFile, ...]", progress: Callable[[str, float], None]
+    source: Source,
+    unit: str | None,
+    other_files: "tuple[InputFile, ...]",
+    progress: Callable[[str, float], None],
 ) -> Loaded:
-    """The loader's job. Dumps alone borrow the record and the program in `lent`, if those fit."""
+    """The loader's job. Dumps alone are read with the record and program in `other_files`, if they fit."""
     from etstudio.loading.opening import open_profile
 
     profile = own = open_profile(source.paths, unit=unit, pool=source.pool, progress=progress)
-    if lent:
+    if other_files:
         from etstudio.loading.other_side import with_export_among
 
-        profile = with_export_among(own, lent)
+        profile = with_export_among(own, other_files)
     _ = profile.default_method.graph.is_constant  # It is cached, so it comes along.
     return Loaded(source, profile, own.files)

@@ -34,16 +34,16 @@ class WarningBanners(QObject):
         self._state, self._opener, self._banners, self._window = state, opener, banners, window
         self._add_files = add_files
         self._notices: list[Notice] = []
-        self._should_look = False
+        self._should_search = False
         opener.opened.connect(self._show_missing)
-        opener.settled.connect(self._look_beside)
+        opener.settled.connect(self._search_beside)
         state.method_changed.connect(self._show_notices)
         state.runs_changed.connect(self._show_notices)
 
     def _show_missing(self) -> None:
         self._banners.remove("missing")
         missing = self._missing_text()
-        self._should_look = bool(missing) and self._opener.asks
+        self._should_search = bool(missing) and self._opener.asks
         if missing:
             self._banners.show("missing", missing, {"Add Files…": self._add_files})
 
@@ -82,9 +82,9 @@ class WarningBanners(QObject):
             parts.append(_ADDS_RECORD.format("" if FileKind.PROGRAM in kinds else "the graph, "))
         return " ".join(parts)
 
-    def _look_beside(self) -> None:
-        if self._should_look:
-            self._should_look = False
+    def _search_beside(self) -> None:
+        if self._should_search:
+            self._should_search = False
             loaded = self._opener.sides["a"]
             on_result = partial(self._offer, loaded.files)
             # No offer is the right answer to any failure here.

@@ -20,7 +20,7 @@ class Watcher(QObject):
         self._known: _Stamps = {}
         self._seen: _Stamps = {}
         self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
-        self._timer.timeout.connect(self._look)
+        self._timer.timeout.connect(self._poll)
 
     def watch(self, paths: Iterable[Path]) -> None:
         """A file that is already watched keeps its stamp, so a change during a load is not lost."""
@@ -34,7 +34,7 @@ class Watcher(QObject):
         """For a listener that was busy."""
         self._known = dict.fromkeys(self._known, (0, 0))
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         before, self._seen = self._seen, {path: _stamp(path) for path in self._known}
         if self._seen == before != self._known and all(self._seen.values()):
             self._known = self._seen

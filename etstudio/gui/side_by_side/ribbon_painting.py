@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainterPath
 
-from etstudio.gui.side_by_side.brush import pen
+from etstudio.gui.side_by_side.painter import pen
 from etstudio.gui.side_by_side.scene import NOTABLE, Canvas
 from etstudio.gui.widgets.qt_colours import qt_colour
 from etstudio.model.profile import Link
@@ -43,9 +43,11 @@ def draw_delta(canvas: Canvas, row: int, top: int, bottom: int) -> None:
     alignment, faces = canvas.alignment, canvas.faces
     if alignment.deltas is not None and not math.isnan(delta := alignment.deltas[row]):
         is_notable = abs(alignment.weights[row]) >= NOTABLE or not alignment.rows.is_cells[row]
-        face, ink = (faces.small_bold, canvas.colours.text) if is_notable else (faces.small, canvas.soft_ink)
+        face, text_colour = (
+            (faces.small_bold, canvas.colours.text) if is_notable else (faces.small, canvas.soft_text_colour)
+        )
         text = alignment.time_format.change(float(delta))
-        canvas.text(text, face, ink, canvas.columns.gutter, face.baseline(top, bottom), align=0.5)
+        canvas.text(text, face, text_colour, canvas.columns.gutter, face.baseline(top, bottom), align=0.5)
 
 
 def _mouth(canvas: Canvas, rows: range, column: int) -> tuple[float, float]:

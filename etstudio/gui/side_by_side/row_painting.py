@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QRectF
 
-from etstudio.gui.side_by_side.brush import width_of
+from etstudio.gui.side_by_side.painter import width_of
 from etstudio.gui.side_by_side.ribbon_painting import draw_delta
 from etstudio.gui.side_by_side.scene import PADDING_PX, Canvas, box_of
 from etstudio.presentation.colours import backend_colour
@@ -40,22 +40,22 @@ def _heading(canvas: Canvas, row: int, top: int, bottom: int) -> None:
 
 
 def _whole_heading(canvas: Canvas, cell: Cell, box: QRectF) -> None:
-    faces, ink, left, right = canvas.faces, canvas.colours.text, box.left(), box.right()
+    faces, text_colour, left, right = canvas.faces, canvas.colours.text, box.left(), box.right()
     baseline = box.top() + faces.bold.ascent_px
-    canvas.text(cell.aside, faces.small, ink, (left, right), baseline, align=1)
+    canvas.text(cell.aside, faces.small, text_colour, (left, right), baseline, align=1)
     right -= width_of("<0.1%", faces.small) + 4
-    right -= canvas.text(cell.value, faces.bold, ink, (left, right), baseline, align=1)
-    left += canvas.text(cell.title, faces.bold, ink, (left, right), baseline)
-    canvas.text(cell.detail, faces.small, canvas.soft_ink, (left, right), baseline)
+    right -= canvas.text(cell.value, faces.bold, text_colour, (left, right), baseline, align=1)
+    left += canvas.text(cell.title, faces.bold, text_colour, (left, right), baseline)
+    canvas.text(cell.detail, faces.small, canvas.soft_text_colour, (left, right), baseline)
 
 
 def _half_heading(canvas: Canvas, cell: Cell, box: QRectF) -> None:
-    faces, ink, left, right = canvas.faces, canvas.colours.text, box.left(), box.right()
+    faces, text_colour, left, right = canvas.faces, canvas.colours.text, box.left(), box.right()
     face = faces.ghost if cell.look == CellStyle.GHOST else faces.small_bold
-    canvas.text(cell.title, face, ink, (left, right), box.top() + face.ascent_px)
+    canvas.text(cell.title, face, text_colour, (left, right), box.top() + face.ascent_px)
     baseline = box.top() + faces.small.height_px + faces.bold.ascent_px
-    right -= canvas.text(cell.value, faces.bold, ink, (left, right), baseline, align=1)
-    canvas.text(cell.detail, faces.small, canvas.soft_ink, (left, right), baseline)
+    right -= canvas.text(cell.value, faces.bold, text_colour, (left, right), baseline, align=1)
+    canvas.text(cell.detail, faces.small, canvas.soft_text_colour, (left, right), baseline)
 
 
 def _caption(canvas: Canvas, cell: Cell, top: int, bottom: int) -> None:
@@ -74,7 +74,7 @@ def _caption(canvas: Canvas, cell: Cell, top: int, bottom: int) -> None:
     canvas.text(
         cell.title,
         faces.ghost if cell.look == CellStyle.GHOST else faces.code,
-        canvas.soft_ink,
+        canvas.soft_text_colour,
         (left, right),
         baseline,
     )
@@ -120,11 +120,13 @@ def _card(canvas: Canvas, cell: Cell, box: QRectF, is_lit: bool) -> None:
 def _timed_lines(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     faces, muted, left, right = canvas.faces, canvas.colours.muted, box.left(), box.right()
     first, second = _baselines(canvas, box)
-    ink = muted if cell.look == CellStyle.QUIET else canvas.colours.text
+    text_colour = muted if cell.look == CellStyle.QUIET else canvas.colours.text
     title = "+ " * (cell.look == CellStyle.INSERTED) + cell.title
     fits = box.width() - width_of(cell.value, faces.plain) >= width_of(title, faces.plain) * _LEAST_OF_TITLE
-    taken = canvas.text(cell.value, faces.plain, ink, (left, right), first if fits else second, align=1)
-    canvas.text(title, faces.plain, ink, (left, right - taken * fits), first)
+    taken = canvas.text(
+        cell.value, faces.plain, text_colour, (left, right), first if fits else second, align=1
+    )
+    canvas.text(title, faces.plain, text_colour, (left, right - taken * fits), first)
     if not fits:
         right -= taken
     elif width_of(cell.detail + cell.aside, faces.small) < box.width() * 1.15:
@@ -136,8 +138,8 @@ def _untimed_lines(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     """A node's shape goes beside its operator or its module, wherever there is more room."""
     faces, muted, left, right = canvas.faces, canvas.colours.muted, box.left(), box.right()
     first, second = _baselines(canvas, box)
-    ink = muted if cell.look == CellStyle.QUIET else canvas.colours.text
-    above = canvas.text(cell.title, faces.plain, ink, (left, right), first)
+    text_colour = muted if cell.look == CellStyle.QUIET else canvas.colours.text
+    above = canvas.text(cell.title, faces.plain, text_colour, (left, right), first)
     below = canvas.text(cell.detail, faces.small, muted, (left, right), second, keep_end=bool(cell.aside))
     is_above = above <= below or above + width_of(cell.aside, faces.small) <= box.width()
     taken, baseline = (above, first) if is_above else (below, second)

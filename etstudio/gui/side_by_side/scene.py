@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter
 
-from etstudio.gui.side_by_side.brush import Brush
 from etstudio.gui.side_by_side.geometry import Columns, Faces, RowGeometry
+from etstudio.gui.side_by_side.painter import CachingPainter
 from etstudio.model.columns import Flags
 from etstudio.presentation.colours import Colours, backend_colour, mix
 from etstudio.presentation.side_by_side.base import Alignment
@@ -32,7 +32,7 @@ class FrameContents:
         return self.faces.small.height_px + 8
 
 
-class Canvas(Brush):
+class Canvas(CachingPainter):
     def __init__(self, painter: QPainter, scene: FrameContents, size: QSize, scroll_px: int) -> None:
         super().__init__(painter)
         self.scene = scene
@@ -56,7 +56,7 @@ class Canvas(Brush):
         return mix(self.colours.accent_wash, self.colours.accent, strength)
 
     @property
-    def soft_ink(self) -> str:
+    def soft_text_colour(self) -> str:
         return mix(self.colours.muted, self.colours.text, 0.35)
 
 

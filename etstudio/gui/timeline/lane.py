@@ -9,7 +9,7 @@ from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter,
 
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
-from etstudio.gui.timeline.look import Fills, Light, Lights, argb, faded
+from etstudio.gui.timeline.fills import Fills, Light, Lights, argb, faded
 from etstudio.gui.timeline.wording import Wording, short_forms
 from etstudio.model.columns import Flags, Ints, spans
 from etstudio.model.sides import Side

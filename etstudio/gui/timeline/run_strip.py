@@ -6,8 +6,8 @@ from PySide6.QtGui import QBrush, QColor, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from etstudio.analysis.statistics import nearest_rank
+from etstudio.gui.timeline.fills import method_hue
 from etstudio.gui.timeline.lane import Lane
-from etstudio.gui.timeline.look import method_hue
 from etstudio.gui.widgets.text import plain_tooltip
 from etstudio.model.columns import Ints, ints
 from etstudio.presentation.colours import Colours, mix

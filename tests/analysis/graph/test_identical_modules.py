@@ -5,7 +5,7 @@ from etstudio.analysis.timing import Timing
 from tests.support import profile
 
 
-def test_a_layer_with_another_kernel_size_is_no_twin():
+def test_a_layer_with_another_kernel_size_is_not_identical():
     base, slow = (
         identical_modules(profile(case).default_method.graph) for case in ("stack_base", "stack_slow")
     )
@@ -14,7 +14,7 @@ def test_a_layer_with_another_kernel_size_is_no_twin():
     assert "layers.5" not in slow
 
 
-def test_twins_are_set_against_their_median():
+def test_identical_modules_are_set_against_their_median():
     timing = Timing(profile("llama_portable").default_method)
     layers = [f"model.model.layers.{layer}" for layer in range(4)]
     assert identical_modules(timing.method.graph)[layers[2]] == layers

@@ -199,5 +199,5 @@ def test_random_use_raises_nothing(use, qtbot, case):
         user.pane.repaint()
         if user.scene:
             target = Target(chance.randrange(len(user.scene)), BoxPart.BOX)
-            assert user.explorer.look.tooltip(canvas.drawing, target)
+            assert user.explorer.annotations.tooltip(canvas.drawing, target)
     user.wait()

@@ -38,7 +38,7 @@ def test_the_graph_follows_the_selection_and_closes_what_it_had_opened(use):
 
     user.select(select_module(user.state.method, "model.model.layers.2"))
     assert user.canvas.marks.selected.nonzero()[0].tolist() == [user.module_box("layers.2")]
-    assert user.canvas.marks.twins.sum() == 3
+    assert user.canvas.marks.identical.sum() == 3
     assert user.is_open("layers.2")
     assert not user.is_open("layers.2.self_attn")
 
@@ -153,6 +153,6 @@ def test_the_menu_copies_a_source_location_and_the_tooltip_explains(use):
     next(action for action in menu.actions() if action.text() == "Copy source location").trigger()
     menu.close()
     assert QApplication.clipboard().text() == f"{source.file}:{source.line}"
-    assert f"Fused into {user.graph.name[0]}" in user.explorer.look.tooltip(
+    assert f"Fused into {user.graph.name[0]}" in user.explorer.annotations.tooltip(
         user.canvas.drawing, Target(box, BoxPart.BOX)
     )

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
-from etstudio.gui.timeline.look import Light
+from etstudio.gui.timeline.fills import Light
 from etstudio.presentation.side_by_side.rows import LEFT as EXPORTED
 from etstudio.presentation.side_by_side.rows import RIGHT as RAN
 from etstudio.presentation.timeline.spans import Track

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu, QTool
 
 from etstudio.analysis.selection import select_events, select_module, select_nodes
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.timeline.look import Light
+from etstudio.gui.timeline.fills import Light
 from etstudio.gui.timeline.pane import TimelinePane
 from etstudio.gui.timeline.wording import short_forms
 from etstudio.loading.opening import open_profile

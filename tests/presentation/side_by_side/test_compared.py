@@ -20,7 +20,7 @@ PAIRS = [
     ("edits/base", "edits/removed"),
     ("convnet_xnnpack", "separate_convnet"),
 ]
-WAYS_IN = [((), ()), ((DUMP,), (DUMP,)), ((PROGRAM, DUMP), ()), ((RECORD,), ()), ((PROGRAM,), (PROGRAM,))]
+FILE_SETS = [((), ()), ((DUMP,), (DUMP,)), ((PROGRAM, DUMP), ()), ((RECORD,), ()), ((PROGRAM,), (PROGRAM,))]
 
 
 def compared(a, b, names_a=(), names_b=None):
@@ -38,7 +38,7 @@ def first_screen(a, b):
     return alignment, alignment.focus(alignment.lit(*largest_change(pair)), is_opening=True)
 
 
-@pytest.mark.parametrize("names", WAYS_IN)
+@pytest.mark.parametrize("names", FILE_SETS)
 @pytest.mark.parametrize("cases", [*PAIRS, *(cases[::-1] for cases in PAIRS)])
 def test_each_side_is_there_once_and_adds_up(cases, names):
     pair, alignment = compared(*cases, *names)

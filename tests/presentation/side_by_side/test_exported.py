@@ -21,7 +21,7 @@ CASES = [
     "convnet_xnnpack", "convnet_portable", "mobilenet_int8", "llama_xnnpack", "llm_8da4w", "branching",
     "dynamic_cache", "post_delegation", "separate_convnet", "two_methods", "release_0_4",
 ]  # fmt: skip
-WAYS_IN = [(), (RECORD, DUMP), (PROGRAM, DUMP), (RECORD,), (PROGRAM,), (DUMP,)]
+FILE_SETS = [(), (RECORD, DUMP), (PROGRAM, DUMP), (RECORD,), (PROGRAM,), (DUMP,)]
 
 
 def aligned(opened, method=None):
@@ -49,7 +49,7 @@ def check_adds_up(alignment):
         assert ticks[row] == pytest.approx(timing.typical_instructions[partition], nan_ok=True)
 
 
-@pytest.mark.parametrize("names", WAYS_IN)
+@pytest.mark.parametrize("names", FILE_SETS)
 @pytest.mark.parametrize("case", CASES)
 def test_every_node_and_every_tick_has_a_row(case, names):
     opened = profile(case, *names)

@@ -65,8 +65,8 @@ class CellPainter(QStyledItemDelegate):
             if colour:
                 _fill_rounded(painter, QRectF(box.x, box.y + 2, 3, box.height - 4), colour)
             box = box._replace(x=box.x + MARK_PX, width=box.width - MARK_PX)
-        ink = colour if colour and column.number_text and not column.bar else self.colours.text
-        self._paint_texts(painter, box, faces, column, row, ink)
+        text_colour = colour if colour and column.number_text and not column.bar else self.colours.text
+        self._paint_texts(painter, box, faces, column, row, text_colour)
         painter.restore()
 
     def _paint_bar(self, painter: QPainter, track: QRectF, fraction: float, colour: str | None) -> None:
@@ -76,13 +76,19 @@ class CellPainter(QStyledItemDelegate):
             _fill_rounded(painter, track, colour or self.colours.accent)
 
     def _paint_texts(
-        self, painter: QPainter, box: _Box, faces: tuple[_Face, _Face], column: Column, row: int, ink: str
+        self,
+        painter: QPainter,
+        box: _Box,
+        faces: tuple[_Face, _Face],
+        column: Column,
+        row: int,
+        text_colour: str,
     ) -> None:
         detail, to_right = column.detail(row), column.number_text is not None
         x, y, width, height = box
         if detail or (column.bar and _has_two_lines(box, faces[0])):
             height //= 2
-        _draw_line(painter, _Box(x, y, width, height), faces[0], ink, column.text(row), to_right)
+        _draw_line(painter, _Box(x, y, width, height), faces[0], text_colour, column.text(row), to_right)
         if detail:
             _draw_line(
                 painter, _Box(x, y + height, width, height), faces[1], self.colours.muted, detail, to_right
@@ -111,10 +117,12 @@ def _has_two_lines(box: _Box, face: _Face) -> bool:
     return box.height > 1.5 * face.height_px
 
 
-def _draw_line(painter: QPainter, box: _Box, face: _Face, ink: str, text: str, to_right: bool) -> None:
+def _draw_line(
+    painter: QPainter, box: _Box, face: _Face, text_colour: str, text: str, to_right: bool
+) -> None:
     line, width_px, height_px = _fitted(text, face, box.width)
     painter.setFont(face.font)
-    painter.setPen(qt_colour(ink))
+    painter.setPen(qt_colour(text_colour))
     left = box.x + (box.width - width_px) * to_right
     painter.drawStaticText(QPointF(left, box.y + (box.height - height_px) / 2), line)
 

@@ -15,7 +15,7 @@ _LONGEST_TEXT = 400  # characters: eliding measures them all
 _RADIUS_PX = 3
 
 
-class Brush:
+class CachingPainter:
     def __init__(self, painter: QPainter) -> None:
         self.painter = painter
         self._face: Face | None = None

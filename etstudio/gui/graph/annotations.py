@@ -22,7 +22,7 @@ _MOST_LISTED = 8
 
 
 @dataclass(eq=False)
-class Look:
+class Annotations:
     method: Method
     colours: Colours
     colouring: Colouring = field(default_factory=Colouring)
@@ -33,7 +33,7 @@ class Look:
     def drawing(self, scene: Scene) -> Drawing:
         return Drawing(scene, self.colouring, self.colours, self._remark)
 
-    def twins(self, group: Group) -> list[str]:
+    def identical_to(self, group: Group) -> list[str]:
         """The modules that are identical to this one, itself included."""
         is_module = group.key.kind == GroupKind.MODULE and not group.is_part
         return identical_modules(self.method.graph).get(group.key.name, []) if is_module else []
@@ -53,16 +53,16 @@ class Look:
             lines = self._node_lines(item)
         return "\n".join(filter(None, lines))
 
-    def _twin_times(self, group: Group) -> IdenticalTimes | None:
-        return identical_times(self.timing, group.key.name, self.twins(group)) if self.timing else None
+    def _identical_times(self, group: Group) -> IdenticalTimes | None:
+        return identical_times(self.timing, group.key.name, self.identical_to(group)) if self.timing else None
 
     def _remark(self, group: Group) -> str:
-        if not (twins := self.twins(group)):
+        if not (identical := self.identical_to(group)):
             return ""
         if group.key.name not in self._remarks:
-            times = self._twin_times(group)
+            times = self._identical_times(group)
             against = f", {_against_median(times)}" if times and times.median else ""
-            self._remarks[group.key.name] = f"{len(twins)} alike{against}"
+            self._remarks[group.key.name] = f"{len(identical)} alike{against}"
         return self._remarks[group.key.name]
 
     def _group_lines(self, drawing: Drawing, box: int, group: Group) -> list[str]:
@@ -81,9 +81,9 @@ class Look:
             lines.append(f"Its figures leave out {count_text(guests, 'node')} drawn here with no module.")
         if group.is_part:
             lines.append("One part of this module: data leaves it and comes back.")
-        if twins := self.twins(group):
-            lines.append(f"One of {len(twins)} identical modules.")
-        if times := self._twin_times(group):
+        if identical := self.identical_to(group):
+            lines.append(f"One of {len(identical)} identical modules.")
+        if times := self._identical_times(group):
             median = self.time_format.text(times.median)
             lines.append(f"{_against_median(times)} against their median of {median}")
             lines.append(f"Fastest: {times.fastest}\nSlowest: {times.slowest}")
