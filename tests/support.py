@@ -1,9 +1,11 @@
 """Real files for tests. See fixtures/README.md."""
 
+import atexit
 import json
 import zipfile
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from etstudio.loading.opening import open_profile
 
@@ -11,9 +13,23 @@ FIXTURES = Path(__file__).parent / "fixtures"
 RECORD, PROGRAM, DUMP = "model.etrecord", "model.pte", "run.etdp"
 
 
+_SCRATCH = TemporaryDirectory()
+atexit.register(_SCRATCH.cleanup)
+
+
+@cache
+def unpacked(case):
+    """A case's folder. Cases that compress well are kept as zips."""
+    if (FIXTURES / case).is_dir():
+        return FIXTURES / case
+    with zipfile.ZipFile(FIXTURES / f"{case}.zip") as packed:
+        packed.extractall(folder := Path(_SCRATCH.name, case))
+    return folder
+
+
 def files(case, *names):
     """A case's record, program and dump, or the named ones."""
-    paths = [FIXTURES / case / name for name in names or (RECORD, PROGRAM, DUMP)]
+    paths = [unpacked(case) / name for name in names or (RECORD, PROGRAM, DUMP)]
     return paths if names else [path for path in paths if path.exists()]
 
 
@@ -28,7 +44,7 @@ def codes(linked):
 
 def rewritten_record(case, target, change):
     """A copy of a case's record, after `change(member name, parsed JSON)` has edited its members."""
-    with zipfile.ZipFile(FIXTURES / case / RECORD) as old, zipfile.ZipFile(target, "w") as new:
+    with zipfile.ZipFile(unpacked(case) / RECORD) as old, zipfile.ZipFile(target, "w") as new:
         for name in old.namelist():
             data = old.read(name)
             if data.startswith(b"{"):

@@ -18,7 +18,7 @@ class CentreKind(StrEnum):
     INSERTED = "inserted"  # a kernel that no node asked for
     UNLINKED = "unlinked"  # an operator or a kernel whose node is not known
     PARTITION = "partition"  # a delegate call with no times inside
-    DELEGATE_OTHER = "delegate_other"
+    DELEGATE_OTHER = "delegate_other"  # the rest of a call, or a backend's event that is overhead
     FRAMEWORK = "framework"
 
 
@@ -30,6 +30,7 @@ class CostCentre(Untracked, frozen=True):
     kernel: int
     node: int
     number: int = 0  # from 1 among equal operators of its module, or equal inserted kernels; else 0
+    title: str = ""  # of overhead that a backend logs as an event
 
 
 @cached_with_argument
@@ -51,6 +52,10 @@ def _describe(
     instructions, kernels = method.instructions, method.kernels
     if part == Part.FRAMEWORK:
         return CostCentre(CentreKind.FRAMEWORK, "", OVERHEAD, instruction, kernel, node)
+    backend = instructions.backend_title[instruction]
+    if node < 0 <= kernel and kernels.is_overhead[kernel]:
+        title = kernels.label[kernel]
+        return CostCentre(CentreKind.DELEGATE_OTHER, "", backend, instruction, kernel, node, title=title)
     if part == Part.DELEGATE_OTHER:
         kind, op = CentreKind.DELEGATE_OTHER if has_kernels else CentreKind.PARTITION, ""
     elif node >= 0:
@@ -60,7 +65,7 @@ def _describe(
         op = kernels.op[kernel] or kernels.title[kernel]
     else:
         kind, op = CentreKind.UNLINKED, instructions.op[instruction] or UNNAMED
-    return CostCentre(kind, op, instructions.backend_title[instruction], instruction, kernel, node)
+    return CostCentre(kind, op, backend, instruction, kernel, node)
 
 
 def _with_numbers(method: Method, centres: list[CostCentre]) -> list[CostCentre]:

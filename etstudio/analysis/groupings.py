@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
-from etstudio.analysis.labels import DELEGATE_OVERHEAD, kernel_label, source_text
+from etstudio.analysis.labels import DELEGATE_OVERHEAD, source_text
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.model.graph import Frame
 from etstudio.model.operators import category_of, kind_of
@@ -56,7 +56,7 @@ def _by_node(method: Method, centre: CostCentre) -> Label:
             return Label(method.kernels.title[centre.kernel] + number, f"inserted · {backend}", centre)
         case CentreKind.UNLINKED if centre.kernel >= 0:
             return Label(
-                kernel_label(method, centre.kernel), f"{title}, share" if is_share else title, centre
+                method.kernels.label[centre.kernel], f"{title}, share" if is_share else title, centre
             )
         case CentreKind.UNLINKED:
             return Label(centre.op, f"instruction {centre.instruction} · {backend}", centre)
@@ -109,7 +109,7 @@ def outside_nodes(centre: CostCentre) -> Label:
         case CentreKind.PARTITION:
             return Label(f"{centre.backend} partitions")
         case CentreKind.DELEGATE_OTHER:
-            return Label(DELEGATE_OVERHEAD)
+            return Label(centre.title or DELEGATE_OVERHEAD)
         case CentreKind.FRAMEWORK:
             return FRAMEWORK
     return Label("Not linked to a node")

@@ -3,7 +3,7 @@
 from pathlib import PureWindowsPath
 
 from etstudio.model.graph import Frame
-from etstudio.model.profile import Method, NodeStatus
+from etstudio.model.profile import NodeStatus
 
 STATUS_TITLES = {
     NodeStatus.TIMED: "timed",
@@ -16,12 +16,6 @@ STATUS_TITLES = {
 }
 
 DELEGATE_OVERHEAD = "Delegate overhead"  # the part of a delegate call outside its kernels
-
-
-def kernel_label(method: Method, kernel: int) -> str:
-    """As logged, which tells like kernels apart; but a C++ scope goes by its title."""
-    name = method.kernels.name[kernel]
-    return method.kernels.title[kernel] if "::" in name else name
 
 
 def short_module(path: str) -> str:

@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
+from etstudio.model.columns import ints
 from etstudio.model.graph import Graph
 from etstudio.model.operators import QUANTIZATION, REMOVABLE, importance
 from etstudio.model.profile import Link, NodeStatus
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
-from etstudio.readers.flatbuffer import Buffer
+from etstudio.readers.flatbuffer import Buffer, Tables, damaged, read_at
 from etstudio.readers.input_kind import InputKind
 
 HOST_UNIT = "ticks"
@@ -26,6 +27,7 @@ class Clock(IntEnum):
     OWN = 2  # another clock or unit: a share of the call
     NONE = 3  # a summary or a counter: shown, never added
     UNKNOWN = 4  # SCOPE if the events lie inside their call, else OWN
+    DEVICE = 5  # a duration that a device measured, in "ns" or "us": it keeps its value
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ class EventInfo:
     op: str = ""
     clock: Clock = Clock.UNKNOWN
     unit: str = HOST_UNIT
-    holds_shares: bool = False  # the host scope in which the events on another clock happen
+    # The SCOPE in which DEVICE events happen, or the SCOPE or DEVICE event that OWN events divide.
+    holds_shares: bool = False
     details: dict[str, str] = field(default_factory=dict)
     read_value: Callable[[bytes], int] | None = None  # for a counter that lies in the metadata
+    label: str = ""  # tells it from the partition's other events; by default its title, numbered
+    is_overhead: bool = False  # what its inner events leave of it is no node's work, such as a wait
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,18 @@ def link_by_map(keys: Sequence[str], partition: Partition, link: Link) -> Kernel
 
 def blob_of(data: Buffer, delegate: Delegate) -> memoryview:
     return memoryview(data)[delegate.blob_start : delegate.blob_start + delegate.blob_bytes]
+
+
+def flatbuffer_roots(
+    data: Buffer, delegates: list[Delegate], header: bytes, identifiers: Sequence[bytes]
+) -> Tables:
+    """The root table of each blob, after the header that XNNPACK and Vulkan lay out alike."""
+    starts = ints([delegate.blob_start for delegate in delegates])
+    has_header = read_at(data, starts + 4, "S4") == header
+    starts = starts + has_header * ints(read_at(data, starts + 10, "<u4"))
+    if not set(read_at(data, starts + 4, "S4").tolist()) <= set(identifiers):
+        raise damaged()
+    return Tables.roots(data, starts)
 
 
 def json_object(text: str | bytes) -> dict[str, Any]:

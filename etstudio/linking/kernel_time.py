@@ -6,10 +6,17 @@ import numpy as np
 
 from etstudio.backends.base import Clock, EventInfo
 from etstudio.linking.clock import fit_into
-from etstudio.model.columns import NONE, Ints, ints, offsets_of, sum_by
+from etstudio.model.columns import NONE, Flags, Ints, ints, offsets_of, sum_by
 from etstudio.model.profile import KernelCalls
 
 _DEEPEST_SCOPE = 16
+_NS_PER_US = 1000
+
+
+def in_host_ticks(infos: Sequence[EventInfo], kernel: Ints, raw: Ints) -> Ints:
+    """Devices that measure time lie beside hosts that tick in nanoseconds."""
+    in_us = np.array([info.clock == Clock.DEVICE and info.unit == "us" for info in infos], bool)
+    return np.where(in_us[kernel], np.minimum(raw, 2**32) * _NS_PER_US, raw) if in_us.any() else raw
 
 
 def settle_clocks(
@@ -38,8 +45,10 @@ class KernelTimes:
         clock = clock_of_kernel.astype(np.int8)[self.kernel]
         self._charge_sequences(np.flatnonzero(clock == Clock.SEQUENCE))
         self._charge_scopes(np.flatnonzero(clock == Clock.SCOPE))
-        holders = np.flatnonzero(np.array(holds_shares, bool)[self.kernel] & (clock == Clock.SCOPE))
-        self._charge_shares(np.flatnonzero(clock == Clock.OWN), holders)
+        holds = np.array(holds_shares, bool)[self.kernel]
+        is_scope, is_device = clock == Clock.SCOPE, clock == Clock.DEVICE
+        self._charge_held(is_device, holds & is_scope, fill=False)
+        self._charge_held(clock == Clock.OWN, holds & (is_scope | is_device), fill=True)
         is_ordered = (clock == Clock.SEQUENCE).all()
         order = slice(None) if is_ordered else np.lexsort((self.depth, self.start, self.call))
         columns = self.call, self.kernel, self.start, self.ticks, self.depth, self.raw, self.charged
@@ -78,8 +87,12 @@ class KernelTimes:
                 self.charged[parents] -= sum_by(own, ticks, len(parents))
             group, room, parents, left = (np.cumsum(is_outer) - 1)[~is_outer], ticks, outer, left[~is_outer]
 
-    def _charge_shares(self, rows: Ints, holders: Ints) -> None:
-        """They divide the scope that waits for them, or else what the host's events leave of the call."""
+    def _charge_held(self, is_held: Flags, is_holder: Flags, fill: bool) -> None:
+        """Events on another clock lie in their holder, or else in what the other events leave of the call.
+
+        With `fill` they are shares, and divide all of it. Without, they shrink only if they do not fit.
+        """
+        rows, holders = np.flatnonzero(is_held), np.flatnonzero(is_holder)
         if not len(rows):
             return
         rows = rows[np.lexsort((self.offset[rows], self.call[rows]))]
@@ -90,7 +103,7 @@ class KernelTimes:
         room[held] = self.charged[holders]
         start[held] = self.start[holders]
         depth[held] = self.depth[holders] + 1
-        ticks = self.ticks[rows] = self.charged[rows] = fit_into(self.raw[rows], call, room, fill=True)
+        ticks = self.ticks[rows] = self.charged[rows] = fit_into(self.raw[rows], call, room, fill)
         self.charged[holders] -= sum_by(call, ticks, len(room))[held]
         self.start[rows], self.depth[rows] = start[call] + _before_in_group(ticks, call), depth[call]
 

@@ -8,7 +8,7 @@ from etstudio.linking.clock import fit_into
 from etstudio.linking.cost_centres import build_cost_centres
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
-from etstudio.linking.kernel_time import KernelTimes, settle_clocks
+from etstudio.linking.kernel_time import KernelTimes, in_host_ticks, settle_clocks
 from etstudio.linking.matching import DumpHint
 from etstudio.linking.tables import MethodTables
 from etstudio.model.columns import NONE, Flags, Ints, ints, offsets_of
@@ -81,6 +81,7 @@ def _kernel_calls(
             raw[kernel == at] = [
                 info.read_value(blobs[blob]) for blob in backend.metadata[own][kernel == at].tolist()
             ]
+    raw = in_host_ticks(infos, kernel, raw)
     clocks = settle_clocks(infos, instruction, kernel, offset, raw, call_ticks[call])
     times = KernelTimes(call, kernel.astype(np.int32), offset, raw, call_ticks, calls.start)
     return times.charge(clocks, [info.holds_shares for info in infos]), clocks

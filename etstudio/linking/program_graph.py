@@ -60,19 +60,23 @@ class _Maker:
         self._add_whole(index, name.op, ".".join(filter(None, name)), read, written, {})
 
     def add_partition(self, index: int, delegate: Delegate, arguments: list[int]) -> None:
-        slots, inner = self.tensors(arguments), delegate.graph
+        inner = delegate.graph
+        slots = self.tensors(arguments) if inner is None else arguments  # A blob lists sizes as well.
         count = delegate.output_count
         if count is None:
             count = max(sum(not self._is_known(slot) for slot in slots), 1)
         read, written = slots[: max(len(slots) - count, 0)], slots[max(len(slots) - count, 0) :]
         if inner is None or not len(inner):
             facts = {"blob_bytes": delegate.blob_bytes, **delegate.compile_specs, **delegate.facts}
-            self._add_whole(index, "delegate", delegate.backend, read, written, facts)
+            self._add_whole(
+                index, "delegate", delegate.backend, self.tensors(read), self.tensors(written), facts
+            )
             return
-        values = dict(zip(delegate.inputs.tolist(), map(self.read, read), strict=False))
+        filled = zip(delegate.inputs.tolist(), read, strict=False)
+        values = {value: self.read(slot) for value, slot in filled if self._is_tensor[slot]}
         self._assign(index, [self._add_inner(index, inner, node, values) for node in range(len(inner))])
         for slot, result in zip(written, inner.results.tolist(), strict=False):
-            if result in values:
+            if result in values and self._is_tensor[slot]:
                 self._write(slot, values[result])
 
     def _add_inner(self, index: int, inner: Graph, node: int, values: dict[int, int]) -> int:

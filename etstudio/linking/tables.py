@@ -1,5 +1,6 @@
 """A method's instructions, kernels and nodes, each tied to the others. Times play no part here."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from etstudio.model.trace import LoggedEvent
 from etstudio.readers import limits
 
 _UNKNOWN = Step(InstructionKind.UNKNOWN)
+_LONGEST_LABEL = 80
 
 
 @dataclass(frozen=True)
@@ -92,15 +94,18 @@ class MethodTables:
 
     def kernels(self, clocks: Ints) -> Kernels:
         rows, is_share = self.kernel_rows, clocks == Clock.OWN
-        units = zip((row.info.unit for row in rows), is_share.tolist(), strict=True)
+        logged_in = (HOST_UNIT if row.info.clock == Clock.DEVICE else row.info.unit for row in rows)
+        units = zip(logged_in, is_share.tolist(), strict=True)
         return Kernels(
             instruction=ints([row.instruction for row in rows]),
             name=[row.name for row in rows],
-            title=[row.info.title for row in rows],
+            label=_labels(rows),
+            title=[_shortened(row.info.title) for row in rows],
             variant=[row.info.variant for row in rows],
             op=[self._kernel_op(row) for row in rows],
             unit=["unknown" if is_own and unit == HOST_UNIT else unit for unit, is_own in units],
             is_share=is_share,
+            is_overhead=np.array([row.info.is_overhead for row in rows], bool),
             inserted=np.array([row.inserted for row in rows], bool),
             nodes=Ragged.of([row.nodes for row in rows]),
             primary=ints([row.nodes[0] if row.nodes else NONE for row in rows]),
@@ -179,3 +184,20 @@ class MethodTables:
             return {}
         specs = {f"Compile spec {key}": value for key, value in delegate.compile_specs.items()}
         return {"Blob": f"{delegate.blob_bytes:,} bytes", **delegate.facts, **specs}
+
+
+def _labels(rows: Sequence[KernelRow]) -> list[str]:
+    """Where the backend gives none, titles that repeat in a partition are numbered."""
+    alike = Counter((row.instruction, row.info.title) for row in rows if not row.info.label)
+    seen, labels = Counter[tuple[int, str]](), []
+    for row in rows:
+        label, key = _shortened(row.info.label or row.info.title), (row.instruction, row.info.title)
+        if not row.info.label and alike[key] > 1:
+            seen[key] += 1
+            label = f"{label} #{seen[key]}"
+        labels.append(label)
+    return labels
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"

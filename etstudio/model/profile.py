@@ -102,12 +102,14 @@ class Kernels:
 
     instruction: Ints
     name: list[str]  # as logged: "Convolution (NHWC, F32) IGEMM #1"
-    title: list[str]  # to show: "Convolution"
+    label: list[str]  # to show: short, and tells the kernels of a partition apart
+    title: list[str]  # its kind: "Convolution"
     variant: list[str]  # "NHWC, F32, IGEMM"
     op: list[str]  # the bare operator that it stands for, "" where unknown
-    # Of the raw values: "ticks" on the host's clock; else "ns", "us", "cycles", "bytes", "count"
+    # Of the raw values: "ticks" for a time that was measured; else "ns", "us", "cycles", "bytes", "count"
     unit: list[str]
     is_share: Flags  # its ticks are a share of its call, not a measurement
+    is_overhead: Flags  # no node's work, such as the wait for a GPU
     inserted: Flags  # added by the backend: no node asked for it
     nodes: Ragged  # the primary one first, then those fused into it
     primary: Ints

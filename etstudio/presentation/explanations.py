@@ -1,11 +1,11 @@
 """The sentences that explain nodes, kernels, links and the selection."""
 
-from etstudio.analysis.labels import kernel_label
 from etstudio.analysis.selection import Selection
 from etstudio.model.profile import Link, Method, NodeStatus
 from etstudio.util.units import counts_text
 
 INSERTED_EXPLANATION = "Inserted by the backend: no node asked for it."
+OVERHEAD_EXPLANATION = "Overhead of the backend: what the events inside it leave is no node's work."
 LINK_EXPLANATIONS = {
     Link.RECORDED: "Recorded: the files tie this to its node by debug handle.",
     Link.INFERRED: "Inferred: matched to its node by order and kind of operator.",
@@ -33,6 +33,8 @@ def kernel_explanation(method: Method, kernel: int) -> list[str]:
     lines = [LINK_EXPLANATIONS[Link(int(kernels.link[kernel]))]]
     if kernels.inserted[kernel]:
         lines = [INSERTED_EXPLANATION]
+    if kernels.is_overhead[kernel]:
+        lines = [OVERHEAD_EXPLANATION]
     if kernels.is_share[kernel]:
         lines.append("Logged on the backend's own clock: its time is a share of its call, not a measurement.")
     return lines
@@ -48,5 +50,5 @@ def selection_title(method: Method, selection: Selection) -> str:
         name, module = method.graph.name[nodes[0]], method.graph.module[nodes[0]]
         return f"{name} in {module}" if module else name
     if len(kernels) == 1:
-        return kernel_label(method, kernels[0])
+        return method.kernels.label[kernels[0]]
     return counts_text(node=len(nodes), instruction=len(instructions), kernel=len(kernels))

@@ -75,7 +75,7 @@ _EXPLANATIONS = {
     CentreKind.INSERTED: INSERTED_EXPLANATION,
     CentreKind.UNLINKED: LINK_EXPLANATIONS[Link.NONE],
     CentreKind.PARTITION: "The backend logs no times inside its calls.",
-    CentreKind.DELEGATE_OTHER: "The part of a call outside its kernels: set-up, copies and profiling.",
+    CentreKind.DELEGATE_OTHER: "The part of a call outside its kernels: set-up, waits and profiling.",
     CentreKind.FRAMEWORK: "Time between instructions: the runtime's loop, control flow and the tracer.",
 }
 

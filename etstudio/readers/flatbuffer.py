@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -68,6 +69,12 @@ class Tables:
     def numbers(self, slot: int, dtype: str) -> Ragged:
         positions, offsets = self._items(slot, np.dtype(dtype).itemsize)
         return Ragged(offsets, ints(read_at(self.data, positions, dtype)))
+
+    def lists(self, slot: int, dtype: str) -> list[list[Any]]:
+        """As `numbers`, for items that need not be integers."""
+        positions, offsets = self._items(slot, np.dtype(dtype).itemsize)
+        items = read_at(self.data, positions, dtype).tolist()
+        return [items[start:end] for start, end in pairwise(offsets.tolist())]
 
     def tables(self, slot: int) -> tuple[Self, Ints]:
         """The tables in every row's vector, end to end, and the offsets of the rows among them."""

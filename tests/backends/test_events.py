@@ -1,6 +1,5 @@
 """Backends with no device here, on dumps built from their documented events."""
 
-import json
 import struct
 
 import numpy as np
@@ -9,9 +8,10 @@ import pytest
 import etstudio
 from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.timing import Timing
+from etstudio.backends.base import Backend, Clock, EventInfo
 from etstudio.loading.opening import open_profile
 from etstudio.model.profile import Link, NodeStatus, Part
-from tests.dumps import delegate, kernel, operator, run, scope, write_dump
+from tests.dumps import delegate, kernel, run, scope, write_dump
 from tests.support import FIXTURES, RECORD, codes, profile, rewritten_record
 
 GPU_EPOCH = 7 * 10**14
@@ -76,34 +76,25 @@ def test_ethos_u_counters_are_shown_and_never_added(tmp_path):
     assert method.kernels.details[1]["NPU"] == "Ethos-U85, 256 MACs a cycle"
 
 
-def shader(name, start, ticks, operator_name, node_id):
-    operator_ = {"name": operator_name, "args": [], "delegate_node_id": node_id}
-    text = json.dumps({"kernel_name": name, "dispatch_id": start, "operator": operator_})
-    return kernel(text, GPU_EPOCH + start, GPU_EPOCH + start + ticks)
+class Accelerator(Backend):
+    def describe(self, events):
+        known = {
+            "busy": EventInfo("busy", clock=Clock.DEVICE, unit="us", holds_shares=True),
+            "wake": EventInfo("wake", clock=Clock.DEVICE, unit="ns"),
+        }
+        return [known.get(name) or EventInfo("layer", clock=Clock.OWN, unit="cycles") for name, _ in events]
 
 
-def test_vulkan_shaders_share_the_scope_that_waits_for_them(tmp_path):
-    first = delegate(
-        0, 1100, 2100,
-        kernel("ETVK_COPY_INPUTS", 1200, 1300),
-        kernel("ETVK_COMPUTE_GRAPH_EXECUTE", 1300, 1900),
-        kernel("ETVK_EXECUTE", 1150, 2000),
-        shader("conv2d_float", 0, 30, "aten.convolution.default", 0),
-        shader("binary_add", 50, 10, "aten.add.Tensor", 3),
-    )  # fmt: skip
-    blocks = run(1000, 2500, first, operator(1, "mean.out", 2100, 2200), delegate(2, 2200, 2400))
-    linked = open_profile([FIXTURES / "convnet_vulkan" / RECORD, write_dump(tmp_path / "dump", blocks)])
-    method = linked.default_method
-    assert not codes(linked)
-    assert charges(method) == {
-        "Copy inputs": 100, "Compute graph execute": 0, "Execute": 150,
-        "conv2d_float": 450, "binary_add": 150,
-    }  # fmt: skip
-    # The map is another graph's, and the partition has two convolutions: no guess is made.
-    assert [method.graph.op[node] if node >= 0 else None for node in method.kernels.primary[3:]] == [
-        None,
-        "add",
-    ]
+@pytest.mark.parametrize(("busy_us", "charged"), [(6, [0, 500, 4500, 1500]), (19, [0, 257, 7307, 2436])])
+def test_a_devices_time_keeps_its_value_if_it_fits(tmp_path, monkeypatch, busy_us, charged):
+    monkeypatch.setattr("etstudio.linking.tables.backend_named", lambda _: Accelerator())
+    events = kernel("busy", 0, busy_us), kernel("wake", 0, 500), kernel("a", 0, 30), kernel("b", 0, 10)
+    dump = write_dump(tmp_path / "dump", run(0, 12_000, delegate(0, 1000, 11_000, *events)))
+    timing = Timing(open_profile([dump]).default_method)
+    assert timing.typical_kernels.tolist() == charged
+    assert timing.accounting[Part.DELEGATE_OTHER] == 10_000 - sum(charged)
+    assert timing.method.kernels.label == ["busy", "wake", "layer #1", "layer #2"]
+    assert timing.method.kernels.is_share.tolist() == [False, False, True, True]
 
 
 def test_early_vulkan_shaders_show_their_workgroups(tmp_path):

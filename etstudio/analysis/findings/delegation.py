@@ -62,22 +62,21 @@ def no_delegate(case: Case) -> Finding | None:
 def tiny_partitions(case: Case) -> Finding | None:
     """Tiny is more overhead than work; where a backend logs no work, a few nodes."""
     calls, nodes = case.timing.typical_instructions, case.method.instructions.nodes.counts
-    centres = [
-        at
-        for at, centre in case.centres.items()
-        if (
-            centre.kind == CentreKind.DELEGATE_OTHER
-            and 2 * case.timing.typical_centres[at] > calls[centre.instruction]
-        )
-        or (centre.kind == CentreKind.PARTITION and 0 < nodes[centre.instruction] <= _TINY_NODES)
-    ]
+    overheads: dict[int, list[int]] = {}
+    for at, centre in case.centres.items():
+        if centre.kind == CentreKind.DELEGATE_OTHER or (
+            centre.kind == CentreKind.PARTITION and 0 < nodes[centre.instruction] <= _TINY_NODES
+        ):
+            overheads.setdefault(centre.instruction, []).append(at)
+    tiny = [own for call, own in overheads.items() if 2 * case.ticks_of(own) > calls[call]]
+    centres = [at for own in tiny for at in own]
     ticks = case.ticks_of(centres)
-    if len(centres) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
+    if len(tiny) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
         return None
     return Finding(
         "tiny-partitions",
         "Many tiny partitions",
-        f"{len(centres):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
+        f"{len(tiny):,} of {len(case.method.partitions):,} partitions hold too little work to pay for "
         f"their calls, which cost {case.cost(ticks)}, tracing included.",
         "Remove the operators that end them, which the partition table names, so that they merge.",
         ticks,

@@ -1,6 +1,7 @@
 """XNNPACK logs every kernel but no map, so kernels are tied to nodes by their order and kind."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from etstudio.backends.base import Backend, Clock, EventInfo, KernelLinks, Partition
 from etstudio.backends.xnnpack import blob, fitting, kinds, tying
@@ -24,7 +25,7 @@ class Xnnpack(Backend):
         return kinds.is_kernel_name(event.name)
 
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
-        return [EventInfo(own.title, own.variant, own.op, Clock.SEQUENCE) for own in _kernels(events)]
+        return [_describe(event.name) for event in events]
 
     def can_run(self, graph: Graph, node: int) -> bool:
         return kinds.is_supported(graph.op[node], graph.target[node])
@@ -43,6 +44,13 @@ class Xnnpack(Backend):
 
     def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
         return tying.tie(_kernels(events), partition)
+
+
+@lru_cache(maxsize=4096)
+def _describe(name: str) -> EventInfo:
+    kernel = kinds.parse_kernel(name)
+    label = name.replace(kinds.LOGGED_TABLE, kernel.title)
+    return EventInfo(kernel.title, kernel.variant, kernel.op, Clock.SEQUENCE, label=label)
 
 
 def _kernels(events: Sequence[LoggedEvent]) -> list[kinds.Kernel]:

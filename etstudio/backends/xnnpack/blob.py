@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.backends.base import flatbuffer_roots
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.columns import NONE, ints
 from etstudio.model.graph import Shape, ValueKind
 from etstudio.model.program import Delegate
-from etstudio.readers.flatbuffer import Buffer, Tables, damaged, read_at
+from etstudio.readers.flatbuffer import Buffer, Tables
 
 
 class _Operator(NamedTuple):
@@ -96,12 +97,7 @@ class _Tensor(NamedTuple):
 
 
 def read_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
-    starts = ints([delegate.blob_start for delegate in delegates])
-    has_header = read_at(data, starts + 4, "S4") == _HEADER
-    starts = starts + has_header * ints(read_at(data, starts + 10, "<u4"))
-    if not np.isin(read_at(data, starts + 4, "S4"), _IDENTIFIERS).all():
-        raise damaged()
-    roots = Tables.roots(data, starts)
+    roots = flatbuffer_roots(data, delegates, _HEADER, _IDENTIFIERS)
     (node_tables, node_ends), (value_tables, value_ends) = roots.tables(1), roots.tables(2)
     constants, constant_ends = roots.tables(8)
     nodes, tensors = _read_nodes(node_tables), _read_tensors(value_tables)

@@ -8,6 +8,7 @@ from etstudio.model.operators import CHOOSE_QPARAMS, DEQUANTIZE, QUANTIZE, REMOV
 
 CONVERT, TRANSPOSE, PACK = "convert", "permute_copy", "pack"
 TABLE = "lookup"  # An integer sigmoid, tanh or the like, for which XNNPACK has no name.
+LOGGED_TABLE = "Invalid Unary Op"
 MATRIX = frozenset({"linear", "addmm", "mm", "bmm", "matmul"})
 CONVOLUTIONS = frozenset({"convolution", "conv1d", "conv2d"})
 HEAVY = MATRIX | CONVOLUTIONS
@@ -36,7 +37,7 @@ _OTHERS = {
     "Global Average Pooling": "mean", "Average Pooling": "avg_pool2d", "Max Pooling": "max_pool2d",
     "ArgMax Pooling": "max", "Resize Bilinear": "upsample_bilinear2d",
     "Scaled Dot-Product Attention": "scaled_dot_product_attention",
-    "Unary Elementwise": "unary", "Invalid Unary Op": TABLE, "Binary Elementwise": "binary",
+    "Unary Elementwise": "unary", LOGGED_TABLE: TABLE, "Binary Elementwise": "binary",
 }  # fmt: skip
 
 

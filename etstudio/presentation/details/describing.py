@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from etstudio.analysis.labels import DELEGATE_OVERHEAD, STATUS_TITLES, kernel_label, source_text
+from etstudio.analysis.labels import DELEGATE_OVERHEAD, STATUS_TITLES, source_text
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.selection import Selection, selected_centres
 from etstudio.analysis.statistics import Stats
@@ -183,7 +183,7 @@ class _Describer:
             )
         return tidy_details(
             kernels.title[kernel],
-            kernels.name[kernel],
+            kernels.label[kernel],
             sections + self._signature(int(kernels.primary[kernel])),
         )
 
@@ -292,7 +292,7 @@ class _Describer:
         return Reference(name, Item(ItemKind.NODE, node))
 
     def _kernel(self, kernel: int) -> Reference:
-        return Reference(kernel_label(self._method, kernel), Item(ItemKind.KERNEL, kernel))
+        return Reference(self._method.kernels.label[kernel], Item(ItemKind.KERNEL, kernel))
 
     def _call(self, call: int) -> Reference:
         instructions = self._method.instructions

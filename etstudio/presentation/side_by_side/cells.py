@@ -104,6 +104,8 @@ def _kernel_cell(timing: Timing, kernel: int, ticks: float, cell: Cell) -> Cell:
         cell, facts = cell._replace(value=f"≈{cell.value}", aside=raw), ["share", *facts]
     if kernels.inserted[kernel]:
         cell = cell._replace(look=CellStyle.INSERTED)
+    elif kernels.is_overhead[kernel]:
+        return cell._replace(title=kernels.label[kernel], detail="overhead", look=CellStyle.QUIET)
     return cell._replace(title=kernels.title[kernel], detail=" · ".join(filter(None, facts)))
 
 
@@ -135,4 +137,4 @@ def explanation_of(timing: Timing, item: Item) -> list[str]:
         return [f"Instruction {at}: {method.instructions.name[at]}".rstrip(": "), LINK_EXPLANATIONS[link]]
     facts = {"Logged": raw_text(timing, at)} | method.kernels.details.get(at, {})
     listed = (f"{name}: {text}" for name, text in facts.items() if text)
-    return [method.kernels.name[at], *listed, *kernel_explanation(method, at)]
+    return [method.kernels.label[at], *listed, *kernel_explanation(method, at)]

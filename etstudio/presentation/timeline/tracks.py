@@ -89,7 +89,7 @@ class Tracks:
         if span.track == Track.MODULES:
             return self.modules[span.method].paths[span.item]
         method = self.profile.methods[span.method]
-        return (method.kernels.name if span.track == Track.KERNELS else method.instructions.title)[span.item]
+        return (method.kernels.label if span.track == Track.KERNELS else method.instructions.title)[span.item]
 
     def nodes(self, span: Span) -> list[int]:
         """Of an instruction or a kernel, with the primary one first."""

@@ -12,7 +12,7 @@ REPORT_HEADINGS = {
     "warnings": _WARNING,
     "run_groups": "method title runs",
     "instructions": f"method id kind name backend nodes link {_TIME}",
-    "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge",
+    "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge label",
     "nodes": f"method name op module source_file source_line partition status fused_into {_TIME}",
     "modules": f"method path {_TIME}",
     "findings": "method code message ticks nodes",

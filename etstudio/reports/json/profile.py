@@ -87,6 +87,7 @@ def _kernels(profile: Profile, timing: Timing) -> dict[int, list[Document]]:
                 "is_share": bool(own.is_share[kernel]),
                 "typical_charge": charged[kernel] if stats else None,
                 **({"details": own.details[kernel]} if kernel in own.details else {}),
+                "label": own.label[kernel],
             }
         )
     return by_instruction

@@ -270,7 +270,7 @@ def test_a_deep_comparison_fits_the_dock(timeline):
 def test_hover_marks_inserted_kernels_and_keeps_names_as_text(timeline):
     opened = profile("convnet_xnnpack")
     method = opened.default_method
-    kernels = replace(method.kernels, name=["<b>x"] * len(method.kernels))
+    kernels = replace(method.kernels, label=["<b>x"] * len(method.kernels))
     pane = timeline(replace(opened, methods=(replace(method, kernels=kernels),)))
     (lane,) = pane.view.lanes
     inserted = max((s for s in drawn(lane, Track.KERNELS) if kernels.inserted[s.item]), key=lambda s: s.ticks)

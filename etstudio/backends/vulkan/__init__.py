@@ -1,0 +1,36 @@
+"""Vulkan: one event a shader on the GPU's clock and, in later releases, host scopes around them."""
+
+from collections.abc import Sequence
+
+from etstudio.backends.base import Backend, EventInfo, KernelLinks, Partition
+from etstudio.backends.vulkan import blob, shaders
+from etstudio.model.operators import family
+from etstudio.model.program import Delegate
+from etstudio.model.trace import LoggedEvent
+from etstudio.readers.flatbuffer import Buffer
+
+
+class Vulkan(Backend):
+    ids = ("VulkanBackend",)
+    title = "Vulkan"
+    colour = "#cc79a7"
+
+    def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
+        return blob.read_blobs(data, delegates)
+
+    def recognises(self, event: LoggedEvent) -> bool:
+        return shaders.is_vulkans(event.name)
+
+    def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
+        return shaders.describe(events)
+
+    def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
+        """The record's map is of another graph, so it is never used."""
+        links, graph = KernelLinks(), partition.graph
+        for position, (event, info) in enumerate(zip(events, shaders.describe(events), strict=True)):
+            own = [node for node in partition.nodes if family(graph.op[node]) == family(info.op)]
+            if shaders.is_inserted(event.name):
+                links.inserted.add(position)
+            elif len(own) == 1:
+                links.nodes[position] = own
+        return links

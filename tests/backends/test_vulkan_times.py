@@ -1,0 +1,46 @@
+"""Real traces from a software GPU."""
+
+import numpy as np
+import pytest
+
+from etstudio.analysis.groupings import Grouping
+from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.timing import Timing
+from tests.support import DUMP, profile
+
+CASES = ["vulkan/convnet", "vulkan/mobilenet", "vulkan/llama"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_shaders_keep_their_time_and_the_rest_of_the_wait_is_a_row(case):
+    method = profile(case).default_method
+    events, names = method.kernel_calls, np.array(method.kernels.name)[method.kernel_calls.kernel]
+    is_shader = np.char.startswith(names, "{")
+    assert (events.charged == events.raw)[is_shader].all()
+    assert not method.kernels.is_share.any()
+
+    timing = Timing(method)
+    is_typical = np.isin(method.calls.run[events.call], timing.typical_runs)
+    waited, in_shaders, whole, copying = (
+        events.raw[is_typical & chosen].sum() / len(timing.typical_runs)
+        for chosen in (
+            names == "ETVK_COMPUTE_GRAPH_EXECUTE",
+            is_shader,
+            names == "ETVK_EXECUTE",
+            np.char.startswith(names, "ETVK_COPY"),
+        )
+    )
+    table = hot_spots(timing, Grouping.NODE)
+    rows = dict(zip(table.names, table.ticks.tolist(), strict=True))
+    assert rows["GPU wait outside shaders"] == pytest.approx(waited - in_shaders)
+    assert rows["Vulkan's profiler"] == pytest.approx(whole - waited - copying)
+    assert table.total == pytest.approx(timing.typical)
+
+
+def test_labels_are_short_and_tell_a_partitions_kernels_apart():
+    kernels = profile("vulkan/convnet", DUMP).default_method.kernels
+    assert [kernels.label[kernel] for kernel in kernels.of(0)] == [
+        "Copy inputs", "GPU wait outside shaders", "Copy to the GPU", "conv2d_clamp #1", "group_norm_reduce",
+        "group_norm", "conv2d_clamp #2", "binary_add", "Copy from the GPU", "Copy outputs",
+        "Vulkan's profiler",
+    ]  # fmt: skip
