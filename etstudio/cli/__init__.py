@@ -2,11 +2,10 @@
 
 import argparse
 import importlib
-import io
-import os
 import sys
 from collections.abc import Sequence
 
+from etstudio.cli.streams import forgiving_streams
 from etstudio.util import startup
 from etstudio.util.errors import CaptureError, InputError
 from etstudio.util.escaping import printable
@@ -31,9 +30,15 @@ _BRIEF_COMMANDS = ("report", "diff", "export")
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     name = words.pop(0) if words and words[0] in COMMANDS else "open"
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    with forgiving_streams() as lost:
+        code = _exit_code(name, words)
+        sys.stdout.flush()
+        if lost:
+            say(f"standard output: cannot be written ({lost[0].strerror}). Choose another place.")
+        return code or (EXIT_BAD_INPUT if lost else 0)
+
+
+def _exit_code(name: str, words: list[str]) -> int:
     try:
         return _run_briefly(name, words) if name in _BRIEF_COMMANDS else _run(name, words)
     except InputError as error:
@@ -42,9 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), EXIT_FAILED)
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except Exception:
         import traceback
 

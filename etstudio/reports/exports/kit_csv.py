@@ -16,7 +16,7 @@ from etstudio.model.columns import Ragged
 from etstudio.model.profile import InstructionKind, Method, Profile
 from etstudio.util.errors import InputError
 from etstudio.util.escaping import spreadsheet_text
-from etstudio.util.saving import replacing
+from etstudio.util.saving import STANDARD_OUTPUT, replacing
 from etstudio.util.units import TimeFormat
 
 _EVENT_COLUMNS = ("model_id", "name", "type", "delegate_backend")
@@ -58,6 +58,8 @@ def write_kit_csv(
     ]
     if not traced:
         raise InputError("the kit's files list runs, and this profile has none. Add a dump.")
+    if folder == STANDARD_OUTPUT:
+        raise InputError("the kit's files are several, so they cannot be printed. Name a folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -170,7 +172,10 @@ class _Tables:
 
 
 def _write(target: Path, rows: Iterable[Sequence[object]]) -> None:
-    with replacing(target) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing(target) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
         csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
