@@ -65,8 +65,8 @@ class Bookmarks:
         """Whether the selection is now bookmarked."""
         if (mark := self.of_selection()) is None:
             return False
-        marks, stored = self.all(), self._stored()
-        stored.pop(self._key(), None)
+        stored = self._stored()
+        marks = stored.pop(self._key(), [])  # with those that the open files cannot show
         stored[self._key()] = [m for m in marks if m != mark] if mark in marks else [*marks, mark]
         settings.write(_BOOKMARKS, dict(list(stored.items())[-_PROFILES_WITH_BOOKMARKS:]))
         return mark not in marks

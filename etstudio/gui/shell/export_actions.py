@@ -1,8 +1,10 @@
 """The File menu's reports, exports and pictures."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QBuffer, QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
@@ -16,7 +18,10 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.progress_bar import ProgressBar
 from etstudio.util.errors import InputError
 from etstudio.util.saving import replacing
-from etstudio.util.units import capitalised
+from etstudio.util.units import capitalised, first_few
+
+if TYPE_CHECKING:
+    from etstudio.gui.shell.export_jobs import Shown
 
 _FOLDER = "files/output_folder"
 
@@ -28,6 +33,13 @@ def save_picture(widget: QWidget, target: Path) -> None:
         temporary.write_bytes(png.data().data())
 
 
+class _Export(NamedTuple):
+    write: Callable[..., Path]
+    shown: "Shown"
+    format: str
+    target: Path
+
+
 class ExportActions(QObject):
     saved = Signal(str)
     failed = Signal(Exception)
@@ -37,8 +49,18 @@ class ExportActions(QObject):
     ) -> None:
         super().__init__(window)
         self._state, self._workspace, self._progress, self._window = state, workspace, progress, window
-        self.jobs = JobRunner(self)
-        progress.cancel_button.clicked.connect(self._cancel)
+        self._jobs = JobRunner(self)
+        self._queue: deque[_Export] = deque()  # The first is being written.
+        progress.cancel_button.clicked.connect(self.cancel)
+
+    @property
+    def unwritten(self) -> list[Path]:
+        return [export.target for export in self._queue]
+
+    def cancel(self) -> None:
+        self._queue.clear()
+        self._jobs.cancel()
+        self._advance()
 
     def list_reports(self, menu: QMenu) -> None:
         from etstudio.gui.shell.export_jobs import write_diff, write_report
@@ -72,9 +94,9 @@ class ExportActions(QObject):
             try:
                 save_picture(view, target)
             except InputError as error:
-                self._on_failed(error)
+                self.failed.emit(error)
             else:
-                self._on_saved(target)
+                self.saved.emit(f"Saved {target}")
 
     def _write(self, write: Callable[..., Path], format: str, title: str, name: str) -> None:
         from etstudio.gui.shell.export_jobs import Shown
@@ -85,8 +107,8 @@ class ExportActions(QObject):
             profiles = {side: in_unit(profile, unit) for side, profile in state.profiles.items()}
             compared = tuple(profiles.values()) if state.comparison else ()
             shown = Shown(profiles[state.side], compared, state.method.name, state.choice, state.time_format)
-            self._progress.show_step(f"Writing {target.name}", 0.5)
-            self.jobs.run(write, shown, format, target, on_result=self._on_saved, on_error=self._on_failed)
+            self._queue.append(_Export(write, shown, format, target))
+            self._advance()
 
     def _choose_target(self, title: str, name: str) -> Path | None:
         from etstudio.loading.opening import check_not_an_input
@@ -99,19 +121,25 @@ class ExportActions(QObject):
         try:
             check_not_an_input(Path(chosen), *self._state.profiles.values())
         except InputError as error:
-            self._on_failed(error)
+            self.failed.emit(error)
             return None
         settings.write(_FOLDER, str(Path(chosen).parent))
         return Path(chosen)
 
-    def _cancel(self) -> None:
-        self.jobs.cancel()
-        self._progress.hide()
+    def _advance(self) -> None:
+        if not self._queue:
+            self._progress.hide()
+            return
+        self._progress.show_step(f"Writing {first_few([target.name for target in self.unwritten], 2)}", 0.5)
+        if not self._jobs.is_busy:
+            self._jobs.run(*self._queue[0], on_result=self._on_saved, on_error=self._on_failed)
 
     def _on_saved(self, target: Path) -> None:
-        self._progress.hide()
+        self._queue.popleft()
+        self._advance()
         self.saved.emit(f"Saved {target}")
 
     def _on_failed(self, error: Exception) -> None:
-        self._progress.hide()
+        self._queue.popleft()
+        self._advance()
         self.failed.emit(error)

@@ -37,12 +37,14 @@ from etstudio.gui.shell.view_actions import FIRST_SIZE, ThemeChoice, ViewActions
 from etstudio.gui.shell.workspace import Workspace
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
+from etstudio.gui.widgets import dialogs
 from etstudio.gui.widgets.banners import Banners
 from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.progress_bar import ProgressBar
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label
 from etstudio.presentation.explanations import selection_title
+from etstudio.util.units import first_few
 from etstudio.util.workers import WorkerError
 
 
@@ -136,6 +138,11 @@ class MainWindow(QMainWindow):
             self.opener.add(paths, "b" if self._drop_zones.compares_at(event.position().toPoint()) else None)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if unwritten := self._export_actions.unwritten:
+            event.ignore()
+            message = f"etstudio is still writing {first_few([path.name for path in unwritten], 3)}."
+            dialogs.ask(self, message, {"&Keep Writing": lambda: None, "&Quit Anyway": self._quit_anyway})
+            return
         if self._is_interactive:
             self._view_actions.save_layout()
         self._open_actions.stop()
@@ -143,6 +150,10 @@ class MainWindow(QMainWindow):
         for runner in self.findChildren(JobRunner):
             runner.close()
         super().closeEvent(event)
+
+    def _quit_anyway(self) -> None:
+        self._export_actions.cancel()
+        self.close()
 
     def _first_views(self, upcoming: ViewState) -> list[type[StateView]]:
         return [SummaryBar, *self.workspace.first_views(upcoming)]

@@ -140,6 +140,21 @@ def test_back_forward_and_bookmarks_that_outlast_the_profile(window):
         assert state.selection == selection
 
 
+def test_a_new_bookmark_keeps_those_that_the_open_files_cannot_show(window):
+    record, *others = files("convnet_xnnpack")
+    state = window.state
+    drop(window, record, *others)
+    state.select(select_events(state.method, kernels=[0]))
+    press(window, "Ctrl+D")
+    press(window, "Ctrl+W")
+    drop(window, record)
+    assert not menu_entries(window, "bookmarks_menu")
+    state.select(select_module(state.method, "stem"))
+    press(window, "Ctrl+D")
+    drop(window, *others)
+    assert len(menu_entries(window, "bookmarks_menu")) == 2
+
+
 @pytest.fixture
 def save(window, tmp_path, monkeypatch):
     def save(entry, target=None):
@@ -168,6 +183,33 @@ def test_every_report_export_and_picture_is_in_the_file_menu(window, save):
     assert json.loads(saved["report.json"].read_text()) == b.to_dict()
     assert json.loads(saved["comparison.json"].read_text()) == etstudio.compare(a, b).to_dict()
     assert QImage(saved["whole-window.png"]).size() == window.size()
+
+
+def start_exports(window, monkeypatch, *targets):
+    for target in targets:
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, target=target: (str(target), ""))
+        menu_entries(window, "report_menu")["Report as JSON…"].trigger()
+
+
+def test_exports_wait_their_turn_even_behind_one_that_fails(window, tmp_path, monkeypatch):
+    drop(window, *BASE)
+    first, lost, last = tmp_path / "1.json", tmp_path / "absent" / "2.json", tmp_path / "3.json"
+    start_exports(window, monkeypatch, first, lost, last)
+    wait_until(lambda: not button(window.statusBar(), "Cancel"))
+    assert json.loads(first.read_text()) == json.loads(last.read_text()) == etstudio.load(*BASE).to_dict()
+    assert "2.json" in banner(window, "error")
+
+
+def test_quitting_asks_before_it_drops_an_export(window, tmp_path, monkeypatch):
+    drop(window, *BASE)
+    start_exports(window, monkeypatch, tmp_path / "kept.json")
+    assert not window.close()
+    answer(window, "Keep Writing")
+    wait_until(lambda: not button(window.statusBar(), "Cancel"))
+    start_exports(window, monkeypatch, tmp_path / "dropped.json")
+    window.close()
+    click(open_dialog(window), "Quit Anyway")
+    assert not window.isVisible() and [path.name for path in tmp_path.iterdir()] == ["kept.json"]
 
 
 def test_an_input_is_never_written_over(window, save, tmp_path):
