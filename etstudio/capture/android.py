@@ -41,7 +41,7 @@ class Android:
     def __init__(self, serial: str | None, address: str | None, monitor: Monitor) -> None:
         self._monitor, self._adb = monitor, [_find_adb()]
         if address:
-            self._connect(address)
+            address = self._connect(address)
         self._serial = self._choose(serial or address or os.environ.get("ANDROID_SERIAL"))
         self._adb += ["-s", self._serial]
         self._folder = f"{_TEMPORARY}/etstudio-{secrets.token_hex(6)}"
@@ -84,8 +84,7 @@ class Android:
             f"cd {self._folder} || exit; LD_LIBRARY_PATH={libraries} {shlex.join(command)} & echo $! >pid; "
             'wait $!; echo "etstudio: process $! ended with $?"; rm pid'
         )
-        if logs_kernels:
-            self._query("logcat", "-c")
+        earlier_kernels = self._clear_kernel_log() if logs_kernels else set()
         mark = len(log)
         try:
             run_to_end([*self._adb, "shell", script], self._monitor, log, timeout_s)
@@ -99,7 +98,9 @@ class Android:
             )
         status = int(ended[2])
         if logs_kernels:
-            self._call(["logcat", "-d", "-s", "XNNPACK"], log, _QUERY_TIMEOUT_S)
+            log += [
+                line for line in self._query("logcat", "-d", "-s", "XNNPACK") if line not in earlier_kernels
+            ]
         if status:
             is_own = re.compile(rf"[ (]{ended[1]}[ )]").search
             log += filter(is_own, self._query("logcat", "-d", "-s", "ExecuTorch"))
@@ -114,34 +115,42 @@ class Android:
     def close(self) -> None:
         self._tidy(f"rm -rf {self._folder}")
 
+    def _clear_kernel_log(self) -> set[str]:
+        """The lines that remain, as some devices refuse to clear it. Each has its time and process."""
+        with suppress(RunnerError):
+            self._query("logcat", "-c")
+        return set(self._query("logcat", "-d", "-s", "XNNPACK"))
+
     def _tidy(self, script: str) -> None:
         """Also after Cancel, and when the device is gone."""
         with suppress(CaptureError):
             uncancelled = replace(self._monitor, cancelled=Event())
             run_to_end([*self._adb, "shell", script], uncancelled, [], _CLEANUP_TIMEOUT_S)
 
-    def _connect(self, address: str) -> None:
+    def _connect(self, address: str) -> str:
+        """The device's serial, which has a port even if `address` has none."""
         answer = self._query("connect", address)
-        if not any("connected to" in line for line in answer):  # adb exits with 0 either way.
+        if not (connected := re.search(r"connected to (.+)", "\n".join(answer))):  # adb exits with 0 anyway.
             raise RunnerError(
                 f"adb cannot connect to {address}. Turn on wireless debugging there, and pair it.", answer
             )
+        return connected[1].strip()
 
     def _choose(self, serial: str | None) -> str:
-        listing = self._query("devices")
-        rows = (
-            line.split() for line in listing if line.strip() and not line.startswith(("List of", "*", "adb "))
-        )
-        states = {row[0]: row[1] for row in rows if len(row) > 1}
+        states = dict(re.findall(r"^(.+)\t(\w+)", "\n".join(self._query("devices")), re.MULTILINE))
         if serial and serial not in states:
             raise CaptureError(f"adb lists no device {serial}. It lists: {', '.join(states) or 'none'}.")
         if not states:
             raise CaptureError("no Android device is connected. Plug one in, and turn on USB debugging.")
-        if not serial and len(states) > 1:
+        ready = [each for each, state in states.items() if state == "device"]
+        if not serial and len(ready) > 1:
             raise CaptureError(
-                f"several devices are connected: {', '.join(states)}. Choose one with --serial."
+                f"several devices are connected: {', '.join(ready)}. Choose one with --serial."
             )
-        serial = serial or next(iter(states))
+        if not serial and ready and len(states) > 1:
+            others = ", ".join(each for each in states if each not in ready)
+            self._monitor.note(f"using {ready[0]}. Not ready: {others}.")
+        serial = serial or next(iter(ready or states))
         if (state := states[serial]) != "device":
             condition = "closed to this user" if state == "no" else state
             raise CaptureError(

@@ -1,60 +1,22 @@
 """The config files of Arm's SME2 kit, as experiments and the pairs of them to compare."""
 
-import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from etstudio.capture.android import is_for_android
+from etstudio.capture.config_file import ComparedSide, Config, Entry, decode_config
 from etstudio.capture.experiment import Experiment
 from etstudio.capture.models import model_file
 from etstudio.capture.paths import expanded, naming_refusals
 from etstudio.capture.request import CaptureRequest, affinity_mask
 from etstudio.util.errors import InputError
 
-Positive = Annotated[int, msgspec.Meta(ge=1)]
-Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\0]*\Z")]  # what a path or an argument can hold
-
 _FOLDER_NAME = re.compile(r'[^/\\:*?"<>|\x00-\x1f]+')
 _SME2_OFF = re.compile(r"(sme2[_-])off", re.IGNORECASE)
-
-
-class _Entry(msgspec.Struct):
-    name: str
-    runner_path: Word | None = None
-    quiet_runner: Word | None = None
-    mode: Literal["timing", "xnntrace"] = "timing"
-    runs: Positive = 100
-    warmup: Annotated[int, msgspec.Meta(ge=0)] = 10
-    threads: Annotated[tuple[Positive, ...], msgspec.Meta(min_length=1)] = (1,)
-    extra_args: list[Word] = []
-    cpu_affinity: str | None = None
-
-
-class _Side(msgspec.Struct):
-    experiment: str
-    threads: Positive
-
-
-class _Compared(msgspec.Struct):
-    baseline: _Side
-    candidate: _Side
-    label: str = ""
-
-
-class _Analysis(msgspec.Struct):
-    compare_pairs: list[_Compared] = []
-
-
-class _Config(msgspec.Struct):
-    model: Word
-    experiments: Annotated[list[_Entry], msgspec.Meta(min_length=1)]
-    output_root: Word | None = None
-    analysis: _Analysis = msgspec.field(default_factory=_Analysis)
 
 
 class ExperimentPair(NamedTuple):
@@ -70,25 +32,30 @@ class Batch:
     root: Path
     experiments: list[Experiment]
     pairs: list[ExperimentPair]  # With --only, one side may be of an earlier command.
+    notices: tuple[str, ...] = ()  # what was asked for and has no effect
 
 
 def read_config(request: CaptureRequest) -> Batch:
     file = Path(request.model)
-    config = _decode(file)
+    config, notices = decode_config(file)
     with naming_refusals(request.model):
         model = _located(config.model, file)
-        requests = [_request_of(entry, request, model, file) for entry in config.experiments]
+        requests = [
+            _request_of(entry, request, _located(entry.model, file) if entry.model else model, file)
+            for entry in config.experiments
+        ]
     on_android = any(each.names_device for each in requests)
     root = request.output or expanded(
         config.output_root or model.parent / ("android" if on_android else "results")
     )
     experiments = {}
     for entry, each in zip(config.experiments, requests, strict=True):
-        for threads in entry.threads:
+        notices += _unused_settings(entry, each)
+        for threads in entry.thread_counts:
             name = f"{entry.name}_t{threads}"
             experiments[entry.name, threads] = Experiment(
                 name,
-                root / f"{model_file(str(model)).stem}_{name}",
+                root / f"{model_file(each.model).stem}_{name}",
                 replace(each, threads=threads),
                 tuple(entry.extra_args),
                 logs_kernels=entry.mode == "xnntrace",
@@ -96,18 +63,8 @@ def read_config(request: CaptureRequest) -> Batch:
     _check_names(config, request, file)
     chosen = [each for (name, _), each in experiments.items() if not request.only or name in request.only]
     pairs = _pairs(config, experiments, file)
-    return Batch(root, chosen, [pair for pair in pairs if pair.a in chosen or pair.b in chosen])
-
-
-def _decode(file: Path) -> _Config:
-    try:
-        return msgspec.convert(json.loads(file.read_bytes()), _Config, strict=False)
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from error
-    except msgspec.ValidationError as error:
-        raise InputError(f"{file}: not a config of experiments. {error}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: not valid JSON. {error}.") from error
+    kept = [pair for pair in pairs if pair.a in chosen or pair.b in chosen]
+    return Batch(root, chosen, kept, tuple(f"{file.name}: {notice}" for notice in notices))
 
 
 def _located(path: str, config: Path) -> Path:
@@ -117,7 +74,7 @@ def _located(path: str, config: Path) -> Path:
     return next((each for each in candidates if model_file(str(each)).is_file()), named)
 
 
-def _request_of(entry: _Entry, request: CaptureRequest, model: Path, file: Path) -> CaptureRequest:
+def _request_of(entry: Entry, request: CaptureRequest, model: Path, file: Path) -> CaptureRequest:
     """Options on the command line win over the config's."""
     named = entry.runner_path or entry.quiet_runner
     runner = request.runner or (_located(named, file) if named else None)
@@ -135,8 +92,19 @@ def _request_of(entry: _Entry, request: CaptureRequest, model: Path, file: Path)
     )
 
 
-def _check_names(config: _Config, request: CaptureRequest, file: Path) -> None:
-    counts = Counter(f"{entry.name}_t{n}".casefold() for entry in config.experiments for n in entry.threads)
+def _unused_settings(entry: Entry, request: CaptureRequest) -> Iterator[str]:
+    if entry.cpu_affinity and not request.cpu_affinity:
+        yield f"the cpu_affinity of {entry.name} is ignored. It is for a device."
+    if entry.extra_args and not request.runner:
+        yield f"the extra_args of {entry.name} are ignored. They are for a runner_path."
+    if entry.runner_path and entry.quiet_runner not in (None, entry.runner_path):
+        yield f"the quiet_runner of {entry.name} is ignored. Its runner_path is used."
+
+
+def _check_names(config: Config, request: CaptureRequest, file: Path) -> None:
+    counts = Counter(
+        f"{entry.name}_t{n}".casefold() for entry in config.experiments for n in entry.thread_counts
+    )
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"{file}: {repeated[0]} is there twice. Give each experiment its own name.")
     names = [entry.name for entry in config.experiments]
@@ -149,9 +117,9 @@ def _check_names(config: _Config, request: CaptureRequest, file: Path) -> None:
 
 
 def _pairs(
-    config: _Config, experiments: dict[tuple[str, int], Experiment], file: Path
+    config: Config, experiments: dict[tuple[str, int], Experiment], file: Path
 ) -> list[ExperimentPair]:
-    def experiment_of(side: _Side) -> Experiment:
+    def experiment_of(side: ComparedSide) -> Experiment:
         if (side.experiment, side.threads) not in experiments:
             known = ", ".join(each.name for each in experiments.values())
             raise InputError(

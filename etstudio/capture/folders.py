@@ -4,8 +4,9 @@ import hashlib
 import itertools
 import os
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,11 +21,54 @@ def unused_folder(stem: Path) -> Path:
     return next(folder for folder in candidates if not folder.exists())
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir():
+@contextmanager
+def reserved(folder: Path, overwrite: bool) -> Iterator[None]:
+    """No other capture can take the folder meanwhile. The system frees it even if this one is killed."""
+    if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Give -o a folder.")
+    made = _missing_folders(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = _lock(folder)
+    except (BlockingIOError, FileExistsError) as error:
+        raise InputError(
+            f"{folder}: another capture is being made there. Wait for it, or choose another folder."
+        ) from error
+    with ExitStack() as cleanup:
+        cleanup.callback(_remove_empty, made)
+        cleanup.callback(os.close, lock)
+        _check_contents(folder, overwrite)
+        yield
+
+
+def _lock(folder: Path) -> int:
+    """Held until the descriptor closes."""
+    if sys.platform == "win32":
+        return os.open(folder / ".capturing", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise
+    except OSError:
+        pass  # Some network disks have no locks.
+    return descriptor
+
+
+def _missing_folders(folder: Path) -> list[Path]:
+    return [each for each in (folder, *folder.parents) if not each.exists()]
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _check_contents(folder: Path, overwrite: bool) -> None:
     if _earlier_files(folder):
         if not overwrite:
             raise InputError(
@@ -37,7 +81,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 @contextmanager
 def scratch_in(root: Path) -> Iterator[Path]:
     """On the same disk as the results, so that they are renamed into place. Leaves no empty folder."""
-    made = [folder for folder in (root, *root.parents) if not folder.exists()]
+    made = _missing_folders(root)
     try:
         root.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".capturing-", dir=root, ignore_cleanup_errors=True) as scratch:
@@ -47,9 +91,7 @@ def scratch_in(root: Path) -> Iterator[Path]:
             f"{error.filename or root}: {error.strerror}. Check permissions and free space."
         ) from error
     finally:
-        for folder in made:
-            with suppress(OSError):
-                folder.rmdir()
+        _remove_empty(made)
 
 
 def share(file: Path, folder: Path) -> None:

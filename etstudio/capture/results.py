@@ -92,6 +92,7 @@ class Results:
         if rows:
             titles = ("Experiment", "Runs", "Typical", "Median", "Fastest", "CV")
             yield Grid([Column(*column) for column in zip(titles, zip(*rows, strict=True), strict=True)])
+        yield from (Paragraph(notice, "warning") for notice in self._batch.notices)
         for name, error in self._failures.items():
             yield Paragraph(f"{name} failed: {error}", "warning")
         for each in self.missing:

@@ -10,7 +10,7 @@ from etstudio.capture.android import Android, is_for_android
 from etstudio.capture.config import Batch, ExperimentPair, read_config
 from etstudio.capture.experiment import Experiment, Tracer
 from etstudio.capture.finishing import finish_capture
-from etstudio.capture.folders import check_destination, scratch_in, unused_folder
+from etstudio.capture.folders import reserved, scratch_in, unused_folder
 from etstudio.capture.hosts import Host, ThisMachine
 from etstudio.capture.labels import labelled, model_labels
 from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
@@ -36,14 +36,18 @@ def capture(request: CaptureRequest, monitor: Monitor) -> CaptureOutcome:
     """Raises if nothing could start. One experiment's failure does not stop the others."""
     with naming_refusals(request.model):
         batch = labelled(batch_of(request), request.labels)
-        if request.analysis_only:
-            return CaptureOutcome(batch, {})
-        for experiment in batch.experiments:
-            check_model_exists(experiment.request.model)
-            check_destination(experiment.folder, request.overwrite)
-    with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
-        session = _Session(request, scratch, monitor, cleanup)
-        session.run(batch.experiments)
+    for notice in batch.notices:
+        monitor.note(notice)
+    if request.analysis_only:
+        return CaptureOutcome(batch, {})
+    with ExitStack() as folders:
+        with naming_refusals(request.model):
+            for experiment in batch.experiments:
+                check_model_exists(experiment.request.model)
+                folders.enter_context(reserved(experiment.folder, request.overwrite))
+        with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
+            session = _Session(request, scratch, monitor, cleanup)
+            session.run(batch.experiments)
     return CaptureOutcome(batch, session.failures)
 
 

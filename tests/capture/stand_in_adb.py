@@ -2,7 +2,7 @@
 
 STAND_IN_DEVICE names a folder. In it, `devices` holds what `adb devices` lists, `tmp` is the device's
 folder, `logcat` its log, and `calls` gets a line for each call. With a file `old` there, the shell
-returns 0 whatever happens, as an old device's does.
+returns 0 whatever happens, as an old device's does, and the log cannot be cleared.
 """
 
 import json
@@ -27,7 +27,8 @@ def main(words):
         print(f"* daemon started successfully\nList of devices attached\n{listed}")
         return 0
     if words[0] == "connect":
-        print(f"connected to {words[1]}" if words[1] in listed else f"failed to connect to {words[1]}")
+        address = words[1] if ":" in words[1] else f"{words[1]}:5555"
+        print(f"connected to {address}" if address in listed else f"failed to connect to {address}")
         return 0
     flag, serial, command, *rest = words
     assert flag == "-s"
@@ -40,6 +41,8 @@ def main(words):
         return 0
     if command == "logcat":
         if rest == ["-c"]:
+            if (DEVICE / "old").exists():
+                return "failed to clear the 'main' log"
             (DEVICE / "logcat").write_text("")
         print("".join(line for line in (DEVICE / "logcat").open() if f" {rest[-1]}" in line), end="")
         return 0

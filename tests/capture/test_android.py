@@ -112,6 +112,20 @@ def test_device_trouble_names_its_cure(tmp_path, device, capsys, listed, words, 
     assert expected in capsys.readouterr().err.splitlines()[-1]
 
 
+@pytest.mark.parametrize(
+    ("serial", "other", "words"),
+    [
+        ("adb-R5C (2)._adb-tls-connect._tcp", "", []),
+        ("phone1", "emulator-5554\toffline\n", []),
+        ("phone.invalid:5555", "phone1\tdevice\n", ["--remote-device", "phone.invalid"]),
+    ],
+)
+def test_the_device_that_was_meant_is_found(tmp_path, device, serial, other, words):
+    (device / "devices").write_text(f"{other}{serial}\tdevice\n")
+    assert on_device(script(tmp_path / "runner"), *words) == 0
+    assert manifest_of(Path("out"))["device"]["serial"] == serial
+
+
 def test_no_adb(tmp_path, monkeypatch, capsys):
     for name in ("PATH", "ANDROID_HOME", "ANDROID_SDK_ROOT"):
         monkeypatch.setenv(name, str(tmp_path))
@@ -119,7 +133,10 @@ def test_no_adb(tmp_path, monkeypatch, capsys):
     assert "platform tools" in capsys.readouterr().err
 
 
-def test_a_kernel_log_comes_from_logcat_of_the_remote_device(tmp_path, device, capsys):
+@pytest.mark.parametrize("can_be_cleared", [True, False])
+def test_a_kernel_log_comes_from_logcat_of_the_remote_device(tmp_path, device, capsys, can_be_cleared):
+    if not can_be_cleared:
+        (device / "old").touch()
     (device / "devices").write_text("phone1\tdevice\nphone.invalid:5555\tdevice\n")
     line = "01-01 7 7 I XNNPACK : Using gemm microkernel '{}'."
     (device / "logcat").write_text(line.format(NEON_ADD) + "\n")

@@ -52,6 +52,35 @@ def test_the_kits_defaults_and_aliases():
     assert experiment.folder == Path("results/net_x_t1")
 
 
+def test_an_experiments_own_model_is_used():
+    config = write_config({"name": "x"}, {"name": "y", "model": "other.pte", "threads": 2})
+    chosen = [
+        (each.request.model, each.folder.name) for each in read_config(CaptureRequest(config)).experiments
+    ]
+    assert chosen == [("net.pte", "net_x_t1"), ("other.pte", "other_y_t2")]
+
+
+def test_every_key_without_effect_is_named():
+    entry = {"name": "x", "Warmups": 1, "cpu_affinity": "0x80", "extra_args": ["-x"], "_comment": ""}
+    config = write_config(entry, runs=5, description="", compare_pairs=[], analysis={"plot": True})
+    assert [
+        notice.removeprefix("config.json: ") for notice in read_config(CaptureRequest(config)).notices
+    ] == [
+        "experiments[0].Warmups is ignored. Did you mean warmup?",
+        "runs is ignored. It belongs in each experiment.",
+        "compare_pairs is ignored. It belongs in analysis.",
+        "analysis.plot is ignored. The keys there are compare_pairs.",
+        "the cpu_affinity of x is ignored. It is for a device.",
+        "the extra_args of x are ignored. They are for a runner_path.",
+    ]
+
+
+def test_a_key_that_is_there_twice_is_refused():
+    Path("config.json").write_text('{"model": "a.pte", "experiments": [{"name": "x", "runs": 1, "runs": 2}]}')
+    with pytest.raises(InputError, match="'runs' twice"):
+        read_config(CaptureRequest("config.json"))
+
+
 def test_sme2_off_is_a_and_sme2_on_is_b_at_equal_threads():
     config = write_config(
         timing("mac_sme2_on", threads=[1, 2, 4]), timing("mac_sme2_off", threads=[4, 1]), timing("z")
@@ -131,10 +160,11 @@ def test_a_config_runs_through_to_its_comparison_and_kernel_view(tmp_path, capsy
 @needs_sh
 def test_the_others_survive_a_failure_and_only_completes_the_pair(tmp_path, capsys):
     script(tmp_path / "runner"), script(tmp_path / "second", "echo boom; exit 1")
-    config = write_config(timing("sme2_off"), timing("sme2_on", "second"), timing("typo", "nowhere"))
+    config = write_config(timing("sme2_off"), timing("sme2_on", "second"), timing("typo", "nowhere", run=1))
     assert capture(config) == 4
     errors = capsys.readouterr().err
     assert "boom" in errors
+    assert all("run is ignored" in text for text in (errors, Path("results/etstudio-report.md").read_text()))
     assert "2 of 3 experiments failed" in errors
     kept = Path("results/net_sme2_off_t1/manifest.json").stat().st_mtime_ns
     script(tmp_path / "second")

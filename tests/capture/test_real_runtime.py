@@ -127,10 +127,12 @@ def test_tensors_that_the_runtime_cannot_log(in_python, capsys):
 def test_a_language_model_generates_while_its_partner_lacks_a_backend(in_python, capsys):
     program = (FIXTURES / "llm_8da4w/model.pte").read_bytes()
     Path("other.pte").write_bytes(program.replace(b"XnnpackBackend", b"MissingBackend"))
-    words = ("--prompt-tokens", 100, "--new-tokens", 12, "-o", "out")
+    Path("probe.py").write_text("import torch; print('BLAS threads:', torch.get_num_threads())")
+    words = ("--prompt-tokens", 100, "--new-tokens", 12, "--threads", 1, "--import", "probe", "-o", "out")
     assert in_python(FIXTURES / "llm_8da4w/model.pte", "--vs", "other.pte", *words) == 4
     assert "B (other.pte): the runtime has no MissingBackend" in capsys.readouterr().err
     assert report_of("out/a")["runs"] == 13
+    assert "BLAS threads: 1\n" in Path("out/a/run.log").read_text()
     assert manifest_of(Path("out/a"))["inputs"] == ["i64[1, 100]", "i64[1]"]
 
 

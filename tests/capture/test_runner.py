@@ -3,12 +3,16 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import etstudio
+from etstudio.capture import session
+from etstudio.capture.monitor import Monitor
+from etstudio.capture.request import CaptureRequest
 from etstudio.capture.session import runs_in_round
 from tests.capture.support import (
     CONVNET,
@@ -154,6 +158,21 @@ def test_an_earlier_capture_goes_only_when_asked_and_only_for_a_good_one(tmp_pat
     shutil.copy(PROGRAM, "alone.pte")
     assert capture_with(good, "--overwrite", model="alone.pte") == 0
     assert {file.name for file in Path("out").iterdir()} == before.keys() - {"model.etrecord"}
+
+
+@pytest.mark.parametrize("words", [[], ["--overwrite"]])
+def test_a_second_capture_cannot_take_a_folder_that_is_being_filled(tmp_path, capsys, words):
+    waits = f"touch {tmp_path}/started; until test -f {tmp_path}/go; do sleep 0.05; done; {WRITES_DUMP}"
+    runner = script(tmp_path / "slow", waits)
+    with ThreadPoolExecutor() as pool:
+        request = CaptureRequest(str(PROGRAM), output=Path("out"), runner=runner, runs=7)
+        first = pool.submit(session.capture, request, Monitor())
+        wait_until(Path("started").exists)
+        code = capture_with(script(tmp_path / "quick"), *words)
+        Path("go").touch()
+    assert (code, first.result().failures) == (2, {})
+    assert "another capture is being made there" in capsys.readouterr().err
+    assert manifest_of(Path("out"))["runtime"] == "slow"
 
 
 def test_a_folder_of_other_files_is_never_written_to(tmp_path, capsys):

@@ -7,6 +7,7 @@ that two programs can take turns, and ends if its input closes.
 
 import itertools
 import json
+import os
 import platform
 import sys
 import time
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 _REPORT_EVERY_S = 0.5  # Waking the other process after each run would disturb the next.
+# Attention's matrix products run on torch's BLAS, which has a thread pool of its own.
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def tell(**message: object) -> None:
@@ -54,6 +57,8 @@ def save_outputs(values: list[Any], target: str) -> None:
 
 def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    if job["threads"]:
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(job["threads"])))
     import torch  # First: without it, executorch's own message misleads.
 
     # isort: split
