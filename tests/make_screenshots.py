@@ -35,7 +35,9 @@ PICTURES = {
     "side-by-side": Picture((), ("Side by side",), True, (620, 560)),
     "timeline": Picture(("llm_8da4w",), ("Timeline",), True, (1200, 220)),
     "memory": Picture(("llm_8da4w",), ("Memory",), True, (1000, 620)),
-    "accuracy": Picture(("tensors_fp32", "tensors_int8"), ("Tensors",), True, (1000, 620)),
+    "accuracy": Picture(
+        ("accuracy_culprit/fp32", "accuracy_culprit/int8_portable"), ("Tensors",), True, (1000, 620)
+    ),
 }
 
 

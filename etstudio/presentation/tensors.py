@@ -1,15 +1,13 @@
-"""Logged tensors and accuracy in words and tables."""
+"""Logged tensors in words and tables."""
 
-import math
 from collections.abc import Sequence
 
-from etstudio.analysis.tensors.distance import Distance, sqnr_text
 from etstudio.analysis.tensors.logged import LoggedTensor, located_name, where_text
 from etstudio.analysis.tensors.study import Study
 from etstudio.analysis.tensors.values import Summary, number_text
 from etstudio.model.profile import Method
 from etstudio.presentation.columns import Column
-from etstudio.util.units import UNKNOWN, count_text
+from etstudio.util.units import count_text
 
 
 def nan_sentence(method: Method, study: Study) -> str:
@@ -48,16 +46,3 @@ def summary_columns(study: Study) -> list[Column]:
         )
         for title, field in fields.items()
     ]
-
-
-def distance_columns(metrics: Sequence[Distance | None]) -> list[Column]:
-    sqnr_db, cosines, errors = ([own[at] if own else None for own in metrics] for at in range(3))
-    return [
-        Column("SQNR", sqnr_db, sqnr_text, explanation="A's power over that of B's error. Higher is closer."),
-        Column("Cosine", cosines, _cosine_text),
-        Column("Max error", errors, number_text),
-    ]
-
-
-def _cosine_text(cosine: float | None) -> str:
-    return UNKNOWN if cosine is None or math.isnan(cosine) else f"{cosine:.5f}".replace("-", "−")

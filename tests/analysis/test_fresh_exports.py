@@ -17,6 +17,7 @@ from etstudio.comparison import compare_profiles
 from etstudio.comparison.accuracy import compare_tensors
 from etstudio.comparison.accuracy.divergence import Outcome
 from etstudio.loading.opening import open_profile
+from etstudio.presentation.accuracy import explanation
 from tests.support import DUMP, PROGRAM, RECORD
 
 pytestmark = pytest.mark.capture
@@ -41,7 +42,7 @@ def accuracy_of(folder, a, b, names=(RECORD, PROGRAM, DUMP)):
 def test_a_spoiled_layer_is_pointed_at(folder, case):
     accuracy, method = accuracy_of(folder, "layers", case)
     assert (accuracy.outcome, accuracy.suspects, accuracy.notices) == (Outcome.DIVERGES, ["layers.2"], [])
-    assert "layers.2" in accuracy.verdict(method)
+    assert "layers.2" in explanation(accuracy, method)
 
 
 def test_integers_are_compared_as_the_numbers_they_stand_for(folder):

@@ -32,4 +32,4 @@ def test_every_form_has_every_section(output, form):
     assert "No NaN in the 11 tensors of run 0" in report
     diff = output("diff", FIXTURES / FP32, "--vs", FIXTURES / INT8, "--format", form)
     assert "96 KiB → 64.1 KiB" in diff
-    assert "No layer falls below 20 dB" in diff
+    assert "result is close: cosine 0.99998" in diff

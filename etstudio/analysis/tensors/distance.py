@@ -50,5 +50,12 @@ def sqnr_text(sqnr_db: float | None) -> str:
     return "identical" if sqnr_db == math.inf else f"{sqnr_db:.1f} dB".replace("-", "−").replace("inf", "∞")
 
 
+def cosine_text(cosine: float | None) -> str:
+    """Rounded down, so that one which misses a limit never looks as if it met it."""
+    if cosine is None or math.isnan(cosine):
+        return UNKNOWN
+    return f"{math.floor(cosine * 1e5 + 1e-4) / 1e5:.5f}".replace("-", "−")
+
+
 def _dot(x: Floats, y: Floats) -> np.float64:
     return np.float64((x * y).sum())

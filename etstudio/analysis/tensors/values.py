@@ -36,6 +36,14 @@ class Summary(NamedTuple):
     edges: Floats  # one more than `histogram`
 
 
+class Overlay(NamedTuple):
+    """Two tensors' finite values, counted in the same bins."""
+
+    a: Ints
+    b: Ints
+    edges: Floats
+
+
 def read_values(tensor: LoggedTensor, buffer: Buffer) -> Array | None:
     """A view of the buffer in the tensor's shape, whatever its strides; None for a type with no reading."""
     if tensor.form.dtype not in _NUMPY_TYPES:
@@ -78,12 +86,17 @@ def summarise(values: Array) -> Summary:
     if not count:
         return Summary(nans, infinities, 0, math.nan, math.nan, math.nan, np.zeros(0, int), np.zeros(1))
     edges = _edges(low, high, is_integer=values.dtype.kind != "f")
-    histogram = np.zeros(len(edges) - 1, np.int64)
-    for chunk in chunks(in_memory_order):
-        fractions = (chunk[np.isfinite(chunk)] / 2 - edges[0] / 2) / (edges[-1] / 2 - edges[0] / 2)
-        bins = np.clip((fractions * len(histogram)).astype(np.int64), 0, len(histogram) - 1)
-        histogram += np.bincount(bins, minlength=len(histogram))
-    return Summary(nans, infinities, zeros, low, high, total / count, histogram, edges)
+    return Summary(nans, infinities, zeros, low, high, total / count, _histogram(values, edges), edges)
+
+
+def overlay(a: Array, b: Array) -> Overlay | None:
+    """None if neither has a finite value."""
+    finite = (chunk[np.isfinite(chunk)] for values in (a, b) for chunk in chunks(values.ravel("K")))
+    ends = [float(end) for chunk in finite if len(chunk) for end in (chunk.min(), chunk.max())]
+    if not ends:
+        return None
+    edges = _edges(min(ends), max(ends), is_integer=a.dtype.kind != "f")
+    return Overlay(_histogram(a, edges), _histogram(b, edges), edges)
 
 
 def number_text(number: float | None) -> str:
@@ -91,6 +104,16 @@ def number_text(number: float | None) -> str:
         return UNKNOWN
     is_whole = abs(number) < 1e7 and number == round(number)
     return (f"{round(number):,}" if is_whole else f"{number:.4g}").replace("-", "−").replace("inf", "∞")
+
+
+@np.errstate(all="ignore")
+def _histogram(values: Array, edges: Floats) -> Ints:
+    histogram = np.zeros(len(edges) - 1, np.int64)
+    for chunk in chunks(values.ravel("K")):
+        fractions = (chunk[np.isfinite(chunk)] / 2 - edges[0] / 2) / (edges[-1] / 2 - edges[0] / 2)
+        bins = np.clip((fractions * len(histogram)).astype(np.int64), 0, len(histogram) - 1)
+        histogram += np.bincount(bins, minlength=len(histogram))
+    return histogram
 
 
 def _edges(low: float, high: float, is_integer: bool) -> Floats:

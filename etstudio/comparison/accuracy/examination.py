@@ -26,4 +26,6 @@ def examine(
     study = study_tensors(method, run_tensors(profiles[side], method, run), progress)
     if comparison is None:
         return Examination(study, None)
-    return Examination(study, compare_tensors(profiles["a"], profiles["b"], comparison, run, progress))
+    return Examination(
+        study, compare_tensors(profiles["a"], profiles["b"], comparison, run, progress, with_overlays=True)
+    )

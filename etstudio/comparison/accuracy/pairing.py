@@ -104,9 +104,11 @@ class _Nodes:
         return "batch_norm" in self._graph.op[node] and node not in self._nodes
 
 
-def _same_elements(a: LoggedTensor, b: LoggedTensor) -> bool:
+def shapes_agree(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     """The same shape, or one that is the other with some dimensions merged, as for linear and addmm."""
-    coarse, fine = sorted(
-        ({math.prod(t.form.shape[:at]) for at in range(len(t.form.shape) + 1)} for t in (a, b)), key=len
-    )
-    return a.nbytes > 0 and math.prod(a.form.shape) == math.prod(b.form.shape) and coarse <= fine
+    coarse, fine = sorted(({math.prod(own[:at]) for at in range(len(own) + 1)} for own in (a, b)), key=len)
+    return math.prod(a) == math.prod(b) and coarse <= fine
+
+
+def _same_elements(a: LoggedTensor, b: LoggedTensor) -> bool:
+    return a.nbytes > 0 and shapes_agree(a.form.shape, b.form.shape)

@@ -52,6 +52,9 @@ class ChangesPanel(StateView):
         pair, time_format = self.state.method_comparison, self.state.time_format
         culprit = culprit_text(pair, time_format) if pair else ""
         self.outcome.setText(outcome_text(pair, time_format) if pair else "")
+        if any(profile.logs_tensors for profile in self.state.profiles.values()):
+            self.outcome.setText("Logging tensors inflates these times")
+            culprit = ""
         self.culprit.setText(f"{capitalised(culprit)}.")
         self.outcome.setVisible(pair is not None)
         self.culprit.setVisible(bool(culprit))

@@ -18,9 +18,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etstudio.analysis.tensors.distance import DIVERGED_DB, Distance, sqnr_text
+from etstudio.analysis.tensors.distance import sqnr_text
 from etstudio.analysis.tensors.logged import LoggedTensor, Place, located_name, select_tensors
+from etstudio.analysis.tensors.values import Overlay, Summary
+from etstudio.comparison.accuracy.compared import Accuracy, TensorPair
+from etstudio.comparison.accuracy.divergence import Outcome
 from etstudio.comparison.accuracy.examination import Examination, examine
+from etstudio.comparison.accuracy.results import worst_of
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.tensors_plots import OrderPlot, ValueHistogram
 from etstudio.gui.state.jobs import JobRunner
@@ -32,26 +36,36 @@ from etstudio.loading.debug_buffers import with_buffer
 from etstudio.model.columns import ints
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.sides import opposite
-from etstudio.presentation.tensors import (
+from etstudio.presentation.accuracy import (
     distance_columns,
+    explanation,
+    remark_columns,
+    remark_text,
+    result_columns,
+    result_sentence,
+)
+from etstudio.presentation.tensors import (
     name_columns,
     nan_sentence,
     summary_columns,
     summary_text,
 )
+from etstudio.readers.outputs import OUTPUTS
 from etstudio.util.units import percent_text
 
-_HOW_TO_LOG = "Capture with “etstudio capture --tensors”, or give the runtime's tracer a debug buffer"
+_HOW_TO_LOG = "Capture with tensors, or give the runtime's tracer a debug buffer"
+_SHAPES_ONLY = "Only the shapes are known without a debug buffer."
 
 
 class TensorsPanel(ContentView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.examination: Examination | None = None
-        self.metrics: dict[int, Distance] = {}  # by tensor
+        self.pairs: dict[int, TensorPair] = {}  # by tensor
         self.marked: int | None = None  # the tensor that the headline names
         self._jobs = JobRunner(self)
         self.headline = plain_label(role="heading", wrap=True)
+        self.explanation = plain_label(wrap=True)
         self.warning = plain_label(role="warning", wrap=True)
         self.show_button = QPushButton("Select it", flat=True)
         self.buffer_button = QPushButton("Choose buffer")
@@ -61,6 +75,7 @@ class TensorsPanel(ContentView):
         self.order_title, self.histogram_title = plain_label(role="muted"), plain_label(role="muted")
         self.table = Table("Logged tensors")
         self._plots = QWidget()
+        self._plot_grid = QGridLayout(self._plots)
         self._lay_out()
         self.table.rows_chosen.connect(self._select)
         self.table.copies = self._copies
@@ -85,7 +100,9 @@ class TensorsPanel(ContentView):
         self._draw()
 
     def show_selection(self, origin: object) -> None:
-        if self.examination and origin is not self:
+        if self.examination and not self.tensors:
+            self._light([self.marked or 0], scroll=True)
+        elif self.examination and origin is not self:
             nodes, instructions = set(self.state.selection.nodes), set(self.state.selection.instructions)
             self._light(
                 [at for at, t in enumerate(self.tensors) if t.node in nodes or t.instruction in instructions],
@@ -102,7 +119,10 @@ class TensorsPanel(ContentView):
 
     def _read(self, run: int) -> None:
         state, self.examination = self.state, None
-        if not (state.profile and state.method and state.profile.logs_tensors):
+        has_results = state.method_comparison and all(
+            own.logs_tensors or own.files_of(OUTPUTS.name) for own in state.profiles.values()
+        )
+        if not (state.profile and state.method and (state.profile.logs_tensors or has_results)):
             self._jobs.close()
             self.say(f"No tensors were logged. {_HOW_TO_LOG}, to see each layer's values and find NaNs.")
             return
@@ -123,31 +143,43 @@ class TensorsPanel(ContentView):
         self.say(str(error))
 
     def _on_result(self, examination: Examination) -> None:
-        if not examination.study.logged.tensors:
+        if not examination.study.logged.tensors and not examination.accuracy:
             self.say("No run of this method logs tensors. Choose another method.")
             return
         self.examination, accuracy, side = examination, examination.accuracy, self.state.side
-        self.metrics = {pair.on(side): pair.metrics for pair in accuracy.pairs} if accuracy else {}
-        self.marked = examination.study.first_nan
-        if accuracy:
-            self.marked = None if accuracy.culprit is None else accuracy.pairs[accuracy.culprit].on(side)
+        self.pairs = {pair.on(side): pair for pair in accuracy.pairs} if accuracy else {}
+        self.marked = self._row_to_look_at(accuracy) if accuracy else examination.study.first_nan
         self.say("")
         self._draw()
+        if self.state.is_first_selection:
+            self._select_marked()
+
+    def _row_to_look_at(self, accuracy: Accuracy) -> int | None:
+        """Where the damage begins, or else the furthest result."""
+        if accuracy.culprit is not None and accuracy.outcome != Outcome.CLOSE:
+            return accuracy.pairs[accuracy.culprit].on(self.state.side)
+        worst = worst_of(accuracy.results)
+        names = [own.name for own in self.tensors or accuracy.results]
+        return names.index(worst.name) if worst and worst.name in names else None
 
     def _draw(self) -> None:
         if not self.examination:
             return
-        (study, accuracy), colours = self.examination, self.state.colours
+        study, colours = self.examination.study, self.state.colours
         self._show_heading(self.examination)
         self._show_table(self.examination)
-        self._plots.setVisible(study.logged.search.buffer is not None)
-        self.order_title.setText("SQNR, in run order" if accuracy else "Largest magnitude, in run order")
-        if accuracy:
-            sqnr_db = [
-                self.metrics[at].sqnr_db if at in self.metrics else math.nan
-                for at in range(len(self.tensors))
-            ]
-            self.order_plot.show_sqnr(np.array(sqnr_db), self.marked, colours)
+        self._plots.setVisible(study.logged.search.buffer is not None or not self.tensors)
+        self.order_title.setText("SQNR, in run order" if self.pairs else "Largest magnitude, in run order")
+        self.order_title.setVisible(bool(self.tensors))
+        self.order_plot.setVisible(bool(self.tensors))
+        self._plot_grid.setColumnStretch(0, 3 if self.tensors else 0)
+        if self.pairs:
+            pairs = [self.pairs.get(at) for at in range(len(self.tensors))]
+            sqnr_db = np.array(
+                [pair.judged_db if pair and not pair.is_harmless else math.nan for pair in pairs]
+            )
+            is_bad = np.array([bool(pair and pair.is_damaged) for pair in pairs])
+            self.order_plot.show_sqnr(sqnr_db, is_bad, self.marked, colours)
         else:
             self.order_plot.show_magnitudes(study.summaries, self.marked, colours)
         self.show_selection(None)
@@ -156,27 +188,28 @@ class TensorsPanel(ContentView):
         (study, accuracy), state = examination, self.state
         assert state.method is not None
         search = study.logged.search
-        headline, warnings = nan_sentence(state.method, study), [search.problem]
+        headline, warnings = (
+            nan_sentence(state.method, study) if search.buffer else _SHAPES_ONLY,
+            [search.problem],
+        )
         if accuracy:
-            warnings = [
-                *(notice.message for notice in accuracy.notices),
-                "" if study.first_nan is None else headline,
-            ]
-            headline = accuracy.verdict(state.timings["b"].method)
+            warnings += [notice.message for notice in accuracy.notices]
+            warnings.append("" if study.first_nan is None else headline)
+            headline = result_sentence(accuracy)
         elif search.buffer and state.comparison:
             other = opposite(state.side).upper()
             warnings = [f"{other} has no tensors of this method to compare with. Show {other} to see why."]
-        self.headline.setText(
-            headline if search.buffer else "Only the shapes are known without a debug buffer."
-        )
+        self.headline.setText(headline)
+        self.explanation.setText(explanation(accuracy, state.timings["b"].method) if accuracy else "")
+        self.explanation.setVisible(bool(self.explanation.text()))
         self.warning.setText("\n".join(filter(None, warnings)))
         self.warning.setVisible(any(warnings))
-        self.show_button.setVisible(self.marked is not None)
+        self.show_button.setVisible(self.marked is not None and bool(self.tensors))
         self.run_choice.clear()
         self.run_choice.addItems(study.logged.run_titles)
         self.run_choice.setCurrentIndex(study.logged.run)
         self.run_choice.setVisible(len(study.logged.run_titles) > 1)
-        self.buffer_button.setVisible(search.buffer is None)
+        self.buffer_button.setVisible(search.buffer is None and bool(self.tensors))
         self.buffer_menu.clear()
         for option in search.options:
             self.buffer_menu.addAction(plain_caption(option.path.name), partial(self.use_buffer, option))
@@ -185,16 +218,19 @@ class TensorsPanel(ContentView):
     def _show_table(self, examination: Examination) -> None:
         (study, accuracy), colours = examination, self.state.colours
         assert self.state.method is not None
+        if accuracy and not self.tensors:
+            self.table.show_columns(result_columns(accuracy.results), colours)
+            return
         name, shape = name_columns(self.state.method, self.tensors)
         *ranges, nans, infinities = summary_columns(study)
         counts = [
             replace(column, colour=partial(self._count_colour, column)) for column in (nans, infinities)
         ]
-        metrics = (
-            distance_columns([self.metrics.get(at) for at in range(len(self.tensors))]) if accuracy else []
-        )
+        pairs = [self.pairs.get(at) for at in range(len(self.tensors))]
+        metrics = distance_columns([pair.metrics if pair else None for pair in pairs]) if self.pairs else []
         if metrics:
-            diverged = {at for at, own in self.metrics.items() if own.sqnr_db < DIVERGED_DB}
+            metrics[1:1] = remark_columns(pairs)
+            diverged = {at for at, pair in self.pairs.items() if pair.is_damaged}
             metrics[0] = replace(metrics[0], colour=lambda row: colours.slower if row in diverged else None)
         columns = [name, *metrics, shape, *ranges, *counts]
         self.table.show_columns(
@@ -207,6 +243,10 @@ class TensorsPanel(ContentView):
     def _light(self, rows: list[int], scroll: bool) -> None:
         assert self.examination is not None
         self.table.light_rows(rows, scroll)
+        if (accuracy := self.examination.accuracy) and not self.tensors:
+            drawn = dict(enumerate(accuracy.result_overlays)).get(rows[0])
+            self._show_values(accuracy.results[rows[0]].name, drawn, None)
+            return
         self.order_plot.light(ints(rows))
         shown = rows[0] if rows else len(self.tensors) - 1
         if self.marked is not None and (not rows or self.marked in rows):
@@ -214,16 +254,33 @@ class TensorsPanel(ContentView):
         tensor, method = self.tensors[shown], self.state.method
         is_output = tensor.node >= 0 and tensor.place == Place.OUTPUT
         name = method.graph.op[tensor.node] if method and is_output else tensor.name
-        self.histogram.show_summary(self.examination.study.summaries[shown], self.state.colours)
-        self.histogram_title.setText(f"Values of {name}")
+        pair = self.pairs.get(shown)
+        self._show_values(name, pair.overlay if pair else None, self.examination.study.summaries[shown])
         self.histogram_title.setToolTip(
             plain_tooltip(f"{self._describe(shown)}\nBars grow with the root of the count.")
         )
 
+    def _show_values(self, name: str, overlay: Overlay | None, summary: Summary | None) -> None:
+        self.histogram_title.setText(f"Values of {name}")
+        if overlay:
+            self.histogram.show_overlay(overlay, self.state.colours)
+        else:
+            self.histogram.show_summary(summary, self.state.colours)
+
     def _select(self, rows: list[int], scroll: bool = False) -> None:
         if rows and self.examination and self.state.method:
             self._light(rows, scroll)
-            self.state.select(select_tensors(self.state.method, [self.tensors[row] for row in rows]), self)
+            if self.tensors:
+                self.state.select(
+                    select_tensors(self.state.method, [self._blamed(row) for row in rows]), self
+                )
+
+    def _blamed(self, row: int) -> LoggedTensor:
+        """The culprit stands for the layer that did the damage, and not for the node that quantized it."""
+        accuracy, tensor = self.examination and self.examination.accuracy, self.tensors[row]
+        if not accuracy or accuracy.culprit is None or accuracy.origin < 0 or self.state.side != "b":
+            return tensor
+        return tensor._replace(node=accuracy.origin) if row == accuracy.pairs[accuracy.culprit].b else tensor
 
     def _select_one(self, row: int) -> None:
         self._select([row], scroll=True)
@@ -235,15 +292,18 @@ class TensorsPanel(ContentView):
     def _describe(self, row: int) -> str:
         if not (self.examination and self.state.method):
             return ""
-        tensor, metrics = self.tensors[row], self.metrics.get(row)
+        tensor, pair = self.tensors[row], self.pairs.get(row)
         lines = (
             located_name(self.state.method, tensor),
             summary_text(tensor, self.examination.study.summaries[row]),
-            f"SQNR: {sqnr_text(metrics.sqnr_db)}" if metrics else "",
+            f"SQNR: {sqnr_text(pair.metrics.sqnr_db)}" if pair else "",
+            remark_text(pair) if pair else "",
         )
         return "\n".join(filter(None, lines))
 
     def _copies(self, row: int) -> dict[str, str]:
+        if not self.tensors:
+            return {}
         method, tensor = self.state.method, self.tensors[row]
         if method is None or tensor.node < 0:
             return {"name": tensor.name}
@@ -264,8 +324,7 @@ class TensorsPanel(ContentView):
         heading.addWidget(self.headline, 1)
         heading.addWidget(self.show_button)
         heading.addWidget(self.buffer_button)
-        self.warning.setContentsMargins(10, 0, 10, 2)
-        plots = QGridLayout(self._plots)
+        plots = self._plot_grid
         plots.setSpacing(0)
         plots.setContentsMargins(0, 2, 0, 0)
         pairs = (self.order_title, self.order_plot), (self.histogram_title, self.histogram)
@@ -281,8 +340,10 @@ class TensorsPanel(ContentView):
         splitter.addWidget(self.table)
         splitter.setSizes([4300, 5700])
         self.rows.addLayout(heading)
-        self.rows.addWidget(self.warning)
+        for label in (self.explanation, self.warning):
+            label.setContentsMargins(10, 0, 10, 2)
+            self.rows.addWidget(label)
         self.rows.addWidget(splitter, 1)
-        for label in (self.headline, self.warning):
+        for label in (self.headline, self.explanation, self.warning):
             label.setMinimumWidth(1)
         self.setFocusProxy(self.table)

@@ -8,10 +8,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
 from etstudio.analysis.tensors.distance import DIVERGED_DB
-from etstudio.analysis.tensors.values import Summary, number_text
+from etstudio.analysis.tensors.values import Overlay, Summary, number_text
 from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import Flags, Floats, Ints
 from etstudio.presentation.colours import SERIES, Colours, mix
+from etstudio.presentation.diff_colours import SIDE_COLOURS
 from etstudio.util.units import count_text
 
 _MOST_DOTS = 400
@@ -32,10 +33,10 @@ class OrderPlot(Plot):
         self.clicked.connect(self._on_click)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The table reaches every point.
 
-    def show_sqnr(self, sqnr_db: Floats, culprit: int | None, colours: Colours) -> None:
+    def show_sqnr(self, sqnr_db: Floats, is_bad: Flags, culprit: int | None, colours: Colours) -> None:
         finite = sqnr_db[np.isfinite(sqnr_db)]
         low, high = min(finite.min(initial=0), 0), finite.max(initial=2 * DIVERGED_DB)
-        self._show(sqnr_db, low, high, sqnr_db < DIVERGED_DB, culprit, colours)
+        self._show(sqnr_db, low, high, is_bad, culprit, colours)
         self._show_marks([(level, f"{level:.0f} dB") for level in (DIVERGED_DB, high // 10 * 10)])
         self.addItem(pg.InfiniteLine(DIVERGED_DB, 0, pg.mkPen(colours.slower, style=Qt.PenStyle.DashLine)))
 
@@ -106,36 +107,64 @@ class OrderPlot(Plot):
 
 
 class ValueHistogram(Plot):
+    """One tensor's values as bars; or B's as bars, with A's as an outline over them."""
+
     def __init__(self) -> None:
         super().__init__("Histogram of the tensor's values")
         self.summary: Summary | None = None
+        self.overlay: Overlay | None = None
         self.describe = self._describe
         self.hideAxis("left")
         self.getPlotItem().setContentsMargins(16, 8, 16, 2)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._legend = self.addLegend(offset=(-1, 1), verSpacing=-6)
 
     def show_summary(self, summary: Summary | None, colours: Colours) -> None:
-        self.summary = summary if summary and len(summary.histogram) else None
+        self._reset(summary if summary and len(summary.histogram) else None, None, colours)
+        if self.summary:
+            self._add_bars(self.summary.histogram, mix(colours.canvas, SERIES[0], 0.8))
+            self._show_range(self.summary.min, self.summary.max, self.summary.histogram)
+
+    def show_overlay(self, overlay: Overlay, colours: Colours) -> None:
+        self._reset(None, overlay, colours)
+        steps, pen = np.arange(len(overlay.a) + 1), pg.mkPen(SIDE_COLOURS["A"], width=2)
+        outline = self.plot(steps, np.sqrt(overlay.a), stepMode="center", pen=pen, name="A", antialias=False)
+        outline.setZValue(1)
+        self._legend.addItem(self._add_bars(overlay.b, mix(colours.canvas, SIDE_COLOURS["B"], 0.7)), "B")
+        self._show_range(overlay.edges[0], overlay.edges[-1], np.maximum(overlay.a, overlay.b))
+
+    def _reset(self, summary: Summary | None, overlay: Overlay | None, colours: Colours) -> None:
+        self.summary, self.overlay = summary, overlay
         self.clear()
+        self._legend.clear()
+        self._legend.setLabelTextColor(colours.text)
         self.set_colours(colours)
-        self.showAxis("bottom", self.summary is not None)
-        if self.summary is None:
-            return
+        self.showAxis("bottom", bool(summary or overlay))
+
+    def _add_bars(self, counts: Ints, colour: str) -> pg.BarGraphItem:
         # In bins, since values may be too large or too close together to draw. Roots keep rare ones in sight.
-        heights, bins = np.sqrt(self.summary.histogram), len(self.summary.histogram)
-        brush = mix(colours.canvas, SERIES[0], 0.8)
-        self.addItem(
-            pg.BarGraphItem(
-                x0=np.arange(bins) + 0.05, width=0.9, height=heights, brush=brush, pen=pg.mkPen(None)
-            )
+        bars = pg.BarGraphItem(
+            x0=np.arange(len(counts)) + 0.05,
+            width=0.9,
+            height=np.sqrt(counts),
+            brush=colour,
+            pen=pg.mkPen(None),
         )
-        ends = {0.5: self.summary.min, bins - 0.5: self.summary.max}
+        self.addItem(bars)
+        return bars
+
+    def _show_range(self, low: float, high: float, counts: Ints) -> None:
+        bins = len(counts)
         self.axis("bottom").setStyle(hideOverlappingLabels=False)
-        self.axis("bottom").setTicks([[(at, number_text(value)) for at, value in ends.items()]])
-        self.setRange(xRange=(-bins * 0.08, bins * 1.08), yRange=(0, heights.max() * 1.05), padding=0)
+        self.axis("bottom").setTicks([[(0.5, number_text(low)), (bins - 0.5, number_text(high))]])
+        room = 1.3 if self.overlay else 1.08  # for the legend
+        self.setRange(xRange=(-bins * 0.08, bins * room), yRange=(0, np.sqrt(counts.max()) * 1.05), padding=0)
 
     def _describe(self, x: float, _y: float) -> str:
-        if self.summary is None or not 0 <= x < len(self.summary.histogram):
+        shown, at = self.overlay or self.summary, math.floor(x)
+        if shown is None or not 0 <= at < len(shown.edges) - 1:
             return ""
-        low, high = map(number_text, self.summary.edges[int(x) : int(x) + 2].tolist())
-        return f"{count_text(int(self.summary.histogram[int(x)]), 'value')} from {low} to {high}"
+        low, high = map(number_text, shown.edges[at : at + 2].tolist())
+        if isinstance(shown, Overlay):
+            return f"From {low} to {high}: {count_text(int(shown.a[at]), 'value')} in A, {shown.b[at]:,} in B"
+        return f"{count_text(int(shown.histogram[at]), 'value')} from {low} to {high}"

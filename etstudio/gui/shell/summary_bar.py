@@ -1,6 +1,7 @@
 """The answer at a glance: the median latency and its split, or A against B with the verdict."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
@@ -11,7 +12,11 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.presentation.colours import backend_colour
+from etstudio.util.errors import InputError
 from etstudio.util.units import count_text, counts_text, percent_change_text, percent_text
+
+if TYPE_CHECKING:
+    from etstudio.comparison.accuracy import Accuracy
 
 _BAR_PX = 7
 _SWATCH_PX = 8
@@ -25,6 +30,7 @@ class SummaryBar(StateView):
         self.figure, self.caption = plain_label(role="headline"), plain_label(role="muted")
         self.verdict = plain_label(role="heading")
         self.split = SplitBars(state)
+        self._accuracy: Accuracy | None = None  # held, so that it is cached
         row = QHBoxLayout(self)
         row.setContentsMargins(4, 0, 0, 0)
         row.setSpacing(8)
@@ -42,17 +48,40 @@ class SummaryBar(StateView):
             from etstudio.comparison.explaining import culprit_of  # Most starts compare nothing.
 
             yield culprit_of(pair)
+        yield _accuracy_of(state)
         if state.comparison:
             yield state.comparison.notices  # for the banners below it
 
     def show_method(self) -> None:
         timings = [timing for timing in self.state.timings.values() if timing.execute]
+        self._accuracy = _accuracy_of(self.state)
         self.verdict.setVisible(len(timings) == 2)
-        if len(timings) == 2:
+        if timings and any(self.state.profiles[side].logs_tensors for side in self.state.timings):
+            self._show_tensors()
+            timings = []
+        elif len(timings) == 2:
             self._show_comparison(*timings)
         elif timing := self.state.timing:
             self._show_one(timing)
         self.split.show_timings(timings if len(timings) == 2 or self.state.timing in timings else [])
+
+    def _show_tensors(self) -> None:
+        """Logging them inflates the times, so those are no answer."""
+        self.verdict.setVisible(bool(self._accuracy and self._accuracy.results))
+        self.figure.setToolTip("")
+        if not (self._accuracy and self._accuracy.results):
+            self.figure.setText("Tensors logged")
+            self.caption.setText("which inflates the times")
+            return
+        from etstudio.presentation.accuracy import result_headline
+
+        figure, title, figures, is_bad = result_headline(self._accuracy)
+        self.figure.setText(figure)
+        self.verdict.setText(title)
+        self.verdict.setStyleSheet(
+            f"color: {self.state.colours.slower if is_bad else self.state.colours.muted}"
+        )
+        self.caption.setText(figures)
 
     def _show_one(self, timing: Timing) -> None:
         text, method = self.state.time_format.text, timing.method
@@ -90,6 +119,17 @@ class SummaryBar(StateView):
         self.verdict.setStyleSheet(f"color: {colour}")
         runs = f"{len(a.runs):,} and {count_text(len(b.runs), 'run')}"
         self.caption.setText("one run each" if len(a.runs) == len(b.runs) == 1 else f"typical of {runs}")
+
+
+def _accuracy_of(state: ViewState) -> "Accuracy | None":
+    if not (state.method_comparison and any(profile.logs_tensors for profile in state.profiles.values())):
+        return None
+    from etstudio.comparison.accuracy.compared import compare_results
+
+    try:
+        return compare_results(state.profiles["a"], state.profiles["b"], state.method_comparison)
+    except InputError:  # The Tensors tab says why.
+        return None
 
 
 class SplitBars(QWidget):

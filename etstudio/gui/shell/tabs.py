@@ -16,7 +16,7 @@ class Tab(NamedTuple):
     module_name: str  # under etstudio.gui; it is imported when the tab is first shown
     view_name: str
     is_offered: Callable[[ViewState], bool] = lambda state: True
-    comes_forward: bool = False  # when it starts to be offered
+    comes_forward: Callable[[ViewState], bool] = lambda state: False  # when it starts to be offered
     key: str = ""
 
     def module(self) -> ModuleType:
@@ -31,6 +31,15 @@ def _is_comparing(state: ViewState) -> bool:
     return state.comparison is not None
 
 
+def _logs_tensors(state: ViewState) -> bool:
+    return any(profile.logs_tensors for profile in state.profiles.values())
+
+
+def _has_tensors(state: ViewState) -> bool:
+    have_outputs = all(profile.files_of("outputs") for profile in state.profiles.values())
+    return _logs_tensors(state) or (_is_comparing(state) and have_outputs)
+
+
 def _has_kernel_log(state: ViewState) -> bool:
     return any(profile.files_of("kernel log") for profile in state.profiles.values())
 
@@ -38,9 +47,9 @@ def _has_kernel_log(state: ViewState) -> bool:
 TABS = {
     "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
     "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
-    "Tensors": Tab("centre", "panels.tensors", "TensorsPanel"),
+    "Tensors": Tab("centre", "panels.tensors", "TensorsPanel", _has_tensors, _logs_tensors),
     "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel", _has_kernel_log),
-    "Changes": Tab("left", "panels.changes", "ChangesPanel", _is_comparing, comes_forward=True),
+    "Changes": Tab("left", "panels.changes", "ChangesPanel", _is_comparing, comes_forward=_is_comparing),
     "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel", key="Ctrl+2"),
     "Modules": Tab("left", "panels.modules", "ModulesPanel"),
     "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),

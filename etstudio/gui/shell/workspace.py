@@ -187,7 +187,9 @@ class Workspace(QMainWindow):
         front = {}
         for area, tabs in self._areas.items():
             offered = [name for name, tab in TABS.items() if tab.area == area and tab.is_offered(state)]
-            arriving = [name for name in offered if TABS[name].comes_forward and not self.is_offered(name)]
+            arriving = [
+                name for name in offered if TABS[name].comes_forward(state) and not self.is_offered(name)
+            ]
             staying = [name for name in offered if self._pages[name] is tabs.currentWidget()]
             if offered:
                 front[area] = (arriving or staying or offered)[0]

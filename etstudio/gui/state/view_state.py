@@ -42,6 +42,7 @@ class ViewState(QObject):
         self.timings: dict[Side, Timing] = {}
         self.shown_runs: dict[Side, int | None] = {}
         self.selections: dict[Side, Selection] = {}  # the other side holds the partners
+        self.is_first_selection = True  # nothing has been chosen since the method was shown
         self.time_format = TimeFormat()
         self.unit_assumed = True
         self.colours: Colours = LIGHT
@@ -114,11 +115,12 @@ class ViewState(QObject):
     def select(self, selection: Selection, origin: object = None, side: Side | None = None) -> None:
         """`selection` is of `side`, the shown one by default. The other side gets its partners."""
         self._take_selection(selection, side or self.side)
+        self.is_first_selection = False
         self.selection_changed.emit(origin)
 
     def select_both(self, a: Selection, b: Selection, origin: object = None) -> None:
         """For a row of a comparison, which knows both sides."""
-        self.selections = {"a": a, "b": b}
+        self.selections, self.is_first_selection = {"a": a, "b": b}, False
         self.selection_changed.emit(origin)
 
     def set_time_format(self, time_format: TimeFormat) -> None:
@@ -144,6 +146,7 @@ class ViewState(QObject):
         self.shown_runs = {side: timing.median_run for side, timing in self.timings.items()}
 
     def _select_first(self) -> None:
+        self.is_first_selection = True
         if self.method_comparison:
             from etstudio.comparison.explaining import largest_change  # Most starts compare nothing.
 

@@ -31,5 +31,6 @@ DIFF_HEADINGS = {
     **dict.fromkeys(("operators", "categories", "backends", "by_instruction"), f"method name {_CHANGE}"),
     "memory_rows": "method kind module a b delta",
     "accuracy_warnings": f"method {_WARNING}",
-    "accuracy_pairs": f"method {_BOTH_TENSORS} sqnr_db cosine max_error",
+    "accuracy_pairs": f"method {_BOTH_TENSORS} sqnr_db cosine max_error remark",
+    "accuracy_outputs": "method name sqnr_db cosine max_error agreement",
 }

@@ -73,12 +73,13 @@ class Grid:
     columns: Sequence[Column]
     sort_by: int | None = None  # largest first
     brief: int | None = None
+    brief_from: int = 0  # where those begin
 
     def rows(self, limit: int | None) -> tuple[list[int], str]:
         """The first rows in order, and a sentence on the rest if there are more."""
         size = len(self.columns[0].values)
         order = range(size) if self.sort_by is None else self.columns[self.sort_by].order(True).tolist()
-        rows = list(order[:limit])
+        rows = list(order if limit is None else order[max(min(self.brief_from, size - limit), 0) :][:limit])
         return rows, f"… and {count_text(size - len(rows), 'more row')}." if len(rows) < size else ""
 
 

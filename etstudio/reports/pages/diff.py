@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from etstudio.analysis.groupings import Grouping
 from etstudio.comparison import Comparison, MethodComparison
+from etstudio.comparison.accuracy import compare_tensors
 from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
 from etstudio.model.profile import Profile
@@ -48,11 +49,20 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         *(Paragraph(f"Warning: {notice.message}", "warning") for notice in comparison.notices),
     ]
     for pair in comparison.traced or comparison.methods:
-        blocks += [Heading(pair.name, 2), Paragraph(headline(pair, time_format), "lead")]
+        accuracy = compare_tensors(comparison.a, comparison.b, pair)
+        blocks.append(Heading(pair.name, 2))
+        leads = accuracy is not None and (comparison.a.logs_tensors or comparison.b.logs_tensors)
+        if accuracy and leads:  # Logging inflates the times.
+            blocks += [
+                *accuracy_blocks(accuracy, pair.b.method, "lead"),
+                Heading("Time, inflated by logging"),
+            ]
+        blocks.append(Paragraph(headline(pair, time_format), "plain" if leads else "lead"))
         if pair.speed_up:
             blocks += _timed_blocks(comparison, pair, time_format, is_brief)
         blocks += memory_change_blocks(comparison.a, pair.a.method, comparison.b, pair.b.method)
-        blocks += accuracy_blocks(comparison.a, comparison.b, pair)
+        if accuracy and not leads:
+            blocks += [Heading("Accuracy"), *accuracy_blocks(accuracy, pair.b.method, "plain")]
     return Page("A against B", blocks)
 
 

@@ -1,15 +1,19 @@
 """Logged tensors and accuracy in words and tables, for the reports and the window alike."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from etstudio.analysis.tensors.study import run_tensors, study_tensors
-from etstudio.comparison.accuracy.compared import compare_tensors
+from etstudio.comparison.accuracy.compared import Accuracy
 from etstudio.model.profile import Method, Profile
-from etstudio.presentation.tensors import distance_columns, name_columns, nan_sentence, summary_columns
+from etstudio.presentation.accuracy import (
+    distance_columns,
+    explanation,
+    remark_columns,
+    result_columns,
+    result_sentence,
+)
+from etstudio.presentation.tensors import name_columns, nan_sentence, summary_columns
 from etstudio.reports.pages.blocks import Block, Grid, Heading, Paragraph
-
-if TYPE_CHECKING:
-    from etstudio.comparison import MethodComparison
 
 _BRIEF_ROWS = 12
 
@@ -28,20 +32,20 @@ def tensor_blocks(profile: Profile, method: Method) -> list[Block]:
     ]
 
 
-def accuracy_blocks(a: Profile, b: Profile, comparison: "MethodComparison") -> list[Block]:
-    if (accuracy := compare_tensors(a, b, comparison)) is None:
-        return []
-    method = comparison.b.method
+def accuracy_blocks(accuracy: Accuracy, b_method: Method, tone: Literal["plain", "lead"]) -> list[Block]:
     blocks: list[Block] = [
-        Heading("Accuracy"),
         *(Paragraph(notice.message, "warning") for notice in accuracy.notices),
+        Paragraph(f"{result_sentence(accuracy)} {explanation(accuracy, b_method)}".strip(), tone),
     ]
-    blocks.append(Paragraph(accuracy.verdict(method)))
+    if len(accuracy.results) > 1:
+        blocks.append(Grid(result_columns(accuracy.results), brief=_BRIEF_ROWS))
     if accuracy.pairs:
         tensors = [accuracy.tensor(index, "b") for index in range(len(accuracy.pairs))]
         columns = [
-            *name_columns(method, tensors),
+            *name_columns(b_method, tensors),
             *distance_columns([pair.metrics for pair in accuracy.pairs]),
+            *remark_columns(accuracy.pairs),
         ]
-        blocks.append(Grid(columns, brief=_BRIEF_ROWS))
+        first = max((accuracy.culprit or 0) - _BRIEF_ROWS // 2, 0)
+        blocks.append(Grid(columns, brief=_BRIEF_ROWS, brief_from=first))
     return blocks
