@@ -12,7 +12,7 @@ from etstudio.comparison.changes import Change
 from etstudio.comparison.methods import MethodComparison
 from etstudio.comparison.rows import ROOT_TITLE, ChangeKind, Members
 from etstudio.comparison.verdicts import Verdict
-from etstudio.model.columns import NONE, Floats, ints
+from etstudio.model.columns import NONE, Floats, Ints, ints
 from etstudio.model.graph import module_prefixes
 from etstudio.model.operators import importance, kind_of
 from etstudio.model.profile import NodeStatus, Part
@@ -55,13 +55,34 @@ def largest_change(pair: MethodComparison) -> tuple[Selection, Selection]:
 def culprit_of(pair: MethodComparison) -> Culprit | None:
     if not pair.rows:
         return None
-    first = pair.rows[0]
+    moved = _moved_out_of_sight(pair)
+    rest = [row for row in pair.rows if row not in moved]
+    culprits = [_culprit_among(pair, rest)] if rest else []
+    if layers := [row for row in moved if row.kind == ChangeKind.MODULE]:
+        explained, delta = explain(pair, layers[0]), sum(row.delta for row in moved)
+        cause = explained.cause if len(layers) == 1 else explained.theme
+        culprits.append(Culprit(layers[0], len(layers), delta, cause, _whole_module(layers, pair.rows)))
+    return max(culprits, key=lambda culprit: abs(culprit.delta))
+
+
+def _moved_out_of_sight(pair: MethodComparison) -> dict[Change, None]:
+    """Layers that one side times and the other hides, and the rows that hide them. Only their sum is real."""
+    if not any(row.verdict == Verdict.UNKNOWN and row.delta for row in pair.rows):
+        return {}
+    holders = (ChangeKind.DELEGATE_OTHER, ChangeKind.UNLINKED)
+    return dict.fromkeys(
+        row for row in pair.rows if row.delta and (row.verdict == Verdict.UNKNOWN or row.kind in holders)
+    )
+
+
+def _culprit_among(pair: MethodComparison, changes: list[Change]) -> Culprit:
+    first = changes[0]
     culprits = [Culprit(first, 1, first.delta, explain(pair, first).cause)]
     is_most = not pair.delta or first.delta / pair.delta > 0.5
     if is_most and first.members_a and first.members_b:  # Whatever else it resembles.
         return culprits[0]
     alike: dict[tuple[str, bool], list[Change]] = {}
-    for row in pair.rows:
+    for row in changes:
         if row.delta and row.verdict != Verdict.SAME and (theme := explain(pair, row).theme):
             alike.setdefault((theme, row.delta > 0), []).append(row)
     for (theme, _), rows in alike.items():
@@ -92,15 +113,54 @@ def explain(pair: MethodComparison, change: Change) -> Explanation:
     main_a, main_b = _longest(pair.a, a), _longest(pair.b, b)
     op = pair.matching.ops[1][main_b] if b else pair.matching.ops[0][main_a]
     is_single, causes = change.kind == ChangeKind.INSTRUCTION, []
-    if a and b and (is_single or kind_of(pair.matching.ops[0][main_a]) == kind_of(op)):
-        causes = differences(
-            centre_work(pair.a.method, main_a), centre_work(pair.b.method, main_b), is_single
-        )
+    if a and b and is_single:
+        causes = differences(centre_work(pair.a.method, main_a), centre_work(pair.b.method, main_b))
+    elif a and b:
+        causes = _group_causes(pair, change, a, b)
     if not is_single:
         causes.append(_count_change(_work(pair.a, a), _work(pair.b, b), "call"))
     elif not (a and b) and pair.matching.is_related:
         causes.append(f"{kind_of(op) or 'partition'} {'added' if b else 'removed'}")
     return Explanation(op or None, _listed(causes), theme=causes[0] if is_single and causes else "")
+
+
+def _group_causes(pair: MethodComparison, change: Change, a: list[int], b: list[int]) -> list[str]:
+    """What differs between the two partners in the row that moved most in its direction."""
+    own, partners = ints(b), _partners_in_a(pair)[b]
+    inside = np.isin(partners, a)
+    if not inside.any():
+        return []
+    own, partners = own[inside], partners[inside]
+    times = pair.b.typical_centres[own]
+    moves = (times - pair.a.typical_centres[partners]) * np.sign(change.delta)
+    lead = np.lexsort((times, moves))[-1]
+    works = centre_work(pair.a.method, int(partners[lead])), centre_work(pair.b.method, int(own[lead]))
+    causes = differences(*works, with_shapes=False)
+    if change.kind != ChangeKind.GROUP or not causes:
+        return causes
+    # Only what the reader can find again by layer.
+    holder = next(row for row in pair.rows if row.members_b and int(own[lead]) in row.members_b.centres)
+    said = explain(pair, holder).cause
+    return [cause for cause in causes if cause in said]
+
+
+@cached_with_argument
+def _partners_in_a(pair: MethodComparison) -> Ints:
+    """Of each of B's cost centres. A node with several kernels is known by its longest."""
+    partners = pair.centre_partners["b"].copy()
+    if pair.matching.by_module:
+        a, b = _longest_of_nodes(pair.a), _longest_of_nodes(pair.b)
+        nodes = np.flatnonzero(b[:-1] != NONE)
+        partners[b[nodes]] = a[pair.matching.node_partners["b"][nodes]]
+    return partners
+
+
+def _longest_of_nodes(timing: Timing) -> Ints:
+    """Each node's longest cost centre, and then -1 for node -1."""
+    centres, order = np.full(len(timing.method.graph) + 1, NONE), np.argsort(timing.typical_centres)
+    centres[timing.method.cost_centres.node[order]] = order
+    centres[-1] = NONE
+    return centres
 
 
 def _explain_layer(pair: MethodComparison, change: Change) -> Explanation:

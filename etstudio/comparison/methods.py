@@ -29,8 +29,9 @@ _FROM_FIRST_NUMBER = re.compile(r"(?<![^.])[^.]+\.\d+(\..*)?$")
 class MethodComparison:
     """Everything is worked out when it is first asked for."""
 
-    def __init__(self, a: Timing, b: Timing, unit: Unit = "ns") -> None:
+    def __init__(self, a: Timing, b: Timing, unit: Unit = "ns", in_turns: bool = False) -> None:
         self.a, self.b = a, b
+        self.in_turns = in_turns  # One capture traced both, in alternating rounds.
         self.matching = Matching(a.method, b.method)
         ns_per_tick = TimeFormat(unit).ns_per_tick
         self._microsecond = 1000 / ns_per_tick if ns_per_tick else 0.0

@@ -48,15 +48,17 @@ def method_notices(pair: MethodComparison) -> Iterator[Notice]:
     elif stalled := [side for side, t in (("A", pair.a), ("B", pair.b)) if stalls_in(t.method, t.runs)]:
         message = (
             f"Stalls take over a quarter of a run in {' and '.join(stalled)}, so the size of the change "
-            "is uncertain. Trace A and B in turns on a quiet device."
+            f"is uncertain. Trace A and B {'again' if pair.in_turns else 'in turns'} on a quiet device."
         )
         yield Notice("stalls", message)
     if factor := uniform_factor(pair):
-        message = (
-            f"Nearly every row takes {factor:.2f}× as long in B, so the device (its clock, heat or load) "
-            "may be the cause. Trace A and B in turns with etstudio capture --vs."
+        advice = (
+            ". They were traced in turns, so look for what all rows share: threads, precision or the runtime."
+            if pair.in_turns
+            else ", so the device (its clock, heat or load) may be the cause. Trace A and B in turns, by "
+            "capturing them together."
         )
-        yield Notice("uniform-change", message)
+        yield Notice("uniform-change", f"Nearly every row takes {factor:.2f}× as long in B{advice}")
 
 
 def _no_times(pair: MethodComparison) -> str:

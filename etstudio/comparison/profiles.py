@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from etstudio.analysis.timing import RunChoice, Timing
@@ -9,10 +10,13 @@ from etstudio.comparison.methods import MethodComparison, is_named
 from etstudio.comparison.notices import comparison_notices
 from etstudio.model.profile import Method, Notice, Profile
 from etstudio.model.sides import Side
+from etstudio.readers.manifest import manifest_of
 from etstudio.util.cache import cached_while_held
 from etstudio.util.errors import InputError
 from etstudio.util.frozen import frozen
 from etstudio.util.units import UNIT_TITLES, Unit
+
+_FINISHED_TOGETHER = timedelta(seconds=10)  # enough to hash a large model
 
 
 @frozen
@@ -50,7 +54,7 @@ def compare_profiles(
     methods_a, methods_b = ([m for m in profile.methods if not m.is_constant] for profile in (a, b))
     matched = _match_methods(methods_a, methods_b)
     pairs = [
-        MethodComparison(Timing(x, choice), Timing(y, choice_b), unit)
+        MethodComparison(Timing(x, choice), Timing(y, choice_b), unit, _were_traced_in_turns(a, b))
         for x, y in matched
         if method in (None, x.name, y.name)
     ]
@@ -61,6 +65,18 @@ def compare_profiles(
     ]
     kept = [(side, timing) for side, timing in lone if method in (None, timing.method.name)]
     return Comparison(a, b, unit, tuple(pairs), tuple(kept))
+
+
+def _were_traced_in_turns(a: Profile, b: Profile) -> bool:
+    """One command made both, in several rounds, and finished them together."""
+    one, other = manifest_of(a), manifest_of(b)
+    if not (one and other and one != other and one.command == other.command):
+        return False
+    try:
+        apart = abs(datetime.fromisoformat(one.created) - datetime.fromisoformat(other.created))
+    except (ValueError, TypeError):
+        return False
+    return min(len(one.dumps), len(other.dumps)) > 1 and apart <= _FINISHED_TOGETHER
 
 
 def _common_unit(a: Profile, b: Profile) -> Unit:

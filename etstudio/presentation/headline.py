@@ -7,6 +7,8 @@ from etstudio.comparison.methods import MethodComparison
 from etstudio.comparison.verdicts import SpeedUp, Verdict
 from etstudio.util.units import UNKNOWN, TimeFormat, count_text, percent_text
 
+_LEAST_OFFSET = 0.2  # of the largest change, for the changes that cancel it to be named
+
 VERDICT_TITLES = {
     Verdict.SLOWER: "slower",
     Verdict.FASTER: "faster",
@@ -35,9 +37,15 @@ def outcome_text(pair: MethodComparison, time_format: TimeFormat) -> str:
         return f"B is as fast as A {times}"
     if pair.verdict == Verdict.NOISY:
         return f"Too noisy to tell {times}"
-    factor = max(pair.speed_up.factor, 1 / pair.speed_up.factor)
-    size = factor_text(factor) if factor >= 1.5 else percent_text(abs(pair.delta), pair.a.typical)
-    return f"B is {size} {pair.verdict} {times}"
+    return f"{verdict_text(pair, pair.speed_up)} {times}"
+
+
+def verdict_text(pair: MethodComparison, speed_up: SpeedUp) -> str:
+    """Such as "B is 1.48× faster", as the speed-up, or "B is 12% slower", in the gate's measure."""
+    factor = max(speed_up.factor, 1 / speed_up.factor)
+    is_factor = pair.verdict == Verdict.FASTER or factor >= 1.5
+    size = factor_text(factor) if is_factor else percent_text(pair.delta, pair.a.typical)
+    return f"B is {size} {pair.verdict}"
 
 
 def culprit_text(pair: MethodComparison, time_format: TimeFormat) -> str:
@@ -52,7 +60,10 @@ def culprit_text(pair: MethodComparison, time_format: TimeFormat) -> str:
         place = f"{module} ({count_text(rows, 'layer')})"
     elif rows > 1:
         place = f"{place} and {count_text(rows - 1, f'other {grouping_title(pair, Grouping.LAYER).lower()}')}"
-    return f"the largest change is {time_format.change(delta)} in {place}{': ' if cause else ''}{cause}"
+    text = f"the largest change is {time_format.change(delta)} in {place}{': ' if cause else ''}{cause}"
+    rest = pair.delta - delta
+    is_offset = rest * delta < 0 and abs(rest) > _LEAST_OFFSET * abs(delta)
+    return f"{text}; the rest changed by {time_format.change(rest)}" if is_offset else text
 
 
 def grouping_title(pair: MethodComparison, grouping: Grouping) -> str:

@@ -1,11 +1,13 @@
 """Methods, warnings, and dumps with made-up times from devices that the fixtures lack."""
 
+import json
+
 import numpy as np
 import pytest
 
 from etstudio.analysis.groupings import Grouping
 from etstudio.comparison.deltas import graph_deltas
-from etstudio.comparison.explaining import explain
+from etstudio.comparison.explaining import culprit_of, explain
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.headline import headline
 from etstudio.reports.diff_formats import render_diff
@@ -153,3 +155,53 @@ def test_a_core_that_is_shared_throughout_is_no_regression_but_hides_none(tmp_pa
     a, b = traced("a.etdp", calm), traced("b.etdp", stalled)
     assert comparison_of(a, b).methods[0].verdict == verdict and warning in codes(comparison_of(a, b))
     assert comparison_of(b, a).methods[0].verdict == verdict.replace("slower", "faster")
+
+
+def test_a_group_names_no_cause_from_members_that_are_not_partners(traced):
+    kinds = "Convolution (NHWC, F32) IGEMM #1", "Deconvolution (NHWC, F32) IGEMM #1"
+    a, b = (
+        traced(name, list(zip(kinds, us, strict=True))) for name, us in (("a", (90, 300)), ("b", (400, 80)))
+    )
+    pair = comparison_of(a, b).methods[0]
+    assert {explain(pair, row).cause for by in pair.groupings for row in pair.changes(by)} == {""}
+
+
+def test_a_group_names_the_cause_behind_most_of_its_change(traced):
+    after = [*products("F32", 900), ("Fully Connected (NC, QS8) GEMM #1", 100)]
+    pair = comparison_of(traced("a", products("F32", 900, 400)), traced("b", after)).methods[0]
+    assert explain(pair, pair.changes(Grouping.OPERATOR)[0]).cause == "F32 → QS8"
+
+
+def test_a_faster_build_is_announced_by_its_speed_up(traced):
+    pair = comparison_of(traced("a", products("F32", 1474)), traced("b", products("F32", 994))).methods[0]
+    assert headline(pair, TimeFormat()).startswith("B is 1.48× faster")
+
+
+def test_the_headline_names_what_cancels_the_largest_change(traced):
+    a, b = traced("a", products("F32", 100, 195)), traced("b", products("F32", 233, 100))
+    text = headline(comparison_of(a, b).methods[0], TimeFormat())
+    assert "the largest change is +133 µs" in text
+    assert text.endswith("; the rest changed by −95 µs.")
+
+
+def test_work_that_a_backend_hides_changes_only_by_what_is_left(traced):
+    npu = traced("npu", [], *files("convnet_coreml", RECORD, PROGRAM), slack_us=500)
+    for sides in ((profile("convnet_portable"), npu), (npu, profile("convnet_portable"))):
+        pair = comparison_of(*sides).methods[0]
+        assert culprit_of(pair).delta == pytest.approx(pair.delta, rel=0.02)
+
+
+@pytest.mark.parametrize(("minute", "was_in_turns"), [(0, True), (7, False)])
+def test_a_capture_in_turns_is_not_told_to_trace_in_turns(traced, tmp_path, minute, was_in_turns):
+    sides = []
+    for side, at, us in (("a", 0, 100), ("b", minute, 150)):
+        (folder := tmp_path / side).mkdir()
+        rounds = {f"round{number}.etdp": {"runs": 8} for number in range(2)}
+        for name in rounds:
+            traced(f"{side}/{name}", products("F32", *[us] * 5))
+        created = f"2026-01-01T10:0{at}:00+00:00"
+        manifest = {"capture_manifest": 1, "created": created, "label": side, "dumps": rounds}
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        sides.append(open_profile([folder]))
+    message = dict(comparison_of(*sides).notices)["uniform-change"]
+    assert ("Trace A and B in turns" in message) != was_in_turns

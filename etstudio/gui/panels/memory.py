@@ -70,7 +70,8 @@ class MemoryPanel(ContentView):
     def show_method(self) -> None:
         sides = {side: measured for side in self.state.timings if (measured := self._measure(side))}
         self.memory, self._weights = sides.get(self.state.side, (None, None))
-        self._change = memory_change(*sides["a"], *sides["b"]) if len(sides) == 2 else None
+        pair = self.state.method_comparison if len(sides) == 2 else None
+        self._change = memory_change(*sides["a"], *sides["b"], pair.matching) if pair else None
         self.say("" if self.memory else self._why_empty())
         self.arena_choice.clear()
         if self.memory:

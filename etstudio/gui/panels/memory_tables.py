@@ -108,12 +108,14 @@ class GrowthTable(Table):
         super().__init__("What grew from A to B", has_filter=False)
         self._state = state
         self._modules: list[str] = []
+        self._paths_in_a: dict[str, str] = {}
         self.rows_chosen.connect(self._on_rows)
         self.copies = lambda row: {"module path": self._modules[row]}
 
     def show_change(self, change: MemoryChange) -> None:
         colours, growths = self._state.colours, list(change.rows.values())
         self._modules = [module for _, module in change.rows]
+        self._paths_in_a = change.paths_in_a
         *others, delta = change_columns(change)
         coloured = replace(
             delta, colour=lambda row: colours.slower if growths[row].delta > 0 else colours.faster
@@ -123,13 +125,14 @@ class GrowthTable(Table):
     def follow(self, selection: Selection, scroll: bool) -> None:
         if method := self._state.method:
             modules = {method.graph.module[node] for node in selection.nodes} - {""}
-            self.light_rows([row for row, module in enumerate(self._modules) if module in modules], scroll)
+            paths = map(self._paths_in_a.get, self._modules) if self._state.side == "a" else self._modules
+            self.light_rows([row for row, path in enumerate(paths) if path in modules], scroll)
 
     def _on_rows(self, rows: list[int]) -> None:
-        if rows and (path := self._modules[rows[0]]):
+        if rows and (title := self._modules[rows[0]]):
             timings = self._state.timings
             a, b = (
                 select_module(t.method, path) if path in t.method.graph.modules else Selection()
-                for t in (timings["a"], timings["b"])
+                for t, path in ((timings["a"], self._paths_in_a.get(title, "")), (timings["b"], title))
             )
             self._state.select_both(a, b, self)

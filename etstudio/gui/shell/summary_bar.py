@@ -96,7 +96,7 @@ class SummaryBar(StateView):
         self.figure.setToolTip(plain_tooltip(spread))
 
     def _show_comparison(self, a: Timing, b: Timing) -> None:
-        from etstudio.presentation.headline import headline  # Most starts compare nothing.
+        from etstudio.presentation.headline import headline, verdict_text  # Most starts compare nothing.
 
         pair, shown, colours = self.state.method_comparison, self.state.time_format, self.state.colours
         if pair is None:
@@ -105,14 +105,16 @@ class SummaryBar(StateView):
         self.figure.setToolTip(plain_tooltip(headline(pair, shown)))
         change = percent_change_text(pair.delta, a.typical)
         mark, colour = {
-            "slower": ("▲ B is slower", colours.slower),
-            "faster": ("▼ B is faster", colours.faster),
+            "slower": ("▲", colours.slower),
+            "faster": ("▼", colours.faster),
             "same": ("= the same", colours.muted),
         }.get(pair.verdict, ("too noisy to tell", colours.warning))
         if pair.speed_up is None:
             text, colour = "no times to compare", colours.warning
         elif not pair.matching.is_related:
             text, colour = "≠ different models", colours.warning
+        elif pair.verdict in ("slower", "faster"):
+            text = f"{mark} {verdict_text(pair, pair.speed_up)}"
         else:
             text = f"{mark} ({change})"
         self.verdict.setText(text)

@@ -44,7 +44,7 @@ def _method(comparison: Comparison, pair: MethodComparison) -> Document:
         "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up),
         "rows": [_row(pair, change) for change in pair.rows],
         **groups,
-        "memory": memory_change_document(comparison.a, pair.a.method, comparison.b, pair.b.method),
+        "memory": memory_change_document(comparison.a, comparison.b, pair.matching),
         "accuracy": accuracy_document(comparison.a, comparison.b, pair),
     }
 

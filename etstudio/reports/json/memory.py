@@ -2,6 +2,7 @@
 
 from etstudio.analysis.memory.plan import Arena, MemoryPlan, memory_plan
 from etstudio.analysis.memory.weights import Weights
+from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import Growth, compare_memory
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.json.fields import Document
@@ -27,8 +28,8 @@ def memory_document(profile: Profile, method: Method) -> Document | None:
     }
 
 
-def memory_change_document(a: Profile, a_method: Method, b: Profile, b_method: Method) -> Document | None:
-    if (change := compare_memory(a, a_method, b, b_method)) is None:
+def memory_change_document(a: Profile, b: Profile, matching: Matching) -> Document | None:
+    if (change := compare_memory(a, b, matching)) is None:
         return None
     return {
         "planned_bytes": _growth(change.planned),

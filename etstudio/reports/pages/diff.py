@@ -60,7 +60,7 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         blocks.append(Paragraph(headline(pair, time_format), "plain" if leads else "lead"))
         if pair.speed_up:
             blocks += _timed_blocks(comparison, pair, time_format, is_brief)
-        blocks += memory_change_blocks(comparison.a, pair.a.method, comparison.b, pair.b.method)
+        blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:
             blocks += [Heading("Accuracy"), *accuracy_blocks(accuracy, pair.b.method, "plain")]
     return Page("A against B", blocks)

@@ -2,6 +2,7 @@
 
 from etstudio.analysis.memory import memory_plan
 from etstudio.analysis.memory.weights import Weights
+from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import compare_memory
 from etstudio.model.profile import Method, Profile
 from etstudio.presentation.columns import Column
@@ -42,8 +43,8 @@ def memory_blocks(profile: Profile, method: Method) -> list[Block]:
     return blocks
 
 
-def memory_change_blocks(a: Profile, a_method: Method, b: Profile, b_method: Method) -> list[Block]:
-    if (change := compare_memory(a, a_method, b, b_method)) is None or b_method.is_constant:
+def memory_change_blocks(a: Profile, b: Profile, matching: Matching) -> list[Block]:
+    if (change := compare_memory(a, b, matching)) is None or matching.b.is_constant:
         return []
     if not change.rows:
         return [Heading("Memory"), Paragraph("The memory plan and the weights are the same size in A and B.")]

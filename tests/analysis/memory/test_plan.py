@@ -13,6 +13,7 @@ from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.weights import Store, Weights
 from etstudio.analysis.selection import select_named
 from etstudio.analysis.timing import Timing
+from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import Holding, compare_memory
 from etstudio.loading.opening import open_profile
 from etstudio.reports.json.memory import memory_document
@@ -166,12 +167,21 @@ def test_a_ptd_adds_what_an_opaque_backend_looks_up_and_a_broken_one_says_so(tmp
 
 
 def change(a, b):
-    return compare_memory(profile(a), profile(a).default_method, profile(b), profile(b).default_method)
+    return compare_memory(
+        profile(a), profile(b), Matching(profile(a).default_method, profile(b).default_method)
+    )
 
 
 def test_a_wider_kernel_is_the_one_layer_that_grew():
     (key, growth), *_ = change("stack_base", "stack_slow").rows.items()
     assert (key, growth.delta) == ((Holding.WEIGHTS, "layers.5"), 16 * 16 * (121 - 9) * 4)
+
+
+@pytest.mark.parametrize(("case", "added"), [("edits/rewritten", []), ("edits/wrapped", ["norm"])])
+def test_a_renamed_layer_keeps_its_weights(case, added):
+    assert [
+        path for kind, path in change("edits/base", case).rows if kind == Holding.WEIGHTS and path
+    ] == added
 
 
 @pytest.mark.parametrize("cases", [("llama_portable", "llama_xnnpack"), ("branching", "dynamic_cache")])
