@@ -1,5 +1,8 @@
 """A graph made from a program's instructions and tensors, for when there is no record."""
 
+import math
+from functools import cached_property
+
 from etstudio.linking.nodes import Assignment
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.dtypes import SCALAR_TYPES
@@ -32,7 +35,9 @@ class _Maker:
         self.latest: dict[int, int] = {}
         self._is_tensor: list[bool] = plan.values.is_tensor.tolist()
         self._places = list(zip(plan.values.arena.tolist(), plan.values.arena_offset.tolist(), strict=True))
-        self._latest_at: dict[tuple[int, int], int] = {}
+        self._latest_at: dict[tuple[int, int], int] = {}  # slots
+        self._inputs = set(plan.inputs.tolist())
+        self._last_given = int(plan.inputs.max()) if len(plan.inputs) else len(self._places)
         for position, slot in enumerate(self.tensors(plan.inputs.tolist())):
             self._write(slot, self._new_value(slot, f"input_{position}", ValueKind.INPUT))
 
@@ -44,9 +49,8 @@ class _Maker:
 
     def read(self, slot: int) -> int:
         if slot not in self.latest:
-            # A static view is no instruction, only the same memory.
-            if self._places[slot] in self._latest_at:
-                return self._latest_at[self._places[slot]]
+            if (base := self._base_of_view(slot)) is not None:
+                return self.latest[base]
             kind = ValueKind.BUFFER if self._places[slot][0] >= 0 else ValueKind.CONSTANT
             value = self.latest[slot] = self._new_value(slot, f"value_{slot}", kind)
             if slot in self.values.qualified_name:
@@ -57,6 +61,7 @@ class _Maker:
         name, written = parse_operator(operator), self.tensors(arguments[-1:])
         is_in_place = name.op.endswith("_")
         read = [slot for slot in self.tensors(arguments[:-1]) if is_in_place or slot not in written]
+        read = read[:1] + [slot for slot in read[1:] if not self._is_scratch(slot)]
         self._add_whole(index, name.op, ".".join(filter(None, name)), read, written, {})
 
     def add_partition(self, index: int, delegate: Delegate, arguments: list[int]) -> None:
@@ -117,13 +122,34 @@ class _Maker:
     def _assign(self, index: int, nodes: list[int]) -> None:
         self.assignment.nodes[index], self.assignment.links[index] = nodes, Link.RECORDED
 
+    def _base_of_view(self, slot: int) -> int | None:
+        """A static view is no instruction, only the same memory, type and number of elements."""
+        base, values = self._latest_at.get(self._places[slot]), self.values
+        if base is None or values.dtype[base] != values.dtype[slot]:
+            return None
+        return base if math.prod(values.sizes[base]) == math.prod(values.sizes[slot]) else None
+
+    def _is_scratch(self, slot: int) -> bool:
+        """Planned, but neither given, written nor a view: it may lie where a dead tensor did."""
+        place = self._places[slot]
+        if place[0] < 0 or slot <= self._last_given or self._is_known(slot):
+            return False
+        return self._base_of_view(slot) is None and place not in self._given_places
+
+    @cached_property
+    def _given_places(self) -> set[tuple[int, int]]:
+        """Of buffers, which come before the inputs. An input's place is used again."""
+        return {
+            place for slot, place in enumerate(self._places[: self._last_given]) if slot not in self._inputs
+        }
+
     def _is_known(self, slot: int) -> bool:
         return slot in self.latest or bool(self.values.constant[slot])
 
     def _write(self, slot: int, value: int) -> None:
         self.latest[slot] = value
-        if self._places[slot][0] >= 0:
-            self._latest_at[self._places[slot]] = value
+        if self._places[slot][0] >= 0 and 0 not in self.values.sizes[slot]:
+            self._latest_at[self._places[slot]] = slot
 
     def _new_value(self, slot: int, name: str, kind: ValueKind) -> int:
         sizes = self.values.sizes[slot]

@@ -21,6 +21,7 @@ _ROLE_TITLES = {
     Role.OUTPUT: "Output",
     Role.STATE: "Mutable state",
     Role.RESERVED: "Reserved for a branch's result, but never filled",
+    Role.SCRATCH: "A kernel's scratch space",
 }
 
 

@@ -1,6 +1,7 @@
 """A node's target, module and stack, from the strings that a record keeps them in."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from etstudio.model.columns import NONE
@@ -13,6 +14,7 @@ _IN_TORCH = re.compile(
     r"(?:^|-packages[\\/]|pytorch[\\/])torch[\\/]|[\\/]torch[\\/](?:nn|_\w+|fx|ao|export)[\\/]"
 )
 _FIELD = re.compile(r"(?:[^,(]|\([^()]*\)|\()+|(?<=,)(?=,)")  # Commas in brackets split nothing.
+_CLASS = re.compile(r"(?:<class ')?[\w<>]++(?:\.[\w<>]++)++(?:'>)?")
 _SLICE = re.compile(r"slice\((\d{1,9}|None),[^()]*\)\.(\d{1,9})")
 _GETATTR = re.compile(r"getattr\(|\)$|\)(?=[.,\[])")
 _INDEX = re.compile(r"\[['\"]?([^\[\]'\"]+)['\"]?\]|, '([^']*)'")
@@ -33,7 +35,7 @@ class MetadataParser:
             stack = _frames(trace)
             self._stacks[trace] = stack, next((frame for frame in reversed(stack) if _is_users(frame)), None)
         if modules not in self._modules:
-            self._modules[modules] = [*map(self._module, modules.split(";"))][-1]
+            self._modules[modules] = [*map(self._module, _entries(modules))][-1]
         return self._modules[modules], *self._stacks[trace]
 
     @staticmethod
@@ -44,7 +46,7 @@ class MetadataParser:
     def _module(self, entry: str) -> str:
         """The path in a `key,path,class` entry."""
         if entry not in self._modules:
-            fields = _FIELD.findall(entry) if "(" in entry else entry.split(",")
+            fields = _fields(entry)
             path = self._modules[entry] = _dotted(fields[1]) if len(fields) > 2 else ""
             limits.enforce(path.count("."), limits.MODULE_DEPTH, "nested modules")
             if len(fields) > 2:
@@ -58,6 +60,32 @@ def split_target(target: str) -> tuple[str, str]:
     qualified = target.partition(".ops.")[2] or target
     steps = qualified.split(".")
     return steps[-2] if ".ops." in target and len(steps) > 2 else steps[-1], qualified
+
+
+def _entries(stack: str) -> Iterator[str]:
+    """A `;` ends an entry only after its class: a module's name may hold one too."""
+    *pieces, last = stack.split(";")
+    held, commas = list[str](), 0
+    for piece in pieces:
+        held.append(piece)
+        commas += piece.count(",")
+        if commas >= 2 and "," in piece and _CLASS.fullmatch(piece.rpartition(",")[2]):
+            yield ";".join(held)
+            held, commas = [], 0
+    yield ";".join([*held, last])
+
+
+def _fields(entry: str) -> list[str]:
+    """Key, path and class. Nothing escapes a `,` in a name, but the key repeats the path or has none."""
+    fields = entry.split(",")
+    if len(fields) <= 3:
+        return fields
+    half = len(fields) // 2
+    key, path = ",".join(fields[:half]), ",".join(fields[half:-1])
+    if len(fields) % 2 and path in key:
+        return [key, path, fields[-1]]
+    fields = _FIELD.findall(entry)
+    return [fields[0], ",".join(fields[1:-1]), fields[-1]] if len(fields) > 2 else fields
 
 
 def _dotted(path: str) -> str:

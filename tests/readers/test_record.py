@@ -115,6 +115,17 @@ def test_only_bare_non_finite_numbers_are_quoted(document):
     [
         ("L__self__,,m.Net;L__self__a,blocks.3.attn,m.Attention", "blocks.3.attn"),
         ("_empty_nn_module_stack_from_metadata_hook,_empty_nn_module_stack_from_metadata_hook,x", ""),
+        *(
+            (
+                f"L__self__,,m.Net;L__self__d.{name}{turn},d.{name},m.Block{inner}",
+                f"d.{name}{'.fc' * bool(inner)}",
+            )
+            for name in ("x,y", "p;q", "a,b,c", "a,b;c", "k(1", "(1, 2)", ";", ",")
+            for turn in ("", "@1")
+            for inner in ("", f";L__self__d.{name}.fc,d.{name}.fc,torch.nn.Linear")
+        ),
+        ("L__self___d_x_y,d.x,y,m.Block", "d.x,y"),
+        ("L__self___d_p_q,L['self'].d['p;q'],m.Block", "d.p;q"),
         ("L__self___0,L['self'].blocks[3].attn,m.Attention", "blocks.3.attn"),
         ("k,getattr(L['self'].blocks, '3').attn,m.Attention", "blocks.3.attn"),
         ("k_slice(2, 4, None),blocks.slice(2, 4, None)._modules.1.attn,m.Attention", "blocks.3.attn"),

@@ -20,6 +20,7 @@ class Role(Named):
     OUTPUT = 2
     STATE = 3  # a mutable buffer, which outlives the run
     RESERVED = 4  # the result of a branch: it has a place, but the data stays where the branch left it
+    SCRATCH = 5  # a kernel's working space
 
 
 @frozen
@@ -96,9 +97,11 @@ def _allocations(plan: Plan, uses: Uses) -> Allocations:
     first[is_given], is_written[is_given] = NONE, False
 
     planned = np.flatnonzero(values.is_tensor & (values.arena >= 0) & (nbytes > 0) & (is_given | (last >= 0)))
-    heads, of_value = _share_places(values, planned, first, is_written | is_given)
-    role = np.where(is_written[heads], Role.ACTIVATION, Role.STATE)
-    writer = np.where(is_written[heads], first[heads], NONE)
+    may_be_scratch = ~is_written & ~is_given & (first == last) & (len(plan.inputs) > 0)
+    may_be_scratch[aliases] = False
+    heads, of_value = _share_places(values, planned, first, is_written | is_given, may_be_scratch, nbytes)
+    role = np.select([is_written[heads], may_be_scratch[heads]], [Role.ACTIVATION, Role.SCRATCH], Role.STATE)
+    writer = np.where(role == Role.STATE, NONE, first[heads])
     starts, ends = np.maximum(writer, 0), np.zeros(len(heads), np.int64)
     np.maximum.at(ends, of_value[planned], last[planned])
     is_returned = _follow_aliases(plan, sources, aliases, of_value, last, ends)
@@ -111,15 +114,19 @@ def _allocations(plan: Plan, uses: Uses) -> Allocations:
     return Allocations(heads, role, *places, starts, ends, writer, of_value)
 
 
-def _share_places(values: PlanValues, planned: Ints, first: Ints, is_new: Flags) -> tuple[Ints, Ints]:
+def _share_places(
+    values: PlanValues, planned: Ints, first: Ints, is_new: Flags, may_be_scratch: Flags, nbytes: Ints
+) -> tuple[Ints, Ints]:
     """The tensor that heads each allocation, in order of birth, and each value's allocation.
 
     A static view is no instruction. It shows as a tensor that nothing writes, and belongs to the last
-    tensor that was put in its place. One with no such tensor before it is state.
+    tensor that was put in its place. One with no such tensor of its type and size is state or scratch.
     """
     arena, offset = values.arena, values.arena_offset
     ordered = planned[np.lexsort((is_new[planned], first[planned], offset[planned], arena[planned]))]
-    is_head = is_new[ordered] | ~_same_place(values, ordered, np.roll(ordered, 1))
+    before = np.roll(ordered, 1)
+    is_unlike = (nbytes[ordered] != nbytes[before]) | (values.dtype[ordered] != values.dtype[before])
+    is_head = is_new[ordered] | ~_same_place(values, ordered, before) | (may_be_scratch[ordered] & is_unlike)
     is_head[:1] = True
     by_birth = np.lexsort((ordered[is_head], first[ordered[is_head]]))
     of_value = np.full(len(first), NONE)

@@ -29,6 +29,7 @@ ROLE_COLOURS = {
     Role.OUTPUT: SERIES[3],
     Role.STATE: SERIES[1],
     Role.RESERVED: SERIES[7],
+    Role.SCRATCH: SERIES[4],
 }
 _LABELLED_PX = 44
 _REACH_PX = 3  # how far from a thin tensor a click may land
