@@ -6,7 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from etstudio.analysis.timing import OVERHEAD
-from etstudio.model.profile import Method, Part
+from etstudio.model.columns import NONE, Ints
+from etstudio.model.profile import CPU, Method, NodeStatus, Part
 from etstudio.util.cache import cached_with_argument
 from etstudio.util.untracked import Untracked
 
@@ -44,6 +45,34 @@ def described_centres(method: Method) -> list[CostCentre]:
         for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
     ]
     return _with_numbers(method, described)
+
+
+@cached_with_argument
+def described_nodes(method: Method) -> list[CostCentre]:
+    """Each node as a cost centre of its own, for the metrics that need no run."""
+    places = zip(method.graph.op, method.backend_of_node, method.links.instruction.tolist(), strict=True)
+    return _with_numbers(
+        method,
+        [
+            CostCentre(CentreKind.NODE, op, backend or CPU, instruction, NONE, node)
+            for node, (op, backend, instruction) in enumerate(places)
+        ],
+    )
+
+
+def centre_of_nodes(method: Method) -> Ints:
+    """The cost centre that holds each node's time: its own, its host's if it is fused, or its call's."""
+    centres, links = method.cost_centres, method.links
+    own = np.full(len(method.graph) + 1, NONE)  # The spare last places are for -1.
+    own[centres.node[::-1]] = np.arange(len(centres))[::-1]
+    of_call = np.full(len(method.instructions) + 1, NONE)
+    rests = np.flatnonzero(centres.part == Part.DELEGATE_OTHER)
+    of_call[centres.instruction[rests]] = rests
+    own[NONE] = of_call[NONE] = NONE
+    hosted = np.where(
+        links.status == NodeStatus.IN_PARTITION, of_call[links.partition], own[links.fused_into]
+    )
+    return np.where(own[:-1] != NONE, own[:-1], hosted)
 
 
 def _describe(

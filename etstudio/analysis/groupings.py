@@ -1,4 +1,4 @@
-"""The ways to group cost centres, for hot spots and comparisons. Homes with equal labels share a row."""
+"""The ways to group cost centres, for hot spots and comparisons. Those with equal labels share a row."""
 
 from collections.abc import Callable, Hashable
 from enum import StrEnum
@@ -9,7 +9,7 @@ from etstudio.analysis.labels import DELEGATE_OVERHEAD, source_text
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.model.graph import Frame
 from etstudio.model.operators import category_of, kind_of
-from etstudio.model.profile import Method
+from etstudio.model.profile import InstructionKind, Method
 from etstudio.util.units import count_text
 from etstudio.util.untracked import Untracked
 
@@ -81,11 +81,11 @@ def _by_category(method: Method, centre: CostCentre) -> Label:
 def _by_backend(method: Method, centre: CostCentre) -> Label:
     if centre.kind == CentreKind.FRAMEWORK:
         return FRAMEWORK
-    return Label(centre.backend if _is_delegated(centre) else CPU_OPERATORS)
+    return Label(centre.backend if _is_delegated(method, centre) else CPU_OPERATORS)
 
 
 def _by_partition(method: Method, centre: CostCentre) -> Label:
-    if _is_delegated(centre):
+    if _is_delegated(method, centre):
         return Label(method.instructions.title[centre.instruction], key=centre.instruction)
     return _by_backend(method, centre)
 
@@ -115,8 +115,10 @@ def outside_nodes(centre: CostCentre) -> Label:
     return Label("Not linked to a node")
 
 
-def _is_delegated(centre: CostCentre) -> bool:
-    return centre.kernel >= 0 or centre.kind in (CentreKind.PARTITION, CentreKind.DELEGATE_OTHER)
+def _is_delegated(method: Method, centre: CostCentre) -> bool:
+    return (
+        centre.instruction >= 0 and method.instructions.kind[centre.instruction] == InstructionKind.DELEGATE
+    )
 
 
 def name_across_builds(grouping: Grouping, op: str, backend: str) -> str:

@@ -1,6 +1,6 @@
 """The one selection. Whatever was chosen, it names the nodes, instructions and kernels that go with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -57,6 +57,15 @@ def select_centres(method: Method, centres: Iterable[int]) -> Selection:
     chosen = ints(list(centres))
     kernel = method.cost_centres.kernel[chosen]
     return select_events(method, method.cost_centres.instruction[chosen][kernel == NONE], kernel)
+
+
+def select_culprits(method: Method, centres: Ints | Sequence[int]) -> Selection:
+    """Their nodes if each has one, so that the graph leads; else their events."""
+    nodes = method.cost_centres.node[ints(centres)]
+    if not len(nodes):
+        return Selection()
+    selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_centres(method, centres)
+    return selection if selection.has_items else Selection()
 
 
 def select_range(method: Method, start: int, end: int) -> Selection:

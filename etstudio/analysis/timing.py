@@ -8,7 +8,7 @@ import numpy as np
 
 from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
 from etstudio.model.columns import Flags, Floats, Ints, Ragged
-from etstudio.model.graph import with_children
+from etstudio.model.graph import module_sums
 from etstudio.model.profile import Method, Part, Profile
 from etstudio.util.cache import cached_while_held
 from etstudio.util.errors import InputError
@@ -83,7 +83,7 @@ class Timing:
 
     @cached_property
     def centres_ran(self) -> Flags:
-        """Homes that ran in any chosen run."""
+        """The cost centres that ran in any chosen run."""
         return np.asarray(self.method.cost_centres.ran[self.runs].any(axis=0))
 
     @cached_property
@@ -103,11 +103,7 @@ class Timing:
     @cached_property
     def typical_modules(self) -> dict[str, float]:
         """Inclusive; a module with no timed node is left out."""
-        own: dict[str, float] = {}
-        for node in np.flatnonzero(~np.isnan(self.typical_nodes)).tolist():
-            path = self.method.graph.module[node]
-            own[path] = own.get(path, 0.0) + float(self.typical_nodes[node])
-        return with_children(own)
+        return module_sums(self.method.graph, self.typical_nodes)
 
     @cached_property
     def accounting(self) -> dict[Part, int]:

@@ -12,6 +12,7 @@ class GraphBuilder:
     def __init__(self) -> None:
         self.module_types: dict[str, str] = {}
         self.qualified_names: dict[int, str] = {}
+        self.size_ranges: dict[str, tuple[int, int | None]] = {}
         self.module: list[str] = []
         self._nodes: list[tuple[str, str, str, tuple[Frame, ...], Frame | None, int, int, bytes]] = []
         self._inputs: list[Sequence[int]] = []
@@ -74,6 +75,7 @@ class GraphBuilder:
                 qualified_name=self.qualified_names,
             ),
             results=ints(results),
+            size_ranges=self.size_ranges,
         )
 
     def _unique(self, name: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from etstudio.model.columns import Flags, Ints, Ragged
+from etstudio.model.columns import Flags, Floats, Ints, Ragged
 from etstudio.model.dtypes import BYTES_OF_DTYPE
 from etstudio.util.frozen import frozen
 
@@ -85,6 +85,7 @@ class Graph:
     outputs: Ragged
     values: Values
     results: Ints  # the values that the method returns
+    size_ranges: dict[str, tuple[int, int | None]]  # each symbol's least and greatest size, if it has one
 
     def __len__(self) -> int:
         return len(self.name)
@@ -151,3 +152,12 @@ def with_children(own: Mapping[str, Amount]) -> dict[str, Amount]:
         for prefix in module_prefixes(path):
             inclusive[prefix] = inclusive.get(prefix, 0) + amount
     return inclusive
+
+
+def module_sums(graph: Graph, of_nodes: Floats) -> dict[str, float]:
+    """With all that each module holds. One whose nodes are all NaN is left out."""
+    own: dict[str, float] = {}
+    known = np.flatnonzero(~np.isnan(of_nodes))
+    for node, amount in zip(known.tolist(), of_nodes[known].tolist(), strict=True):
+        own[graph.module[node]] = own.get(graph.module[node], 0.0) + amount
+    return with_children(own)

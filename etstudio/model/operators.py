@@ -61,6 +61,7 @@ _TABLE = (
         mixed_linear mixed_mm mv outer weight_int4pack_mm weight_int8pack_mm"""),
     _Entry(Category.MATRIX, "addmm linear mm", family="addmm", kind="linear"),
     _Entry(Category.MATRIX, "matmul", kind="bmm"),
+    _Entry(Category.MATRIX, " ".join(f"_linear_8bit_act_{n}bit_weight" for n in range(1, 9)), kind="linear"),
 
     _Entry(Category.ATTENTION, """custom_quantized_sdpa custom_sdpa native_multi_head_attention
         scaled_dot_product_attention scaled_dot_product_flash_attention_for_cpu sdpa sdpa_with_kv_cache"""),
@@ -121,6 +122,7 @@ _TABLE = (
         choose_qparams_per_token_asymmetric""", _Trait.CHOOSES_QPARAMS),
 
     _Entry(Category.EMBEDDING, "embedding embedding_2bit embedding_4bit embedding_byte", family="embedding"),
+    _Entry(Category.EMBEDDING, " ".join(f"_embedding_{n}bit" for n in range(1, 9)), kind="embedding"),
     _Entry(Category.EMBEDDING, "embedding_bag"),
 
     _Entry(Category.RECURRENT, "gru gru_cell lstm lstm_cell rnn_relu rnn_tanh"),

@@ -217,6 +217,7 @@ class Method:
     cost_centres: CostCentres
     is_constant: bool  # has no instructions, like get_max_seq_len
     is_dynamic: bool  # an input's shape can change between runs
+    input_shapes: tuple[tuple[int, ...], ...] = ()  # of the tensors that every run was given, where known
 
     @cached_property
     def kernels_of_node(self) -> Ragged:

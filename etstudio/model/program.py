@@ -3,6 +3,8 @@
 from dataclasses import field
 from enum import IntEnum
 
+import numpy as np
+
 from etstudio.model.columns import Flags, Ints, Ragged, ints
 from etstudio.model.graph import Graph
 from etstudio.util.frozen import frozen
@@ -22,6 +24,7 @@ class PlanValues:
 
     is_tensor: Flags
     members: Ragged  # the values in a list of tensors or sizes
+    number: Ints  # of an integer or a boolean
     dtype: Ints  # a key of SCALAR_TYPES
     sizes: Ragged
     dynamic: Flags  # sizes are upper bounds
@@ -61,6 +64,24 @@ class Plan:
     inputs: Ints
     outputs: Ints
     arena_bytes: list[int]  # entry 0 is unused
+
+    @property
+    def has_jumps(self) -> bool:
+        return bool((self.opcode == Opcode.JUMP).any())
+
+    @property
+    def conditional_instructions(self) -> tuple[Flags, Flags]:
+        """Those that a jump goes back over, as in a loop, and those that a jump can skip."""
+        source = np.flatnonzero(self.opcode == Opcode.JUMP)
+        target = self.callee[source]
+        is_back = target <= source
+        return self._between(target[is_back], source[is_back]), self._between(
+            source[~is_back], target[~is_back]
+        )
+
+    def _between(self, firsts: Ints, ends: Ints) -> Flags:
+        size = len(self.opcode) + 1
+        return (np.bincount(firsts, minlength=size) - np.bincount(ends, minlength=size)).cumsum()[:-1] > 0
 
 
 @frozen

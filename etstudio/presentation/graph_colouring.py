@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from etstudio.analysis.graph.filters import opaque_partition_ticks
+from etstudio.analysis.metrics import Metric, NodeValues
 from etstudio.analysis.timing import Timing
 from etstudio.layout.captions import own_nodes, status_text
 from etstudio.layout.grouping import GraphGrouping, GroupKind
@@ -69,25 +71,30 @@ class BySum(Colouring):
         if self._is_listed(child):
             return self._modules[child.key.name]
         if child not in self._sums:
-            values = self._values[own_nodes(self._method, child)]
-            known = values[~np.isnan(values)]
-            self._sums[child] = float(known.sum()) if len(known) else math.nan
+            self._sums[child] = self._combined(ints(own_nodes(self._method, child)))
         return self._sums[child]
 
     def figure(self, child: Child) -> str:
         if self.has_value(child):
             return self._text(self.value(child))
-        does_no_work = isinstance(child, int) and self._method.links.status[child] in ABSORBED
-        return status_text(self._method, nodes_of(child)[0]) if does_no_work else ""
+        return status_text(self._method, nodes_of(child)[0]) if self.does_no_work(child) else ""
+
+    def does_no_work(self, child: Child) -> bool:
+        return isinstance(child, int) and self._method.links.status[child] in ABSORBED
 
     def has_value(self, child: Child) -> bool:
         return not math.isnan(self.value(child))
 
     def shading(self, scene: Scene, colours: Colours) -> Shading:
-        ramp = [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
+        ramp = _ramp(colours)
         fractions, peaks = self._fractions(scene)
         legend = Legend(ramp, "0", peaks) if _peak(self.node_heat) else Legend()
         return Shading([colours.canvas, *ramp], _steps(fractions), legend)
+
+    def _combined(self, nodes: Ints) -> float:
+        values = self._values[nodes]
+        known = values[~np.isnan(values)]
+        return float(known.sum()) if len(known) else math.nan
 
     def _is_listed(self, group: Group) -> bool:
         return group.key.kind == GroupKind.MODULE and not group.is_part and group.key.name in self._modules
@@ -170,22 +177,27 @@ class ByChange(BySum):
         return self.value(group)
 
 
-class ByAccuracy(Colouring):
-    """A group is as bad as its worst node."""
-
-    def __init__(self, sqnr_db: Floats, damage: Floats, text: Callable[[float], str]) -> None:
-        self._sqnr_db, self._damage, self._text = sqnr_db, damage, text
+class ByMetric(BySum):
+    def __init__(self, method: Method, metric: Metric, values: NodeValues, time_format: TimeFormat) -> None:
+        super().__init__(method, values.of_nodes, partial(metric.text, time_format=time_format))
+        self._metric, self._all, self._time_format = metric, values, time_format
 
     def figure(self, child: Child) -> str:
-        return self._text(float(np.nanmin(self._sqnr_db[nodes_of(child)]))) if self.has_value(child) else ""
-
-    def has_value(self, child: Child) -> bool:
-        return not np.isnan(self._sqnr_db[nodes_of(child)]).all()
+        if self.has_value(child) and (self.value(child) or not self.does_no_work(child)):
+            return self._metric.text(self.value(child), self._time_format, self._all.sign(nodes_of(child)))
+        if self.does_no_work(child):
+            return status_text(self._method, nodes_of(child)[0])
+        return "unknown" if self._all.sign(nodes_of(child)) else ""
 
     def shading(self, scene: Scene, colours: Colours) -> Shading:
-        ramp = [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
-        shade = _steps(_by_box(scene, np.where(np.isnan(self._sqnr_db), np.nan, self._damage), np.fmax))
-        return Shading([colours.canvas, *ramp], shade, Legend(ramp, "same", "diverged (SQNR, A against B)"))
+        if (heat := self._metric.heat(self._values)) is None:
+            return super().shading(scene, colours)
+        ramp = _ramp(colours)
+        shade = _steps(_by_box(scene, np.where(np.isnan(self._values), np.nan, heat), np.fmax))
+        return Shading([colours.canvas, *ramp], shade, Legend(ramp, *self._metric.ends))
+
+    def _combined(self, nodes: Ints) -> float:
+        return self._all.of(nodes)
 
 
 class ByKind(Colouring):
@@ -236,6 +248,10 @@ def _by_box(scene: Scene, values: Floats, combine: np.ufunc) -> Floats:
 
 def _is_partition(child: Child) -> TypeGuard[Group]:
     return isinstance(child, Group) and child.key.kind == GroupKind.PARTITION and not child.is_part
+
+
+def _ramp(colours: Colours) -> list[str]:
+    return [heat_colour(colours, step / _STEPS) for step in range(_STEPS + 1)]
 
 
 def _peak(values: Floats) -> float:

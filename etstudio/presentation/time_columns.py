@@ -5,31 +5,49 @@ from dataclasses import replace
 from functools import partial
 
 from etstudio.analysis.cost_centres import CentreKind
+from etstudio.analysis.costs import Costs
 from etstudio.analysis.hot_spots import HotSpots
 from etstudio.analysis.labels import source_text
+from etstudio.analysis.metrics import TIME
 from etstudio.analysis.partitions import PartitionSummary
 from etstudio.model.columns import Floats
 from etstudio.model.profile import Link
 from etstudio.presentation.colours import backend_colour
 from etstudio.presentation.columns import Column, LazyTexts
 from etstudio.presentation.explanations import INSERTED_EXPLANATION, LINK_EXPLANATIONS
-from etstudio.util.units import UNKNOWN, TimeFormat, bytes_text, percent_text
+from etstudio.util.units import UNKNOWN, TimeFormat, bytes_text, count_text, percent_text
 
 _OVERHEAD = "The part of its call outside its kernels. Unknown if the backend logs no kernels."
 _BORDER = "Bytes of the tensors that {} it, without weights. Unknown with dynamic shapes."
 
 
-def time_columns(
-    ticks: Floats | Sequence[float], total: float, time_format: TimeFormat, backend: Callable[[int], str]
+def cost_columns(
+    amounts: Floats | Sequence[float], costs: Costs, time_format: TimeFormat, backend: Callable[[int], str]
 ) -> list[Column]:
+    metric = costs.metric
     return [
-        Column("Time", ticks, time_format.text, bar=True, colour=lambda row: backend_colour(backend(row))),
-        Column("Share", ticks, partial(percent_text, whole=total)),
+        Column(
+            metric.title,
+            amounts,
+            costs.writer(time_format),
+            bar=True,
+            colour=lambda row: backend_colour(backend(row)),
+            explanation=metric.explanation,
+        ),
+        Column("Share", amounts, partial(percent_text, whole=costs.total)),
     ]
 
 
+def total_text(costs: Costs, time_format: TimeFormat) -> str:
+    total = costs.writer(time_format)(costs.total)
+    if costs.metric is TIME:
+        return f"{'Selected range' if costs.time_range else 'Rows add up to a typical run'}: {total}"
+    unknown = f", and {count_text(costs.unknown_count, 'node')} unknown" * bool(costs.unknown_count)
+    return f"{costs.metric.title}, not measured time: {total}{unknown}"
+
+
 def two_lines(columns: list[Column]) -> list[Column]:
-    """For a narrow table: the shares go under the times of `time_columns`, which follow the first column."""
+    """For a narrow table: the shares go under the times of `cost_columns`, which follow the first column."""
     name, time, share, *rest = columns
     if not time.bar:
         return columns
@@ -42,22 +60,24 @@ def hot_spot_columns(table: HotSpots, time_format: TimeFormat) -> list[Column]:
         details[row] = f"⚠ usually {time_format.text(median)} · {details[row]}"
     return [
         Column(table.grouping.heading, table.names, details=details, keywords=table.node_names),
-        *time_columns(table.ticks, table.total, time_format, lambda row: table.hottest[row].backend),
+        *cost_columns(table.amounts, table.costs, time_format, lambda row: table.hottest[row].backend),
     ]
 
 
 def partition_columns(
-    partitions: Sequence[PartitionSummary], total: float, time_format: TimeFormat
+    partitions: Sequence[PartitionSummary], costs: Costs, time_format: TimeFormat
 ) -> list[Column]:
     """With no runs, there are no columns of times."""
-    ticks, overheads = [each.ticks for each in partitions], [each.overhead_ticks for each in partitions]
-    times = time_columns(ticks, total, time_format, lambda row: partitions[row].backend)
-    times.append(Column("Overhead", overheads, time_format.text, explanation=_OVERHEAD))
+    overheads = [each.overhead_ticks for each in partitions]
+    amounts = costs.of_instructions[[each.instruction for each in partitions]]
+    times = cost_columns(amounts, costs, time_format, lambda row: partitions[row].backend)
+    if costs.metric is TIME:
+        times.append(Column("Overhead", overheads, time_format.text, explanation=_OVERHEAD))
     return [
         Column(
             "Partition", [each.title for each in partitions], details=[each.ending for each in partitions]
         ),
-        *(times if total else ()),
+        *(times if costs.total else ()),
         Column(
             "Nodes",
             [each.node_count for each in partitions],
@@ -86,7 +106,8 @@ def hot_spot_explanation(table: HotSpots, row: int) -> str:
         lines.append(f"{graph.name[node]}  {graph.output_text(node)}")
         if source := table.source(row):
             lines.append(f"{source_text(source)}  {source.text.strip()}")
-        lines.append(LINK_EXPLANATIONS[Link(int(table.method.links.link[node]))])
+        link = LINK_EXPLANATIONS[Link(int(table.method.links.link[node]))]
+        lines.append(link if table.costs.metric is TIME else table.costs.metric.explanation)
     elif (
         len(kinds := {centre.kind for centre in table.centres_of(row)}) == 1 and CentreKind.NODE not in kinds
     ):

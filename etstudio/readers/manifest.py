@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 
+from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Profile
 from etstudio.readers.files import of_file
 from etstudio.readers.flatbuffer import Buffer
@@ -17,6 +20,8 @@ MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
 
 _SIGNATURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*?"capture_manifest"\s*:', re.DOTALL)
+_TENSOR_INPUT = re.compile(r"\w+\[((?:\d{1,12}(?:, |(?=\])))*)\]")
+_GENERATION_OPTIONS = ("--prompt", "--new-tokens")
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
@@ -67,6 +72,14 @@ class Manifest(msgspec.Struct, frozen=True):
     def warmup_runs(self) -> dict[str, int]:
         return {name: dump.warmup_runs for name, dump in self.dumps.items()}
 
+    @property
+    def input_shapes(self) -> tuple[tuple[int, ...], ...]:
+        """Of the tensors that every run was given. Empty for a generation, whose runs differ."""
+        if any(word.startswith(_GENERATION_OPTIONS) for word in self.command):
+            return ()
+        found = (_TENSOR_INPUT.fullmatch(text) for text in self.inputs)
+        return tuple(tuple(map(int, re.findall(r"\d+", tensor[1]))) for tensor in found if tensor)
+
 
 def is_manifest(head: bytes) -> bool:
     """By its first key; the SME2 kit's manifest.json is another thing."""
@@ -85,7 +98,24 @@ def read_manifest(data: Buffer) -> Manifest:
     return manifest
 
 
-MANIFEST = InputKind("manifest", lambda _file, head, _size: is_manifest(head), of_file(read_manifest))
+def _with_input_shapes(profile: Profile, manifests: Mapping[InputFile, Manifest]) -> Profile:
+    """They fix the dynamic sizes of the captured method."""
+    manifest, *others = manifests.values()
+    if others or {dump.path.name for dump in profile.dumps} - set(manifest.dumps):
+        return profile
+    methods = (
+        replace(own, input_shapes=manifest.input_shapes) if own.is_dynamic and len(own.runs) else own
+        for own in profile.methods
+    )
+    return replace(profile, methods=tuple(methods))
+
+
+MANIFEST = InputKind(
+    "manifest",
+    lambda _file, head, _size: is_manifest(head),
+    of_file(read_manifest),
+    add_to=_with_input_shapes,
+)
 
 
 def manifest_of(profile: Profile) -> Manifest | None:

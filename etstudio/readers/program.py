@@ -8,7 +8,7 @@ from etstudio.readers import limits
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged, number_at
 from etstudio.util.errors import FormatError
 
-_TENSOR, _INT_LIST, _TENSOR_LISTS = 5, 7, (10, 11)
+_INT, _BOOL, _TENSOR, _INT_LIST, _TENSOR_LISTS = 2, 3, 5, 7, (10, 11)
 _LONGEST_SPEC_BYTES = 2000
 
 
@@ -118,6 +118,7 @@ def _read_values(values: Tables) -> PlanValues:
     return PlanValues(
         is_tensor=tensors.present,
         members=Ragged.grouped(rows[items != NONE], items[items != NONE], len(values)),
+        number=bodies.where(tag == _INT).scalar(0, "<i8") + bodies.where(tag == _BOOL).scalar(0, "u1"),
         dtype=tensors.scalar(0, "i1"),
         sizes=shapes,
         dynamic=tensors.scalar(8, "i1") > 0,

@@ -62,8 +62,10 @@ class _Reader:
         self.histories: list[msgspec.Raw] = []
         self._metadata = MetadataParser(self.builder.module_types)
         self._shapes: dict[bytes, Shape] = {}
-        module = wire.decode(wire.quote_non_finite(text), wire.ExportedProgram).graph_module
-        graph = self.graph = self.builder.finish(self._read_module(module, None, "", NONE, 0))
+        program = wire.decode(wire.quote_non_finite(text), wire.ExportedProgram)
+        for symbol, limit in program.range_constraints.items():
+            self.builder.size_ranges[symbol] = _finite(limit.min_val) or 0, _finite(limit.max_val)
+        graph = self.graph = self.builder.finish(self._read_module(program.graph_module, None, "", NONE, 0))
         values, types = graph.values, graph.module_types
         limits.enforce_names(
             graph.name, graph.target, types, types.values(), values.name, values.qualified_name.values()
@@ -183,6 +185,10 @@ def _size(size: wire.Size) -> int | str:
     if size.as_expr is None:
         return "?" if size.as_int is None else size.as_int
     return _SYMBOL.sub(r"\1", size.as_expr.expr_str)[: limits.NAME_CHARACTERS]
+
+
+def _finite(end: object) -> int | None:
+    return end if isinstance(end, int) and 0 <= end < 2**40 else None
 
 
 def _literal(kind: str, raw: msgspec.Raw) -> object:

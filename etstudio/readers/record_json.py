@@ -99,8 +99,14 @@ class GraphModule(Struct):
     signature: GraphSignature = msgspec.field(default_factory=GraphSignature)
 
 
+class SizeRange(Struct):
+    min_val: int | float | str | None = None  # An open end is null, or in older releases a huge number.
+    max_val: int | float | str | None = None
+
+
 class ExportedProgram(Struct):
     graph_module: GraphModule
+    range_constraints: dict[str, SizeRange] = {}
 
 
 class LoweredModule(Struct):

@@ -12,6 +12,7 @@ UNIT_TITLES: dict[Unit, str] = {"ns": "nanoseconds", "us": "microseconds", "cycl
 
 _TIME_STEPS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1.0, "ns"))
 _CYCLE_STEPS = ((1e9, "G cycles"), (1e6, "M cycles"), (1e3, "k cycles"), (1.0, "cycles"))
+_QUANTITY_STEPS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""))
 _BYTE_STEPS = ((2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B"))
 
 
@@ -58,6 +59,12 @@ def bytes_change_text(delta: float) -> str:
 def bytes_scale(size: float) -> tuple[float, str]:
     """As `TimeFormat.scale`."""
     return _step(abs(size), _BYTE_STEPS)
+
+
+def quantity_text(value: float, unit: str = "") -> str:
+    """Such as "1.32 GFLOP"."""
+    step, prefix = _step(abs(value), _QUANTITY_STEPS)
+    return f"{_three_digits(value / step)} {prefix}{unit}".rstrip()
 
 
 def percent_text(part: float | None, whole: float) -> str:

@@ -34,7 +34,7 @@ def timing_of(*case, choice=None):
 
 
 def times(table):
-    return dict(zip(table.names, table.ticks.tolist(), strict=True))
+    return dict(zip(table.names, table.amounts.tolist(), strict=True))
 
 
 @pytest.mark.parametrize("case", CASES, ids=" ".join)
@@ -43,7 +43,7 @@ def test_every_grouping_adds_up_to_the_run_hottest_first(case):
     for grouping in HOT_SPOT_LABELS:
         table = hot_spots(timing, grouping)
         assert table.total == pytest.approx(timing.typical)
-        assert table.ticks.tolist() == sorted(table.ticks, reverse=True)
+        assert table.amounts.tolist() == sorted(table.amounts, reverse=True)
         assert all(hot_spot_explanation(table, row) for row in range(len(table)))
 
 
@@ -58,13 +58,15 @@ def test_a_node_is_named_by_its_module_and_operator():
     table = hot_spots(timing, Grouping.NODE)
     assert table.names[0].startswith("layers.5")
     assert table.details[0] == "convolution · XNNPACK"
-    assert table.ticks[0] == timing.typical_nodes[table.node(0)]
+    assert table.amounts[0] == timing.typical_nodes[table.node(0)]
     assert table.select([0]).nodes == (table.node(0),)
 
 
 def test_backends_are_the_summary_bar():
     timing = timing_of("llama_xnnpack")
-    assert hot_spots(timing, Grouping.BACKEND).ticks == pytest.approx([share.ticks for share in timing.split])
+    assert hot_spots(timing, Grouping.BACKEND).amounts == pytest.approx(
+        [share.ticks for share in timing.split]
+    )
 
 
 def test_an_operator_takes_what_the_reference_reader_counted():
@@ -100,7 +102,7 @@ def test_a_row_selects_its_own_time_and_is_found_again():
                 selection = table.select([row])
                 assert set(table.rows_of(selection).tolist()) == {row}
                 selected = timing.typical_centres[selected_centres(timing.method, selection)]
-                assert selected.sum() == pytest.approx(table.ticks[row])
+                assert selected.sum() == pytest.approx(table.amounts[row])
 
 
 def test_a_range_around_one_run_is_that_run():
@@ -122,7 +124,7 @@ def test_two_ranges_add_up_to_their_union(case, cuts):
     first, last = int(runs.start[0]) - 50, int(runs.start[-1] + runs.ticks[-1]) + 50
     a, b, c = sorted(round(first + cut * (last - first)) for cut in cuts)
     left, right, whole = (hot_spots(timing, Grouping.BACKEND, span) for span in ((a, b), (b, c), (a, c)))
-    assert np.array_equal(left.ticks_of_centre + right.ticks_of_centre, whole.ticks_of_centre)
+    assert np.array_equal(left.costs.amounts + right.costs.amounts, whole.costs.amounts)
     assert (
         whole.total == np.maximum(np.minimum(runs.start + runs.ticks, c) - np.maximum(runs.start, a), 0).sum()
     )
@@ -142,14 +144,14 @@ def test_a_range_cuts_events_at_its_ends(tmp_path):
 def test_a_call_with_no_times_inside_is_no_overhead(tmp_path):
     path = dumps.write_dump(tmp_path / "a.etdp", dumps.run(1000, 2000, dumps.delegate(0, 1100, 1900)))
     table = hot_spots(Timing(open_profile([path]).default_method), Grouping.NODE)
-    assert (table.hottest[0].kind, table.ticks[0]) == ("partition", 800)
+    assert (table.hottest[0].kind, table.amounts[0]) == ("partition", 800)
 
 
 @pytest.mark.parametrize("case", ["llama_xnnpack", "mobilenet_int8", "branching", "llm_8da4w"])
 def test_the_module_tree_adds_up_at_every_level_and_its_icicle_nests(case):
     timing = timing_of(case)
     tree = ModuleTree(timing)
-    ticks, (starts, _) = np.nan_to_num(tree.ticks), tree.places
+    ticks, (starts, _) = np.nan_to_num(tree.amounts), tree.places
     assert ticks[tree.parents < 0].sum() == pytest.approx(timing.typical)
     for parent in set(tree.parents.tolist()) - {-1}:
         children = tree.parents == parent

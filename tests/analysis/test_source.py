@@ -29,8 +29,8 @@ def file_named(lines, name):
 def test_the_margin_agrees_with_the_hot_spots(case):
     timing, lines = lines_of(case)
     table = hot_spots(timing, Grouping.SOURCE_LINE)
-    ranked = {table.source(row)[:2]: table.ticks[row] for row in range(len(table)) if table.source(row)}
-    margin = {(file, at): line.own_ticks for file, held in lines.files.items() for at, line in held.items()}
+    ranked = {table.source(row)[:2]: table.amounts[row] for row in range(len(table)) if table.source(row)}
+    margin = {(file, at): line.own for file, held in lines.files.items() for at, line in held.items()}
     assert {place: ticks for place, ticks in margin.items() if ticks >= 0} == pytest.approx(ranked)
 
 
@@ -39,7 +39,7 @@ def test_a_calling_line_has_a_total_but_no_time_of_its_own():
     file = file_named(lines, "modeling_llama.py")
     number, line = next(entry for entry in lines.files[file].items() if "self.mlp(" in entry[1].text)
     mlps = [ticks for path, ticks in timing.typical_modules.items() if path.endswith(".mlp")]
-    assert np.isnan(line.own_ticks) and line.total_ticks == pytest.approx(sum(mlps))
+    assert np.isnan(line.own) and line.total == pytest.approx(sum(mlps))
     assert all(".mlp" in timing.method.graph.module[node] for node in lines.nodes_at(file, number))
 
 
@@ -51,7 +51,7 @@ def test_a_line_gives_its_nodes_and_no_time_without_a_dump():
         "relu",
         "add",
     ]
-    assert np.isnan(lines.files[file][19].own_ticks)
+    assert np.isnan(lines.files[file][19].own)
     assert lines.nodes_at(file, 1) == []
 
 

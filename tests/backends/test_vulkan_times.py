@@ -31,7 +31,7 @@ def test_shaders_keep_their_time_and_the_rest_of_the_wait_is_a_row(case):
         )
     )
     table = hot_spots(timing, Grouping.NODE)
-    rows = dict(zip(table.names, table.ticks.tolist(), strict=True))
+    rows = dict(zip(table.names, table.amounts.tolist(), strict=True))
     assert rows["GPU wait outside shaders"] == pytest.approx(waited - in_shaders)
     assert rows["Vulkan's profiler"] == pytest.approx(whole - waited - copying)
     assert table.total == pytest.approx(timing.typical)

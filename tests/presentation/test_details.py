@@ -26,7 +26,7 @@ def test_a_node_has_its_arguments_tensors_parameters_and_time():
     found = facts(method, select_nodes(method, [node]))
     assert found["Arguments"]["padding"] == "[5, 5]"
     assert found["Inputs"]["f32[16, 16, 11, 11]"] == "parameter layers.5.weight, 121 KiB"
-    assert found["Inputs"]["Parameters"] == "121 KiB in 2 tensors"
+    assert found["Inputs"]["Weights"] == "121 KiB in 2 tensors"
     assert found["Node"]["Link"].startswith("Inferred") and found["Node"]["Runs in"] == "XNNPACK partition 0"
     assert found["Time"]["Typical run"].startswith(TIME.text(Timing(method).typical_nodes[node]))
     outputs = next(
@@ -48,7 +48,7 @@ def test_a_module_has_the_total_of_the_module_table_and_weights_behind_a_dequant
     method = profile("stack_per_channel").default_method
     found = facts(method, select_module(method, "layers.1"))
     assert found["Time"]["Typical run"].startswith(TIME.text(Timing(method).typical_modules["layers.1"]))
-    assert 2.25 < float(found["Module"]["Parameters"].split(" KiB")[0]) < 2.75  # 16×16×3×3 bytes, and scales
+    assert 2.25 < float(found["Module"]["Weights"].split(" KiB")[0]) < 2.75  # 16×16×3×3 bytes, and scales
 
 
 def test_a_partition_has_its_blob_with_a_program_and_asks_for_one_without():

@@ -4,8 +4,8 @@ from functools import cache
 
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.labels import source_text
+from etstudio.analysis.selection import select_culprits
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
 from etstudio.model.operators import Category, category_of

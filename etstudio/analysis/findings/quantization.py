@@ -6,8 +6,8 @@ import numpy as np
 
 from etstudio.analysis.cost_centres import CostCentre
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.partitions import border_values
+from etstudio.analysis.selection import select_culprits
 from etstudio.model.operators import DEQUANTIZE, is_quantization
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.util.units import count_text

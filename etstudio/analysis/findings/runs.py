@@ -6,8 +6,8 @@ import numpy as np
 
 from etstudio.analysis.cost_centres import CentreKind
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
-from etstudio.analysis.hot_spots.table import select_culprits
 from etstudio.analysis.noise import is_noisy, stalls_in
+from etstudio.analysis.selection import select_culprits
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Part
 from etstudio.util.units import count_text, first_few, percent_text

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from etstudio.analysis.cost_centres import CostCentre, described_centres
+from etstudio.analysis.cost_centres import CostCentre, centre_of_nodes
+from etstudio.analysis.costs import Costs
 from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping, Label
-from etstudio.analysis.hot_spots.ranges import ticks_in_range
-from etstudio.analysis.selection import Selection, select_centres, select_nodes, selected_centres
+from etstudio.analysis.metrics import TIME, Metric
+from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Floats, Ints, Ragged, ints, numbered
 from etstudio.model.graph import Frame
@@ -24,31 +25,40 @@ _LEAST_STALL_RUNS = 3
 
 @frozen
 class HotSpots:
-    method: Method
+    costs: Costs
     grouping: Grouping
     labels: Sequence[Label]
-    ticks: Floats  # per typical run, or inside the range
-    row_of_centre: Ints  # -1 for a cost centre that did not run
-    ticks_of_centre: Floats
-    runs: Ints  # the chosen ones; none for a range
+    amounts: Floats  # per typical run, or inside the range
+    row_of_centre: Ints  # -1 for a cost centre that is not counted
+
+    @property
+    def method(self) -> Method:
+        return self.costs.method
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @property
     def total(self) -> float:
-        return float(self.ticks.sum())
+        return float(self.amounts.sum())
 
     @cached_property
     def centres(self) -> Ragged:
         """Of each row, hottest first."""
-        order = np.argsort(-self.ticks_of_centre, kind="stable")
+        order = np.argsort(-self.costs.amounts, kind="stable")
         return Ragged.grouped(self.row_of_centre[order], order, len(self))
+
+    @cached_property
+    def nodes(self) -> Ragged:
+        """Those whose cost is in each row."""
+        if self.costs.metric is not TIME:
+            return self.centres
+        return Ragged.places(np.append(self.row_of_centre, NONE)[centre_of_nodes(self.method)], len(self))
 
     @cached_property
     def hottest(self) -> list[CostCentre]:
         """Each row's hottest cost centre, which lends it a colour."""
-        described = described_centres(self.method)
+        described = self.costs.items
         return [described[centre] for centre in self.centres.items[self.centres.offsets[:-1]].tolist()]
 
     @cached_property
@@ -69,13 +79,14 @@ class HotSpots:
     def stalled(self) -> dict[int, float]:
         """The median ticks of each row that owes its time to a few runs, and so may not be hot at all."""
         centres, least, medians = self.method.cost_centres, _LEAST_STALL_SHARE * self.total, {}
-        if len(self.runs) < _LEAST_STALL_RUNS:
+        runs = self.costs.timing.runs
+        if self.costs.metric is not TIME or self.costs.time_range or len(runs) < _LEAST_STALL_RUNS:
             return {}
-        for row in np.flatnonzero(self.ticks > least).tolist():
-            cells = np.ix_(self.runs, ints(self.centres[row]))
+        for row in np.flatnonzero(self.amounts > least).tolist():
+            cells = np.ix_(runs, ints(self.centres[row]))
             median = float(np.median(centres.ticks[cells].sum(axis=1)))
             always_runs = centres.ran[cells].all()  # A branch that few runs take is no stall.
-            if always_runs and self.ticks[row] > max(_STALL_FACTOR * median, median + least):
+            if always_runs and self.amounts[row] > max(_STALL_FACTOR * median, median + least):
                 medians[row] = median
         return medians
 
@@ -89,15 +100,15 @@ class HotSpots:
         return self.method.graph.source[node] if has_one else None
 
     def select(self, rows: Iterable[int]) -> Selection:
-        return select_culprits(self.method, self.centres.gather(list(rows)))
+        return self.costs.select(self.centres.gather(list(rows)))
 
     def rows_of(self, selection: Selection) -> Ints:
         """The rows that hold anything selected."""
-        rows = self.row_of_centre[selected_centres(self.method, selection)]
+        rows = self.row_of_centre[self.costs.selected(selection)]
         return rows[rows >= 0]
 
     def centres_of(self, row: int) -> list[CostCentre]:
-        described = described_centres(self.method)
+        described = self.costs.items
         return [described[centre] for centre in self.centres[row]]
 
     def _contents(self, row: int) -> str:
@@ -120,31 +131,18 @@ class HotSpots:
 
 
 @cached_while_held
-def hot_spots(timing: Timing, grouping: Grouping, time_range: tuple[int, int] | None = None) -> HotSpots:
+def hot_spots(
+    timing: Timing, grouping: Grouping, time_range: tuple[int, int] | None = None, metric: Metric = TIME
+) -> HotSpots:
     """Of a typical run, or of all that lies inside `time_range`."""
-    method, label = timing.method, HOT_SPOT_LABELS[grouping]
-    if time_range is None:
-        ticks, ran = timing.typical_centres, timing.centres_ran
-    else:
-        ticks = ticks_in_range(method, *time_range).astype(np.float64)
-        ran = ticks > 0
-    centres = zip(described_centres(method), ran.tolist(), strict=True)
-    labels, group = numbered(label(method, centre) if did_run else None for centre, did_run in centres)
-    sums = np.bincount(group[ran], ticks[ran], len(labels)).astype(np.float64)
+    costs, label = Costs(timing, metric, time_range), HOT_SPOT_LABELS[grouping]
+    counted = costs.is_counted
+    items = zip(costs.items, counted.tolist(), strict=True)
+    labels, group = numbered(label(timing.method, item) if counts else None for item, counts in items)
+    sums = np.bincount(group[counted], costs.amounts[counted], len(labels)).astype(np.float64)
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
-    ordered = [labels[at] for at in order.tolist()]
-    runs = timing.runs if time_range is None else ints()
-    return HotSpots(method, grouping, ordered, sums[order], row_of_group[group], ticks, runs)
-
-
-def select_culprits(method: Method, centres: Ints | Sequence[int]) -> Selection:
-    """Their nodes if each has one, so that the graph leads; else their events."""
-    nodes = method.cost_centres.node[ints(centres)]
-    if not len(nodes):
-        return Selection()
-    selection = select_nodes(method, nodes) if (nodes >= 0).all() else select_centres(method, centres)
-    return selection if selection.has_items else Selection()
+    return HotSpots(costs, grouping, [labels[at] for at in order.tolist()], sums[order], row_of_group[group])
 
 
 def _noun(centre: CostCentre) -> str:

@@ -10,6 +10,7 @@ from etstudio.analysis.graph.filters import HOT_SHARE
 from etstudio.analysis.graph.search import FIELDS
 from etstudio.gui.widgets.text import plain_caption, plain_label, plain_tooltip
 from etstudio.util.locations import data_path
+from etstudio.util.units import capitalised
 
 _SEARCH_HELP = (
     "A regular expression, found in any field of a node. Enter goes to the next match.\n"
@@ -90,7 +91,7 @@ class ChoiceButton(MenuButton):
         self.choices.picked.connect(self._show_current)
 
     def offer(self, words: Iterable[str], current: str) -> None:
-        self.choices.offer({word: word.capitalize() for word in words}, current)
+        self.choices.offer({word: capitalised(word) for word in words}, current)
         self._show_current()
 
     def _show_current(self) -> None:

@@ -2,12 +2,13 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from etstudio.analysis.metrics import METRICS, TIME, Metric, offered_metrics, values_of
+from etstudio.analysis.metrics.metric import Lowest
 from etstudio.analysis.timing import Timing
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.gui.state.view_state import ViewState
 from etstudio.model.columns import NONE, Floats
 from etstudio.presentation import graph_colouring as by
-from etstudio.util.units import bytes_text
 
 
 class Colourings(QObject):
@@ -32,39 +33,41 @@ class Colourings(QObject):
     def offered(self, timing: Timing) -> list[str]:
         """The one to start with comes first."""
         method, pair = timing.method, self._state.method_comparison
+        metrics = sorted(offered_metrics(timing), key=lambda metric: metric is not self._state.metric)
         has_data = {
             "change": bool(pair and pair.matching.is_related and len(pair.a.runs) and len(pair.b.runs)),
-            "time": len(timing.runs) > 0,
+            **{metric.name: True for metric in metrics},
             "backend": bool((method.links.instruction != NONE).any()),
             "dtype": True,
-            "memory": method.plan is not None,
             "accuracy": pair is not None and all(own.logs_tensors for own in self._state.profiles.values()),
         }
         return [name for name, is_offered in has_data.items() if is_offered]
 
     def make(self, name: str, timing: Timing) -> by.Colouring:
         state = self._state
-        times = by.ByTime(timing, state.time_format)
-        if name == "backend":
-            return by.by_backend(timing.method, times)
-        if name == "dtype":
-            return by.by_dtype(timing.method, times)
-        if name == "memory":
-            from etstudio.analysis.memory import node_bytes
-
-            return by.BySum(timing.method, node_bytes(timing.method), bytes_text)
+        if name in ("backend", "dtype"):
+            by_kind = by.by_backend if name == "backend" else by.by_dtype
+            return by_kind(timing.method, self._by_metric(state.metric, timing))
         if name == "change" and (pair := state.method_comparison):
             from etstudio.comparison.deltas import graph_deltas, module_deltas
 
             nodes, modules = graph_deltas(pair, state.side), module_deltas(pair, state.side)
             return by.ByChange(timing.method, nodes, state.time_format.change, modules)
-        return self._by_accuracy() if name == "accuracy" else times
+        if name == "accuracy":
+            return self._by_accuracy(timing)
+        return self._by_metric(next((metric for metric in METRICS if metric.name == name), TIME), timing)
 
-    def _by_accuracy(self) -> by.Colouring:
-        from etstudio.comparison.accuracy import damage, node_sqnr, sqnr_text
+    def _by_metric(self, metric: Metric, timing: Timing) -> by.Colouring:
+        if metric is TIME:
+            return by.ByTime(timing, self._state.time_format)
+        return by.ByMetric(timing.method, metric, values_of(metric, timing), self._state.time_format)
+
+    def _by_accuracy(self, timing: Timing) -> by.Colouring:
+        from etstudio.comparison.accuracy import node_sqnr
+        from etstudio.comparison.accuracy.metric import ACCURACY
 
         if self._sqnr_db is not None:
-            return by.ByAccuracy(self._sqnr_db, damage(self._sqnr_db), sqnr_text)
+            return by.ByMetric(timing.method, ACCURACY, Lowest(self._sqnr_db), self._state.time_format)
         if not self.is_busy and not self.failure:
             state = self._state
             arguments = state.profiles["a"], state.profiles["b"], state.method_comparison, state.side

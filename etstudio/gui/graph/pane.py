@@ -67,6 +67,7 @@ class GraphPane(StateView):
         self.placeholder.setAutoFillBackground(True)
         self._colourings = Colourings(state, self)
         self._shown: Flags | None = None
+        self._metric = state.metric  # The colours follow a new one.
         self._stays = False  # Other runs are no reason to move the camera.
         self._wishes: dict[str, str] = {}  # The user's colour and grouping outlast a change of method.
 
@@ -179,6 +180,9 @@ class GraphPane(StateView):
         self.bar.beside_menu.setEnabled(bool(method.other_graphs))
 
     def _offer_colours(self, timing: Timing) -> None:
+        if self._metric is not self.state.metric:
+            self._metric = self.state.metric
+            self._wishes.pop("colour", None)
         offered, wish = self._colourings.offered(timing), self._wishes.get("colour", "")
         self.bar.colour.offer(offered, wish if wish in offered else offered[0])
         self.bar.hot_path.setEnabled("time" in offered)

@@ -1,4 +1,4 @@
-"""Where the time went: of a typical run, or of the selected range."""
+"""Where the time or the work went: of a typical run, or of the selected range."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.metrics import TIME
 from etstudio.gui.panels.messages import why_no_times
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.context_menus import node_copies
@@ -14,7 +15,7 @@ from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.tables import Table
 from etstudio.gui.widgets.text import plain_label
-from etstudio.presentation.time_columns import hot_spot_columns, hot_spot_explanation, two_lines
+from etstudio.presentation.time_columns import hot_spot_columns, hot_spot_explanation, total_text, two_lines
 
 
 class HotSpotsPanel(StateView):
@@ -43,7 +44,7 @@ class HotSpotsPanel(StateView):
     @staticmethod
     def prefetch(state: ViewState) -> Iterator[object]:
         if state.timing:
-            spots = hot_spots(state.timing, Grouping.NODE, None)
+            spots = hot_spots(state.timing, Grouping.NODE, None, state.metric)
             yield spots, spots.details, spots.node_names, spots.stalled
 
     def show_method(self) -> None:
@@ -62,19 +63,23 @@ class HotSpotsPanel(StateView):
 
     def _fill(self) -> None:
         state, grouping = self.state, Grouping(self.grouping.currentData())
-        spots = self.spots = hot_spots(state.timing, grouping, self._range) if state.timing else None
+        spots = self.spots = (
+            hot_spots(state.timing, grouping, self._range, state.metric) if state.timing else None
+        )
         self.table.show_columns(
             two_lines(hot_spot_columns(spots, state.time_format)) if spots else [],
             state.colours,
             sort_by=1,
             empty_text="Nothing of this method ran in the selected range."
-            if self._range
-            else why_no_times(state),
+            if self._range and state.metric is TIME
+            else why_no_times(state)
+            if state.metric is TIME
+            else f"No node of this method has known {state.metric.name}.",
             tooltip=partial(hot_spot_explanation, spots) if spots else None,
         )
-        scope = "Selected range" if self._range else "Rows add up to a typical run"
-        self.scope.setText(f"{scope}: {state.time_format.text(spots.total)}" if spots else "")
-        self.leave_range.setVisible(self._range is not None)
+        self.scope.setText(total_text(spots.costs, state.time_format) if spots else "")
+        self.scope.setToolTip(state.metric.explanation)
+        self.leave_range.setVisible(self._range is not None and state.metric is TIME)
 
     def _light(self, scroll: bool) -> None:
         if self.spots:

@@ -1,4 +1,4 @@
-"""The module tree as an icicle chart: width is time, and each row of boxes divides the one above."""
+"""The module tree as an icicle chart: width is cost, and each row of boxes divides the one above."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
@@ -31,7 +31,7 @@ class IcicleView(QWidget):
         self.setAccessibleName("Icicle chart of the modules")
 
     def show_tree(self, tree: ModuleTree | None) -> None:
-        self.tree = tree if tree and tree.timing.typical else None
+        self.tree = tree if tree and tree.costs.total else None
         self.top = NONE
         self.setVisible(self.tree is not None)
         if self.tree:
@@ -44,7 +44,7 @@ class IcicleView(QWidget):
         self.update()
 
     def zoom_to(self, row: int) -> None:
-        if self.tree and (row == NONE or self.tree.ticks[row] > 0):
+        if self.tree and (row == NONE or self.tree.amounts[row] > 0):
             self.top = row
             self.update()
 
@@ -56,10 +56,14 @@ class IcicleView(QWidget):
         """Of the rows that are at least a pixel wide."""
         if not self.tree:
             return {}
-        (starts, depths), ticks, width_px = self.tree.places, self.tree.ticks, self.width() - 2 * _MARGIN_PX
+        (starts, depths), amounts, width_px = (
+            self.tree.places,
+            self.tree.amounts,
+            self.width() - 2 * _MARGIN_PX,
+        )
         start, depth = (starts[self.top], depths[self.top]) if self.top != NONE else (0.0, -1)
-        scale = width_px / self._ticks_of(self.top)
-        lefts, widths, levels = (starts - start) * scale, ticks * scale, ints(depths - depth)
+        scale = width_px / self._amount_of(self.top)
+        lefts, widths, levels = (starts - start) * scale, amounts * scale, ints(depths - depth)
         middles = lefts + widths / 2
         is_shown = (widths >= 1) & (middles > 0) & (middles < width_px) & (levels > 0) & (levels < _LEVELS)
         places = {self.top: (0.0, width_px, 0)}
@@ -96,10 +100,8 @@ class IcicleView(QWidget):
             return super().event(event)
         row, text = self._row_at(QPointF(event.pos())), ""
         if row is not None and row != NONE:
-            ticks = self._ticks_of(row)
-            cost = (
-                f"{self.state.time_format.text(ticks)}, {percent_text(ticks, self._ticks_of(NONE))} of a run"
-            )
+            amount = self._amount_of(row)
+            cost = f"{self._text(amount)}, {percent_text(amount, self._amount_of(NONE))} of a run"
             hint = "Click to zoom out." if row == self.top else "Double-click to zoom in."
             text = f"{self.tree.full_name(row)}\n{cost}, most of it {self.tree.backends[row]}\n{hint}"
         QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
@@ -109,9 +111,13 @@ class IcicleView(QWidget):
     def _level_px(self) -> int:
         return self.fontMetrics().height() + 4
 
-    def _ticks_of(self, row: int) -> float:
+    def _amount_of(self, row: int) -> float:
         assert self.tree
-        return self.tree.timing.typical if row == NONE else float(self.tree.ticks[row])
+        return self.tree.costs.total if row == NONE else float(self.tree.amounts[row])
+
+    def _text(self, amount: float) -> str:
+        assert self.tree
+        return self.tree.costs.writer(self.state.time_format)(amount)
 
     def _row_at(self, point: QPointF) -> int | None:
         return next((row for row, box in self.boxes().items() if box.contains(point)), None)
@@ -140,4 +146,4 @@ class IcicleView(QWidget):
         if row != self.top:
             return self.tree.rows[row].title
         name = self.tree.method.name if row == NONE else f"‹ {self.tree.full_name(row)}"
-        return f"{name}  {self.state.time_format.text(self._ticks_of(row))}"
+        return f"{name}  {self._text(self._amount_of(row))}"

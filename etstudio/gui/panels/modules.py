@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QTreeView, QWidget
 
 from etstudio.analysis.hot_spots.modules import ModuleTree
+from etstudio.analysis.metrics import TIME
 from etstudio.gui.panels.icicle import IcicleView
 from etstudio.gui.panels.messages import NO_PROFILE
 from etstudio.gui.state.view_state import ViewState
@@ -17,7 +18,7 @@ from etstudio.gui.widgets.tables import Column, Table
 from etstudio.model.columns import NONE, ints
 from etstudio.model.inputs import FileKind
 from etstudio.presentation.explanations import status_explanation
-from etstudio.presentation.time_columns import time_columns
+from etstudio.presentation.time_columns import cost_columns
 
 SHORTCUTS = (
     ("Enter", "Zoom the icicle chart to a module"),
@@ -42,12 +43,12 @@ class ModulesPanel(StateView):
 
     def show_method(self) -> None:
         state, timing = self.state, self.state.timing
-        tree = self.tree = ModuleTree(timing) if timing and len(timing.method.graph) else None
+        tree = self.tree = ModuleTree(timing, state.metric) if timing and len(timing.method.graph) else None
         self.icicle.show_tree(tree)
         self.table.show_columns(
             self._columns(tree) if tree else [],
             state.colours,
-            sort_by=1 if tree and tree.timing.execute else NONE,
+            sort_by=1 if tree and tree.costs.total else NONE,
             empty_text=self._why_empty(),
             tooltip=self._tooltip,
             parents=tree.parents if tree else None,
@@ -64,11 +65,13 @@ class ModulesPanel(StateView):
     def _columns(self, tree: ModuleTree) -> list[Column]:
         full_names = [tree.full_name(row) for row in range(len(tree.rows))]
         names = Column("Module", [row.title for row in tree.rows], keywords=full_names)
-        if not tree.timing.execute:
+        if not tree.costs.total:
             counts = [len(tree.method.graph.modules[path]) for path in full_names]
             return [names, Column("Nodes", counts, "{:,}".format, bar=True)]
-        time_format, backends = self.state.time_format, tree.backends
-        return [names, *time_columns(tree.ticks, tree.timing.typical, time_format, backends.__getitem__)]
+        return [
+            names,
+            *cost_columns(tree.amounts, tree.costs, self.state.time_format, tree.backends.__getitem__),
+        ]
 
     def _why_empty(self) -> str:
         if not self.state.profile:
@@ -81,7 +84,7 @@ class ModulesPanel(StateView):
         assert self.tree
         name, method = self.tree.full_name(row), self.tree.method
         lines = [name, method.graph.module_types.get(name, "")]
-        if self.tree.timing.execute and math.isnan(self.tree.ticks[row]):
+        if self.state.metric is TIME and self.tree.costs.total and math.isnan(self.tree.amounts[row]):
             lines.append(status_explanation(method, method.graph.modules[name][0]))
         return "\n".join(filter(None, lines))
 

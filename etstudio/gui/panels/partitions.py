@@ -31,7 +31,9 @@ class PartitionsPanel(StateView):
         state, timing = self.state, self.state.timing
         self.partitions = partition_table(timing) if timing else []
         self.table.show_columns(
-            two_lines(partition_columns(self.partitions, timing.typical if timing else 0, state.time_format)),
+            two_lines(partition_columns(self.partitions, state.costs, state.time_format))
+            if state.costs
+            else [],
             state.colours,
             sort_by=1,
             empty_text="No backend runs any part of this method." if timing else NO_PROFILE,

@@ -1,4 +1,4 @@
-"""The selected node's stack, and the file behind the chosen frame with time in its margin."""
+"""The selected node's stack, and the file behind the chosen frame with costs in its margin."""
 
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -79,7 +79,7 @@ class SourcePanel(StateView):
         self.show_runs()
 
     def show_runs(self) -> None:
-        self._lines = SourceLines(self.state.timing) if self.state.timing else None
+        self._lines = SourceLines(self.state.timing, self.state.metric) if self.state.timing else None
         self._show_times()
 
     def show_appearance(self) -> None:
@@ -166,7 +166,7 @@ class SourcePanel(StateView):
 
     def _show_times(self) -> None:
         lines = self._lines.files.get(self._file, {}) if self._lines and self._file else {}
-        self.text.show_times(lines, self.state.time_format)
+        self.text.show_times(lines, self._lines.costs.writer(self.state.time_format) if self._lines else str)
 
     def _select_line(self, line: int) -> None:
         if (

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple, cast
 
@@ -29,7 +29,6 @@ from etstudio.analysis.source import SourceLine
 from etstudio.gui.widgets.text import code_font
 from etstudio.model.columns import NONE
 from etstudio.presentation.colours import LIGHT, SERIES, Colours, heat_colour, mix
-from etstudio.util.units import TimeFormat
 
 _SLICE_S = 0.008  # of highlighting, between the window's other work
 _PADDING_PX = 5
@@ -82,12 +81,12 @@ class SourceText(QPlainTextEdit):
         self._highlighting = self._highlight(text)
         self._timer.start()
 
-    def show_times(self, lines: Mapping[int, SourceLine], time_format: TimeFormat) -> None:
-        hottest = max((line.own_ticks for line in lines.values() if line.own_ticks > 0), default=1)
+    def show_times(self, lines: Mapping[int, SourceLine], text: Callable[[float], str]) -> None:
+        hottest = max((line.own for line in lines.values() if line.own > 0), default=1)
         self.margin_times = {
-            number: _margin_time(line, hottest, time_format)
+            number: _margin_time(line, hottest, text)
             for number, line in lines.items()
-            if not math.isnan(line.total_ticks)
+            if not math.isnan(line.total)
         }
         measure = self.fontMetrics().horizontalAdvance
         self._times_px = max(
@@ -217,17 +216,17 @@ class _Margin(QWidget):
         return cast(SourceText, self.parent())
 
 
-def _margin_time(line: SourceLine, hottest_ticks: float, time_format: TimeFormat) -> MarginTime:
-    """The line's own time, unless most of its time is in what it calls."""
-    own, total = time_format.text(line.own_ticks), time_format.text(line.total_ticks)
+def _margin_time(line: SourceLine, hottest: float, text: Callable[[float], str]) -> MarginTime:
+    """The line's own cost, unless most of its cost is in what it calls."""
+    own, total = text(line.own), text(line.total)
     tooltip = f"The line’s own nodes: {own}\nWith all that it calls: {total}"
-    if 2 * line.own_ticks >= line.total_ticks:
-        return MarginTime(own, line.own_ticks / hottest_ticks, tooltip)
+    if 2 * line.own >= line.total:
+        return MarginTime(own, line.own / hottest, tooltip)
     return MarginTime(f"Σ {total}", None, tooltip)
 
 
 def _formats(colours: Colours) -> list[tuple[_TokenType, QTextCharFormat]]:
-    inks = {
+    foregrounds = {
         Token.Comment: colours.muted,
         Token.Keyword: colours.accent,
         Token.Operator.Word: colours.accent,
@@ -237,7 +236,7 @@ def _formats(colours: Colours) -> list[tuple[_TokenType, QTextCharFormat]]:
         Token.Name.Class: mix(SERIES[4], colours.text, 0.3),
         Token.Name.Decorator: colours.warning,
     }
-    formats = [(token, QTextCharFormat()) for token in inks]
+    formats = [(token, QTextCharFormat()) for token in foregrounds]
     for token, look in formats:
-        look.setForeground(QColor(inks[token]))
+        look.setForeground(QColor(foregrounds[token]))
     return formats

@@ -1,12 +1,13 @@
-"""The top row: the method, the runs behind every number, the unit, and the side that is shown."""
+"""The top row: the method, the runs behind every number, the metric, the unit, and the side that is shown."""
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QPushButton, QToolButton
 
+from etstudio.analysis.metrics import METRICS, offered_metrics
 from etstudio.analysis.run_groups import run_groups
-from etstudio.analysis.timing import RunChoice
+from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.dialogs import ask_runs
 from etstudio.gui.widgets.forms import child, load_form
@@ -26,6 +27,8 @@ class Choosers(StateView):
         self._methods, self._runs, self._units = (
             child(self, QComboBox, n) for n in ("method", "runs", "unit")
         )
+        self._metrics = child(self, QComboBox, "metric")
+        self._metrics.activated.connect(self._on_metric_chosen)
         self._clock = child(self, QDoubleSpinBox, "clock")
         self._reset = child(self, QPushButton, "reset_runs")
         self._sides = {side: child(self, QPushButton, f"side_{side}") for side in SIDES}
@@ -69,6 +72,19 @@ class Choosers(StateView):
         self._runs.setCurrentText(own)
         self._runs.setEnabled(len(timing.method.runs) > 1)
         self._reset.setVisible(choice != RunChoice())
+        self._show_metrics(timing)
+
+    def _show_metrics(self, timing: Timing) -> None:
+        self._metrics.clear()
+        for at, metric in enumerate(metric for metric in offered_metrics(timing) if metric.ranks):
+            self._metrics.addItem(metric.name, METRICS.index(metric))
+            self._metrics.setItemData(at, metric.explanation, Qt.ItemDataRole.ToolTipRole)
+        self._metrics.setCurrentText(self.state.metric.name)
+        for widget in (self._metrics, child(self, QLabel, "metric_label")):
+            widget.setVisible(self._metrics.count() > 1)
+
+    def _on_metric_chosen(self) -> None:
+        self.state.rank_by(METRICS[self._metrics.currentData()])
 
     def show_appearance(self) -> None:
         shown = self.state.time_format

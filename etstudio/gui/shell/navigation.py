@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from etstudio.analysis.selection import select_hottest
 from etstudio.gui.shell.bookmarks import Bookmarks
 from etstudio.gui.shell.selection_history import History
 from etstudio.gui.shell.workspace import Workspace
@@ -26,8 +25,8 @@ class Navigation(QObject):
             pane.focus_search()
 
     def select_hottest(self) -> None:
-        if self._state.timing:
-            self._state.select(select_hottest(self._state.timing))
+        if costs := self._state.costs:
+            self._state.select(costs.costliest())
 
     def toggle_bookmark(self) -> None:
         if (mark := self._bookmarks.of_selection()) is None:

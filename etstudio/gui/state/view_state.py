@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from etstudio.analysis.selection import Selection, select_hottest
+from etstudio.analysis.costs import Costs
+from etstudio.analysis.metrics import TIME, Metric, leading_metric
+from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.model.profile import Method, Profile
 from etstudio.model.sides import Side, opposite
@@ -24,7 +26,7 @@ class ViewState(QObject):
     """
 
     method_changed = Signal()  # also for a new profile, comparison or side
-    runs_changed = Signal()  # `timing` is new
+    runs_changed = Signal()  # `timing` or `metric` is new
     selection_changed = Signal(object)  # with the view that chose, which should not scroll or zoom
 
     # These imply nothing else.
@@ -39,6 +41,7 @@ class ViewState(QObject):
         self.method_comparison: MethodComparison | None = None  # None if the other side lacks the method
         self.side: Side = "a"
         self.choice = RunChoice()
+        self.metric: Metric = TIME  # what tables rank by
         self.timings: dict[Side, Timing] = {}
         self.shown_runs: dict[Side, int | None] = {}
         self.selections: dict[Side, Selection] = {}  # the other side holds the partners
@@ -58,6 +61,10 @@ class ViewState(QObject):
     @property
     def method(self) -> Method | None:
         return self.timing.method if self.timing else None
+
+    @property
+    def costs(self) -> Costs | None:
+        return Costs(self.timing, self.metric) if self.timing else None
 
     @property
     def shown_run(self) -> int | None:
@@ -100,12 +107,19 @@ class ViewState(QObject):
     def show_side(self, side: Side) -> None:
         if side != self.side and side in self.timings:
             self.side = side
+            if not self.metric.is_offered(self.timings[side]):
+                self.metric = leading_metric(self.timings[side])
             self.method_changed.emit()
 
     def choose_runs(self, choice: RunChoice) -> None:
         if self.method and choice != self.choice:
             self._take_choice(choice)
             self._take_method(self.method.name)
+            self.runs_changed.emit()
+
+    def rank_by(self, metric: Metric) -> None:
+        if metric is not self.metric:
+            self.metric = metric
             self.runs_changed.emit()
 
     def show_run(self, run: int, origin: object = None, side: Side | None = None) -> None:
@@ -146,6 +160,9 @@ class ViewState(QObject):
         self.shown_runs = {side: timing.median_run for side, timing in self.timings.items()}
 
     def _select_first(self) -> None:
+        timing = self.timings[self.side]
+        is_timed_pair = self.method_comparison and all(len(own.runs) for own in self.timings.values())
+        self.metric = TIME if is_timed_pair else leading_metric(timing)
         self.is_first_selection = True
         if self.method_comparison:
             from etstudio.comparison.explaining import largest_change  # Most starts compare nothing.
@@ -153,7 +170,7 @@ class ViewState(QObject):
             a, b = largest_change(self.method_comparison)
             self.selections = {"a": a, "b": b}
         else:
-            self._take_selection(select_hottest(self.timings[self.side]), self.side)
+            self._take_selection(Costs(timing, self.metric).costliest(), self.side)
 
     def _take_selection(self, selection: Selection, side: Side) -> None:
         self.selections = {side: selection}

@@ -1,6 +1,7 @@
 """The facts about a node, a module, a partition, an instruction, a kernel, or several of them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from etstudio.presentation.details.facts import (
     spread_facts,
     tidy_details,
 )
+from etstudio.presentation.details.metrics import metrics_section
 from etstudio.presentation.explanations import LINK_EXPLANATIONS, kernel_explanation, status_explanation
 from etstudio.presentation.side_by_side.lowering import Item, ItemKind
 from etstudio.util.units import TimeFormat, bytes_text, count_text, percent_text, raw_value_text
@@ -63,6 +65,7 @@ class _Describer:
     def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
         self._timing, self._method, self._graph = timing, timing.method, timing.method.graph
         self._time = time_format.text
+        self._metrics = partial(metrics_section, timing, time_format=time_format)
 
     def node(self, node: int) -> Details:
         graph, links = self._graph, self._method.links
@@ -87,6 +90,7 @@ class _Describer:
         sections = [
             Section("Node", [*self._origin(node), *ran]),
             self._run_times(self._method.cost_centres.node == node),
+            self._metrics([node]),
             *self._signature(node),
         ]
         return tidy_details(graph.name[node], graph.target[node], sections)
@@ -108,6 +112,7 @@ class _Describer:
         sections = [
             Section("Module", facts),
             self._run_times(np.isin(self._method.cost_centres.node, nodes)),
+            self._metrics(nodes),
             Section(
                 "Submodules",
                 [
@@ -147,6 +152,7 @@ class _Describer:
         sections = [
             Section("Partition", facts),
             self._call_times(call),
+            self._metrics(nodes),
             Section("In the program", blob),
             self._hottest(nodes),
         ]
@@ -197,6 +203,7 @@ class _Describer:
         sections = [
             Section("Selection", self._contents(selection.nodes)),
             self._run_times(selected_centres(self._method, selection)),
+            self._metrics(selection.nodes),
             self._hottest(selection.nodes),
         ]
         return tidy_details(parts[0], ", ".join(parts[1:]), sections)
@@ -234,7 +241,7 @@ class _Describer:
             f"{total} in {count_text(len(weights), 'tensor')}"
             + f" ({count_text(buffers, 'buffer')})" * bool(buffers)
         )
-        return [("Parameters", [text] if weights else [])]
+        return [("Weights", [text] if weights else [])]
 
     def _signature(self, node: int) -> list[Section]:
         if node == NONE:

@@ -4,16 +4,20 @@ from etstudio.analysis.cost_centres import CentreKind
 from etstudio.analysis.findings import find
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.metrics import TIME, leading_metric
 from etstudio.analysis.partitions import PartitionSummary, partition_table
 from etstudio.analysis.timing import Timing
+from etstudio.model.columns import Ragged
 from etstudio.model.profile import Profile
 from etstudio.reports.json.fields import Document, finite, source_field, stats_field
+from etstudio.reports.json.metrics import with_metrics
 
 _OVERHEADS = (CentreKind.DELEGATE_OTHER, CentreKind.FRAMEWORK)
 
 
 def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
     names = timing.method.graph.name
+    metric = TIME if len(timing.runs) else leading_metric(timing)
     return {
         "findings": [
             {
@@ -24,9 +28,13 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
             }
             for finding in find(profile, timing)
         ],
-        "partitions": [_partition(timing, partition) for partition in partition_table(timing)],
+        "partitions": with_metrics(
+            [_partition(timing, partition) for partition in partition_table(timing)],
+            timing,
+            Ragged.of([timing.method.instructions.nodes[at] for at in timing.method.partitions]),
+        ),
         **{
-            grouping.value: _rows(timing, hot_spots(timing, grouping))
+            grouping.value: _rows(timing, hot_spots(timing, grouping, None, metric))
             for grouping in (
                 Grouping.NODE,
                 Grouping.OPERATOR,
@@ -39,11 +47,12 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
 
 
 def _rows(timing: Timing, table: HotSpots) -> list[Document]:
-    times = timing.stats_of(table.centres)
-    return [
+    times = timing.stats_of(table.centres) if table.costs.metric is TIME else [None] * len(table)
+    rows = [
         {"name": name, **_particulars(table, row), "time": stats_field(times[row])}
         for row, name in enumerate(table.names)
     ]
+    return with_metrics(rows, timing, table.nodes)
 
 
 def _particulars(table: HotSpots, row: int) -> Document:
@@ -57,7 +66,7 @@ def _particulars(table: HotSpots, row: int) -> Document:
         "kind": str(centre.kind),
         "op": centre.op or None,
         "node": table.method.graph.name[centre.node] if centre.node >= 0 else None,
-        "instruction": centre.instruction if has_place else None,
+        "instruction": centre.instruction if has_place and centre.instruction >= 0 else None,
         "backend": centre.backend if has_place else None,
     }
 

@@ -1,8 +1,10 @@
 """The columns of the tables that can be empty. pandas refuses a CSV file with no headings."""
 
+from etstudio.analysis.metrics import METRICS
 from etstudio.analysis.statistics import Stats
 
 _TIME = " ".join(f"time_{field}" for field in Stats._fields)
+_COSTS = " ".join([_TIME, *(metric.field for metric in METRICS if metric.field)])
 _WARNING = "code message"
 _TENSOR = "name place instruction node module dtype shape"
 _CHANGE = "a b delta verdict cause"
@@ -13,13 +15,13 @@ REPORT_HEADINGS = {
     "run_groups": "method title runs",
     "instructions": f"method id kind name backend nodes link {_TIME}",
     "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge label",
-    "nodes": f"method name op module source_file source_line partition status fused_into {_TIME}",
-    "modules": f"method path {_TIME}",
+    "nodes": f"method name op module source_file source_line partition status fused_into {_COSTS}",
+    "modules": f"method path {_COSTS}",
     "findings": "method code message ticks nodes",
-    "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_TIME}",
-    "hot_spots": f"method name kind op node instruction backend {_TIME}",
-    **dict.fromkeys(("operators", "categories", "backends"), f"method name {_TIME}"),
-    "source_lines": f"method name source_file source_line {_TIME}",
+    "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_COSTS}",
+    "hot_spots": f"method name kind op node instruction backend {_COSTS}",
+    **dict.fromkeys(("operators", "categories", "backends"), f"method name {_COSTS}"),
+    "source_lines": f"method name source_file source_line {_COSTS}",
     "memory_arenas": "method id bytes peak_bytes peak_instruction",
     "memory_weights_modules": "method path bytes",
     "tensors_logged": f"method {_TENSOR} min max mean nans infinities",

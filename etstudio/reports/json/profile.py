@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.model.columns import NONE
+from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Link, Named, NodeStatus, Profile
 from etstudio.reports.json.answers import answer_lists
 from etstudio.reports.json.fields import SCHEMA, Document, source_field, stats_field
 from etstudio.reports.json.memory import memory_document
+from etstudio.reports.json.metrics import with_metrics, work_document
 from etstudio.reports.json.tensors import tensors_document
 
 
@@ -36,13 +37,16 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "accounting": {part.text: ticks for part, ticks in timing.accounting.items()},
         "typical_accounting": {part.text: ticks for part, ticks in timing.typical_accounting.items()},
         "instructions": _instructions(profile, timing),
-        "nodes": _nodes(timing),
-        "modules": [
-            {"path": path, "time": stats_field(stats)} for path, stats in timing.module_stats.items()
-        ],
+        "nodes": with_metrics(_nodes(timing), timing),
+        "modules": with_metrics(
+            [{"path": path, "time": stats_field(stats)} for path, stats in timing.module_stats.items()],
+            timing,
+            Ragged.of(list(method.graph.modules.values())),
+        ),
         **answer_lists(profile, timing),
         "memory": memory_document(profile, method),
         "tensors": tensors_document(profile, method),
+        "work": work_document(timing),
     }
 
 

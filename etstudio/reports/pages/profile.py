@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from etstudio.analysis.costs import Costs
 from etstudio.analysis.findings import find
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
 from etstudio.analysis.latency import latency_summary
+from etstudio.analysis.metrics import TIME, Metric, leading_metric, stand_in
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.model.inputs import FileKind
@@ -16,7 +18,7 @@ from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour
 from etstudio.presentation.columns import Column
 from etstudio.presentation.latency import group_figures, phase_figures, spread_figures
-from etstudio.presentation.time_columns import hot_spot_columns, partition_columns, time_columns
+from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, partition_columns, total_text
 from etstudio.reports.pages.blocks import (
     Block,
     Chart,
@@ -83,11 +85,18 @@ def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) ->
         )
     if timing.execute:
         yield from _latency(profile, timing, time_format)
-        yield from _hot_spots(timing, time_format)
-        yield from _modules(timing, time_format)
+        yield from _hot_spots(timing, TIME, time_format)
+    if metric := stand_in(timing):
+        yield from _hot_spots(timing, metric, time_format)
+    costs = Costs(timing, leading_metric(timing))
+    yield from _modules(costs, time_format)
     if partitions := partition_table(timing):
         yield Heading("Partitions")
-        yield Grid(partition_columns(partitions, timing.typical, time_format), 1, _BRIEF_ROWS)
+        yield Grid(
+            partition_columns(partitions, Costs(timing) if timing.execute else costs, time_format),
+            1,
+            _BRIEF_ROWS,
+        )
     yield from memory_blocks(profile, timing.method)
     yield from tensor_blocks(profile, timing.method)
 
@@ -145,35 +154,38 @@ def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
     yield Chart("Runs by latency", [series], time_format.text, "{:,.0f}".format, float(edges[1] - edges[0]))
 
 
-def _hot_spots(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+def _hot_spots(timing: Timing, metric: Metric, time_format: TimeFormat) -> Iterator[Block]:
     parts = _PARTS | ({Grouping.SOURCE_LINE: "Source lines"} if any(timing.method.graph.source) else {})
     for grouping, title in parts.items():
-        yield Heading(title)
-        yield Grid(hot_spot_columns(hot_spots(timing, grouping), time_format), 1, _BRIEF_ROWS)
+        table = hot_spots(timing, grouping, None, metric)
+        yield Heading(title if metric is TIME else f"{title} by {metric.name}")
+        if metric is not TIME and grouping == Grouping.NODE:
+            yield Paragraph(f"{total_text(table.costs, time_format)}. {metric.explanation}", "muted")
+        yield Grid(hot_spot_columns(table, time_format), 1, _BRIEF_ROWS)
 
 
-def _modules(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
-    modules = timing.typical_modules
-    if not modules or not timing.typical:
+def _modules(costs: Costs, time_format: TimeFormat) -> Iterator[Block]:
+    modules, total, text = costs.of_modules, costs.total, costs.writer(time_format)
+    if not modules or not total:
         return
-    tree = ModuleTree(timing)
-    starts, depths = tree.places
-    yield Heading("Modules")
+    tree = ModuleTree(costs.timing, costs.metric)
+    (starts, depths), amounts = tree.places, tree.amounts
+    yield Heading("Modules" if costs.metric is TIME else f"Modules by {costs.metric.name}")
     yield Icicle(
         [
             Piece(
                 tree.rows[row].title,
-                f"{tree.full_name(row)}: {_cost(tree.ticks[row], timing, time_format)}",
-                tree.ticks[row] / timing.typical,
+                f"{tree.full_name(row)}: {text(amounts[row])} ({percent_text(amounts[row], total)})",
+                amounts[row] / total,
                 backend_colour(tree.backends[row]),
-                starts[row] / timing.typical,
+                starts[row] / total,
                 int(depths[row]),
             )
-            for row in np.flatnonzero(tree.ticks >= _NARROWEST_PIECE * timing.typical).tolist()
+            for row in np.flatnonzero(amounts >= _NARROWEST_PIECE * total).tolist()
         ]
     )
     rows = [row for row, entry in enumerate(tree.rows) if entry.module in modules]
-    times = time_columns(tree.ticks[rows], timing.typical, time_format, lambda at: tree.backends[rows[at]])
+    columns = cost_columns(amounts[rows], costs, time_format, lambda at: tree.backends[rows[at]])
     yield Grid(
-        [Column("Module, with all it holds", [tree.full_name(row) for row in rows]), *times], 1, _BRIEF_ROWS
+        [Column("Module, with all it holds", [tree.full_name(row) for row in rows]), *columns], 1, _BRIEF_ROWS
     )

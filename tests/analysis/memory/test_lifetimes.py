@@ -18,6 +18,7 @@ def lifetimes(offsets, steps, inputs=(0,), outputs=(), output_counts=None):
     values = PlanValues(
         is_tensor=np.ones(size, bool),
         members=Ragged.of([[]] * size),
+        number=np.zeros(size, int),
         dtype=np.full(size, 6),
         sizes=Ragged.of([[16]] * size),
         dynamic=np.zeros(size, bool),

@@ -11,6 +11,7 @@ from etstudio.analysis.selection import select_nodes
 from etstudio.gui.graph import layouter
 from etstudio.gui.graph.pane import GraphPane
 from etstudio.gui.graph.targets import BoxPart, Target
+from etstudio.layout.grouping import GroupKind
 from etstudio.layout.scene import BoxKind
 from etstudio.loading.opening import open_profile
 from etstudio.model.profile import NodeStatus
@@ -64,10 +65,13 @@ def test_nodes_with_no_time_say_why(use):
 
 def test_a_partition_with_no_times_inside_takes_heat_as_a_whole(use):
     user = use(open_profile([FIXTURES / "stack_ethos_u" / RECORD, FIXTURES / "forms/synthetic_ethos_u.log"]))
-    assert user.scene.kind[user.explorer.cursor_box] == BoxKind.CLOSED
-    assert user.fill(user.explorer.cursor_box) == LIGHT.heat[-1]
-    user.press(Qt.Key.Key_Return)
-    frame, node = user.explorer.cursor_box, user.node_box(user.graph.op.index("relu"))
+    assert user.bar.colour.choices.current == "work"
+    assert user.figure(user.explorer.cursor_box).endswith("FLOP")
+    user.pick(user.bar.colour.choices, "time")
+    frame = next(
+        box for group, box in user.scene.box_of_group.items() if group.key.kind == GroupKind.PARTITION
+    )
+    node = user.node_box(user.graph.op.index("relu"))
     (partition,) = user.state.method.partitions
     whole = user.state.time_format.text(user.state.timing.typical_instructions[partition])
     assert user.figure(frame).startswith(whole)
@@ -77,9 +81,10 @@ def test_a_partition_with_no_times_inside_takes_heat_as_a_whole(use):
 
 
 def test_only_colourings_with_data_are_offered(use):
-    assert offered(use("convnet_xnnpack", RECORD).bar.colour) == ["backend", "dtype"]
+    work = ["work", "MACs", "bytes moved", "parameters"]
+    assert offered(use("convnet_xnnpack", RECORD).bar.colour) == [*work, "backend", "dtype"]
     user = use("convnet_xnnpack")
-    assert offered(user.bar.colour) == ["time", "backend", "dtype", "memory"]
+    assert offered(user.bar.colour) == ["time", *work, "memory", "backend", "dtype"]
     user.pick(user.bar.colour.choices, "memory")
     assert user.figure(user.node_box(user.graph.op.index("native_group_norm"))).startswith("32")
 

@@ -24,9 +24,10 @@ def test_the_first_screen_is_legible_and_open_just_to_the_hottest_node(use):
     assert [user.is_open(f"layers.{layer}") for layer in range(4)] == [False, True, False, False]
 
 
-def test_a_record_alone_starts_at_the_bulk_of_the_model(use):
+def test_a_record_alone_starts_at_the_node_with_most_work(use):
     user = use("llama_xnnpack", RECORD, size=(520, 380))
-    assert user.sees(user.module_box("model.layers"))
+    (node,) = user.state.selection.nodes
+    assert user.graph.module[node] == "model.lm_head" and user.sees(user.node_box(node))
 
 
 def test_the_graph_follows_the_selection_and_closes_what_it_had_opened(use):

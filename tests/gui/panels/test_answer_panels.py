@@ -137,7 +137,11 @@ def test_a_partition_row_selects_the_partition_and_enter_what_ended_it(qtbot, pa
 
 def test_with_no_runs_partitions_show_their_sizes(panel_of):
     columns = panel_of(PartitionsPanel, "stack_ethos_u").table.model.columns
-    assert {column.title: column.text(0) for column in columns[2:]} == {"In": "4 KiB", "Out": "4 KiB"}
+    assert {column.title: column.text(0) for column in columns[2:]} == {
+        "Nodes": "18",
+        "In": "4 KiB",
+        "Out": "4 KiB",
+    }
 
 
 def test_a_finding_selects_its_culprits_by_mouse_or_key_and_shows_its_run(qtbot, panel_of):
@@ -154,7 +158,7 @@ def test_a_finding_selects_its_culprits_by_mouse_or_key_and_shows_its_run(qtbot,
 @pytest.mark.parametrize(
     ("kind", "case", "words"),
     [
-        (HotSpotsPanel, ("convnet_xnnpack", RECORD), "Add a dump"),
+        (HotSpotsPanel, ("convnet_xnnpack", RECORD), "Work, not measured time"),
         (FindingsPanel, ("convnet_xnnpack", RECORD), "Add a dump"),
         (FindingsPanel, ("stack_slow",), "Nothing stands out"),
         (ModulesPanel, ("convnet_xnnpack", DUMP), "Add the model's record"),

@@ -19,7 +19,7 @@ from tests.support import FIXTURES, files
 
 STEPS = int(os.environ.get("ETSTUDIO_WALK_STEPS", "250"))
 SEED = int(os.environ.get("ETSTUDIO_WALK_SEED", "0"))
-CASES = sorted(path.name for path in FIXTURES.iterdir() if files(path.name))
+CASES = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir() and files(path.name))
 ODD_FILES = sorted([*(FIXTURES / "forms").iterdir(), FIXTURES / "stack_base", FIXTURES / "tensors_int8"])
 KEY = Qt.Key
 KEYS = [
