@@ -50,12 +50,11 @@ qt-libraries: install
 .venv-capture/.installed:
 	$(PYTHON) -m venv .venv-capture
 	$(CAPTURE_BIN)/python -m pip install --quiet torch==2.13.0
-	$(CAPTURE_BIN)/python -m pip install --quiet executorch==1.5.1
+	$(CAPTURE_BIN)/python -m pip install --quiet executorch==1.5.1 transformers pillow
 	@touch $@
 
 bench: install .venv-capture/.installed
 	@sh packaging/linux/system-packages.sh installer
-	$(CAPTURE_BIN)/python -m pip install --quiet transformers
 	xvfb-run -a -s '-screen 0 1920x1080x24' $(BIN)/python -m tests.benchmarks $(ONLY)
 
 fuzz: install

@@ -22,6 +22,10 @@ _CAUSES = (
         "or name an environment that has both with --python.",
     ),
     (
+        r"No module named '(?:transformers|huggingface_hub|PIL)'",
+        "this Python cannot load Hugging Face models. Run `pip install transformers pillow`.",
+    ),
+    (
         r"No etdump data found|argument 'enable_etdump'|No module named 'executorch\.runtime'",
         NO_TRACER_IN_WHEEL,
     ),

@@ -4,12 +4,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from etstudio.capture.environment import find_python, standalone_script
-from etstudio.capture.failures import diagnosis
+from etstudio.capture.exporting import export
 from etstudio.capture.inputs import Feed, given_feed, seeded_feed
 from etstudio.capture.monitor import Monitor
-from etstudio.capture.processes import run_to_end
-from etstudio.capture.request import BACKENDS, DTYPES, CaptureRequest, module_of
+from etstudio.capture.request import CaptureRequest, hub_name, module_of
 from etstudio.capture.tokens import declares_cache, token_feed
 from etstudio.loading.gathering import gather
 from etstudio.loading.opening import open_profile
@@ -21,8 +19,8 @@ from etstudio.readers.program import program_bytes, read_program
 from etstudio.util.errors import InputError
 
 PROGRAM_NAME, RECORD_NAME, DATA_NAME = "model.pte", "model.etrecord", "model.ptd"
-_MODEL_CURE = "Name a .pte, FILE.py:FUNCTION or a .json config."
-_EXAMPLE_NAME = "example.npz"
+EXAMPLE_NAME = "example.npz"
+_MODEL_CURE = "Name a .pte, FILE.py:FUNCTION, hf:ORG/NAME, a Hugging Face model's folder or a .json config."
 _DEFAULT_PROMPT_TOKENS, _DEFAULT_NEW_TOKENS = 16, 16
 
 
@@ -46,51 +44,39 @@ class Model:
 
 def model_file(model: str) -> Path:
     module = module_of(model)
-    return module[0] if module else Path(model)
+    return module[0] if module else Path(hub_name(model) or model)
+
+
+def model_stem(model: str) -> str:
+    """What its folders are called. A dot in a Hugging Face name starts no suffix."""
+    return model_file(model).name if hub_name(model) else model_file(model).stem
 
 
 def check_model_exists(model: str) -> None:
-    if not model_file(model).is_file():
+    if name := hub_name(model):
+        if name.startswith(("/", ".", "~")) and not Path(name, "config.json").is_file():
+            raise InputError(f"{name}: no config.json is there. Name a folder that save_pretrained wrote.")
+    elif not model_file(model).is_file():
         raise InputError(f"{model_file(model)}: no such file. {_MODEL_CURE}")
 
 
 def prepare_model(request: CaptureRequest, folder: Path, monitor: Monitor) -> Model:
     folder.mkdir()
-    if module := module_of(request.model):
-        _export(*module, request, folder, monitor)
+    if module_of(request.model) or hub_name(request.model):
+        export(request, folder / PROGRAM_NAME, folder / RECORD_NAME, folder / EXAMPLE_NAME, monitor)
     else:
         _copy(request, folder, monitor)
+    return model_in(folder, request, monitor)
+
+
+def model_in(folder: Path, request: CaptureRequest, monitor: Monitor) -> Model:
     with opened(InputFile(folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)) as data:
         program, methods = read_program(data), read_interfaces(data)
     plan = _chosen_plan(program, request, monitor)
-    feed = _feed(methods, methods[plan.name], request, folder / _EXAMPLE_NAME)
+    feed = _feed(methods, methods[plan.name], request, folder / EXAMPLE_NAME)
     for note in feed.notes:
         monitor.note(f"{model_file(request.model).name}: {note}")
     return Model(folder, program, plan, feed)
-
-
-def _export(file: Path, function: str, request: CaptureRequest, folder: Path, monitor: Monitor) -> None:
-    backend, dtype = request.backend or BACKENDS[0], request.dtype or DTYPES[0]
-    name = f"{file.name}:{function}"
-    monitor.progress(name, f"exporting for {backend}, {dtype}", None)
-    options = {"file": file, "function": function, "backend": backend, "dtype": dtype}
-    options |= {
-        "program": folder / PROGRAM_NAME,
-        "record": folder / RECORD_NAME,
-        "example": folder / _EXAMPLE_NAME,
-    }
-    command = [find_python(request.python), standalone_script("export_module.py")]
-    command += [f"--{key}={value}" for key, value in options.items()]
-    command += [f"--import={module}" for module in request.imports]
-    log: list[str] = []
-    status = run_to_end(command, monitor, log, request.timeout)
-    if status or not (folder / PROGRAM_NAME).exists():
-        raise diagnosis(f"the export of {name}", status, log)
-    if not (folder / RECORD_NAME).exists():
-        monitor.note(
-            f"{name}: ExecuTorch cannot save its ETRecord, so the profile has no modules or source lines."
-        )
-    monitor.progress(name, "exported", 1)
 
 
 def _copy(request: CaptureRequest, folder: Path, monitor: Monitor) -> None:

@@ -19,7 +19,7 @@ from etstudio.capture.environment import user_dll_search, user_environment
 from etstudio.capture.failures import RunnerError, known_cause
 from etstudio.capture.monitor import Monitor
 
-_MESSAGE_MARK = "@etstudio "  # as in standalone/trace_program.py
+_MESSAGE_MARK = "@etstudio "  # as in standalone/messages.py
 _POLL_S = 0.2
 _LAST_WORDS_S = 3  # A daemon that it started may hold the pipe open for ever.
 

@@ -1,15 +1,20 @@
 """What to capture, as the user asked for it on the command line or in the window."""
 
+import os
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from etstudio.capture.variants import PRECISIONS, Variant
 from etstudio.util.errors import InputError
 
 BACKENDS = ("xnnpack", "portable")
-DTYPES = ("fp32", "fp16", "int8")
+DTYPES = PRECISIONS
 DEFAULT_RUNS, DEFAULT_WARMUP, DEFAULT_ROUNDS = 20, 3, 5
 
+HUB_PREFIX = "hf:"
+
+_HUB_OPTIONS = ("input_size", "prompt", "samples", "trust_remote_code")
 _MODULE = re.compile(r"(.+\.py)(?::([\w.]*))?", re.DOTALL)
 _MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
 
@@ -37,6 +42,10 @@ class CaptureRequest:
     timeout: int | None = None
     backend: str | None = None
     dtype: str | None = None
+    input_size: int | None = None
+    prompt: str | None = None
+    samples: tuple[Path, ...] = ()
+    trust_remote_code: bool = False
     python: str | None = None
     imports: tuple[str, ...] = ()
     runner: Path | None = None
@@ -49,11 +58,15 @@ class CaptureRequest:
 
     @property
     def is_config(self) -> bool:
-        return self.model.lower().endswith(".json")
+        return self.model.lower().endswith(".json") and not hub_name(self.model)
 
     @property
     def exports(self) -> bool:
-        return any(module_of(model) for model in (self.model, self.vs or ""))
+        return self.is_of_hub or any(module_of(model) for model in (self.model, self.vs or ""))
+
+    @property
+    def is_of_hub(self) -> bool:
+        return any(hub_name(model) for model in (self.model, self.vs) if model)
 
     @property
     def generates_tokens(self) -> bool:
@@ -86,6 +99,12 @@ class CaptureRequest:
                 raise InputError("Android needs an executor_runner built for it. Name one with --runner.")
             if not self.exports:
                 self._refuse("a program, which is exported already", "backend", "dtype")
+        if self.dtype:
+            Variant.named(self.dtype)
+        if not self.is_of_hub:
+            self._refuse("this model: it is for a Hugging Face one", *_HUB_OPTIONS)
+        if self.prompt is not None:
+            self._refuse("--prompt: give the text once", "samples")
         if self.generates_tokens:
             self._refuse("--prompt-tokens and --new-tokens, which make the inputs", "inputs")
         if self.serial:
@@ -106,8 +125,16 @@ class CaptureRequest:
 
 def module_of(model: str) -> tuple[Path, str] | None:
     """The file and function of "my_model.py:build", or None for a program."""
-    match = _MODULE.fullmatch(model)
+    match = None if hub_name(model) else _MODULE.fullmatch(model)
     return match and (Path(match[1]), match[2] or "build")
+
+
+def hub_name(model: str) -> str | None:
+    """ORG/NAME of "hf:ORG/NAME", or the absolute path of a folder that holds such a model."""
+    name = model.removeprefix(HUB_PREFIX)
+    if name and os.path.isfile(Path(name, "config.json")):  # noqa: PTH113  Path's raises for a long name.
+        return str(Path(name).resolve())
+    return name if name and name != model else None
 
 
 def affinity_mask(text: str) -> str:

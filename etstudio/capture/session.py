@@ -13,7 +13,7 @@ from etstudio.capture.finishing import finish_capture
 from etstudio.capture.folders import reserved, scratch_in, unused_folder
 from etstudio.capture.hosts import Host, ThisMachine
 from etstudio.capture.labels import labelled, model_labels
-from etstudio.capture.models import Model, check_model_exists, model_file, prepare_model
+from etstudio.capture.models import Model, check_model_exists, model_file, model_stem, prepare_model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.paths import naming_refusals
 from etstudio.capture.python_tracer import PythonTracer
@@ -64,7 +64,7 @@ def batch_of(request: CaptureRequest) -> Batch:
         if not request.names_device:
             raise InputError("--cpu-affinity is for Android. On this machine, start etstudio under taskset.")
     name = model_file(request.model).name
-    root = request.output or unused_folder(Path("captures", Path(name).stem))
+    root = request.output or unused_folder(Path("captures", model_stem(request.model)))
     if not request.vs:
         return Batch(root, [Experiment(name, root, request, label=root.resolve().name)], [])
     label_a, label_b = model_labels(request.model, request.vs)

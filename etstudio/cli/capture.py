@@ -20,6 +20,7 @@ from etstudio.capture.request import (
     DTYPES,
     CaptureRequest,
 )
+from etstudio.capture.variants import REWRITES
 from etstudio.cli import main, options, say
 from etstudio.util.errors import CaptureError, InputError
 from etstudio.util.escaping import printable
@@ -36,7 +37,11 @@ _SHOWN_LOG_LINES = 60
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="MODEL.pte, FILE.py:FUNCTION, or an SME2 kit's CONFIG.json")
+    add(
+        "model",
+        metavar="MODEL",
+        help="MODEL.pte, FILE.py:FUNCTION, hf:ORG/NAME or its folder, or CONFIG.json",
+    )
     add("--vs", metavar="B", help="a second model, run in alternating rounds with the first")
     add("-o", "--output", type=Path, metavar="FOLDER", help="by default a new folder under captures/")
     add("--overwrite", action="store_true", help="replace an earlier capture there")
@@ -82,9 +87,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="fail if an export, a load or a round takes longer",
     )
-    add = parser.add_argument_group("exporting FILE.py:FUNCTION").add_argument
+    add = parser.add_argument_group("exporting").add_argument
     add("--backend", choices=BACKENDS, help=f"default: {BACKENDS[0]}")
-    add("--dtype", choices=DTYPES, help=f"default: {DTYPES[0]}")
+    add(
+        "--dtype",
+        metavar="VARIANT",
+        help=f"{', '.join(DTYPES)} (default: {DTYPES[0]}), and any of +{', +'.join(REWRITES)}",
+    )
+    add_hub_arguments(parser)
+    add_place_arguments(parser)
+    add = parser.add_argument_group("with CONFIG.json").add_argument
+    add("--only", nargs="+", action="extend", metavar="NAME", help="these experiments alone")
+    add("--analysis-only", action="store_true", help="run nothing, and compare the results that are there")
+
+
+def add_hub_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a Hugging Face model").add_argument
+    add("--input-size", type=_positive, metavar="N", help="tokens, pixels along a side, or seconds")
+    add("--prompt", metavar="TEXT", help="your own text, in place of the built-in one")
+    add(
+        "--samples",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="your own texts (one a line), pictures or WAV files",
+    )
+    add("--trust-remote-code", action="store_true", help="let the model's repository run its own code")
+
+
+def add_place_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("where it runs").add_argument
     add("--python", metavar="PATH", help="a Python with executorch and torch, or its environment's folder")
     add("--import", dest="imports", action="append", metavar="MODULE", help="load your own kernels first")
@@ -93,9 +125,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--serial", metavar="S", help="which one, as `adb devices` lists it")
     add("--remote-device", metavar="HOST:PORT", help="connect to one over the network")
     add("--cpu-affinity", metavar="MASK", help="the device's cores to use, such as 0x80")
-    add = parser.add_argument_group("with CONFIG.json").add_argument
-    add("--only", nargs="+", action="extend", metavar="NAME", help="these experiments alone")
-    add("--analysis-only", action="store_true", help="run nothing, and compare the results that are there")
 
 
 def run(arguments: argparse.Namespace) -> int:

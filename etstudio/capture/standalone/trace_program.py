@@ -15,13 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from messages import tell
+
 _REPORT_EVERY_S = 0.5  # Waking the other process after each run would disturb the next.
 # Attention's matrix products run on torch's BLAS, which has a thread pool of its own.
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
-
-def tell(**message: object) -> None:
-    print("@etstudio " + json.dumps(message), flush=True)
 
 
 def load_calls(job: dict[str, Any]) -> list[list[Any]]:

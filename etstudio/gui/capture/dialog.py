@@ -13,7 +13,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QPlainTextEdit, QProgressBar, QWidget
 
 from etstudio.capture.folders import unused_folder
-from etstudio.capture.models import model_file
+from etstudio.capture.models import model_stem
 from etstudio.capture.monitor import Cancelled, Monitor
 from etstudio.capture.request import CaptureRequest
 from etstudio.capture.results import Results
@@ -111,7 +111,7 @@ class CaptureDialog(QDialog):
     def _work(self, request: CaptureRequest, earlier: list[Path], monitor: Monitor) -> None:
         assert request.output
         try:
-            run = replace(request, output=unused_folder(request.output / model_file(request.model).stem))
+            run = replace(request, output=unused_folder(request.output / model_stem(request.model)))
             monitor.log(f"$ {shlex.join(run.command)}")
             outcome = capture(run, monitor)
             problems = [f"{name}: {error}" for name, error in outcome.failures.items()]

@@ -33,8 +33,8 @@ _FILE_FILTERS = {
     "record": "ETRecords (*.etrecord *.bin);;All files (*)",
     "data": "Weights (*.ptd);;All files (*)",
 }
-_TEXTS = (*_FILE_FILTERS, "output", "serial", "cpu_affinity", "method", "imports")
-_NUMBERS = ("runs", "warmup", "threads", "prompt_tokens", "new_tokens")
+_TEXTS = (*_FILE_FILTERS, "output", "serial", "cpu_affinity", "method", "imports", "prompt")
+_NUMBERS = ("runs", "warmup", "threads", "prompt_tokens", "new_tokens", "input_size")
 
 
 class RunPlace(IntEnum):
@@ -67,7 +67,7 @@ class CaptureForm:
         """Its `output` is the folder under which the capture gets one of its own."""
         text, path, number = self._text, self._path, self._number
         if not (model := text("model")):
-            raise InputError("Choose a model: a .pte, a Python file or a config.")
+            raise InputError("Choose a model: a .pte, a Python file, hf:ORG/NAME or a config.")
         if not self.texts["runner"].isHidden() and not text("runner"):
             raise InputError("Choose an executor_runner.")
         inputs, exports = path("inputs"), not self.choices["backend"].isHidden()
@@ -87,6 +87,8 @@ class CaptureForm:
             tensors=self.tensors.isChecked() and not self.tensors.isHidden(),
             backend=self.choices["backend"].currentText() if exports else None,
             dtype=self.choices["dtype"].currentText() if exports else None,
+            input_size=number("input_size"),
+            prompt=text("prompt"),
             python=text("python"),
             imports=tuple(filter(None, map(str.strip, (text("imports") or "").split(",")))),
             runner=path("runner"),
@@ -120,6 +122,7 @@ class CaptureForm:
         is_shown = {
             "vs_row": single,
             "backend_row": exports,
+            "prompt_row": single and asked.is_of_hub,
             "place": single,
             "python_row": in_python or exports or not single,
             "runner_row": single and place != RunPlace.PYTHON,

@@ -110,3 +110,12 @@ def test_hidden_fields_have_no_effect(dialog):
     form.choices["place"].setCurrentIndex(RunPlace.PYTHON)
     form.texts["model"].setText("~/model.pte")
     assert Path(form.request().model) == Path.home() / "model.pte"
+
+
+def test_a_hugging_face_name_brings_its_own_fields(dialog):
+    form = dialog.form
+    form.texts["prompt"].setText("hello")
+    form.numbers["input_size"].setValue(64)
+    assert (form.request().prompt, form.request().input_size) == (None, None)
+    form.texts["model"].setText("hf:acme/net")
+    assert (form.request().prompt, form.request().input_size, form.request().dtype) == ("hello", 64, "fp32")
