@@ -93,6 +93,10 @@ class Backend:
         """Those of `nodes` that would have logged an event, had they been in this partition."""
         return set()
 
+    def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
+        """Of the nodes that its handles could mean, those that surely ran in the partition or did not."""
+        return {}
+
     def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
         """Why these events cannot be this partition's."""
         return None

@@ -5,10 +5,10 @@ instructions are replayed in order, and each takes nodes of its own name whose i
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from etstudio.backends.base import Backend
+from etstudio.backends.base import Backend, Partition
 from etstudio.linking.signatures import Step
 from etstudio.linking.unmapped import infer_nodes
 from etstudio.model.columns import NONE, Ragged
@@ -19,6 +19,7 @@ from etstudio.model.record import RecordedMethod
 from etstudio.model.trace import LoggedEvent
 
 Logged = Mapping[int, Sequence[LoggedEvent]]  # by delegate instruction
+PartitionOf = Callable[[int, list[int]], Partition]  # from an instruction and its nodes
 
 
 @dataclass
@@ -29,9 +30,13 @@ class Assignment:
 
 
 def assign_nodes(
-    record: RecordedMethod, steps: Mapping[int, Step], backends: Mapping[int, Backend], events: Logged
+    record: RecordedMethod,
+    steps: Mapping[int, Step],
+    backends: Mapping[int, Backend],
+    events: Logged,
+    partition_of: PartitionOf,
 ) -> Assignment:
-    return _Replay(record, steps, backends, events).run()
+    return _Replay(record, steps, backends, events, partition_of).run()
 
 
 class _Replay:
@@ -41,9 +46,10 @@ class _Replay:
         steps: Mapping[int, Step],
         backends: Mapping[int, Backend],
         events: Logged,
+        partition_of: PartitionOf,
     ) -> None:
         self.record, self.graph, self.steps, self.backends = record, record.graph, steps, backends
-        self.events = events
+        self.events, self.partition_of = events, partition_of
         self.result = Assignment()
         self.handle: list[int] = self.graph.handle.tolist()
         self.family = [family(op) for op in self.graph.op]
@@ -136,25 +142,31 @@ class _Replay:
         handles, backend = self.record.partitions[index], self.backends[index]
         listed = Counter(handles)
         taken: dict[int, None] = {}
-        for node in sorted(
-            n
-            for handle in listed
-            for n in self.record.nodes_of_handle.get(handle, ())
-            if self.owner[n] == NONE
-        ):
+        could = (node for handle in listed for node in self.record.nodes_of_handle.get(handle, ()))
+        free = sorted(node for node in could if self.owner[node] == NONE)
+        known: dict[int, bool] = {}
+        if any(self.last_claim.get(handle, index) > index for handle in listed):
+            partition = self.partition_of(index, self._in_listed_order(free, handles))
+            known = backend.membership(self.events.get(index, ()), partition)
+        for node in free:
             key = (self.handle[node], self.family[node])
             is_last_chance = self.last_claim[self.handle[node]] == index
-            if is_last_chance or (
-                self.spare[key] > 0
-                and backend.can_run(self.graph, node)
-                and self._is_ready(node, index, taken)
+            if (
+                is_last_chance
+                or known.get(node)
+                or (
+                    node not in known
+                    and self.spare[key] > 0
+                    and backend.can_run(self.graph, node)
+                    and self._is_ready(node, index, taken)
+                )
             ):
                 taken[node] = None
                 self.spare[key] -= 1
-        self._trim(index, taken, listed)
+        self._trim(index, taken, listed, known)
         return self._in_listed_order(taken, handles)
 
-    def _trim(self, index: int, taken: dict[int, None], listed: Counter[int]) -> None:
+    def _trim(self, index: int, taken: dict[int, None], listed: Counter[int], known: dict[int, bool]) -> None:
         """Give back, from the partition's borders, what its handle list has no place for."""
         excess, users = Counter[int](), Counter[int]()
         for node in taken:
@@ -166,7 +178,7 @@ class _Replay:
         views = {node for node in taken if self.graph.op[node] in VIEWS}
         idle = self.backends[index].idle_nodes(self.events.get(index, ()), self.graph, list(taken))
         for suspects in (views, idle, set(taken)):
-            for node in [node for node in reversed(taken) if node in suspects]:
+            for node in [node for node in reversed(taken) if node in suspects and not known.get(node)]:
                 handle = self.handle[node]
                 if node in views:
                     can_go = not users[node] or taken.keys().isdisjoint(self.producers[node])

@@ -52,7 +52,9 @@ class MethodTables:
         backends = {index: backend_named(backend) for index, backend in self._backends.items()}
         record = exported.record
         self.assignment = (
-            assign_nodes(record, self.steps, backends, first_events) if record else exported.from_program[1]
+            assign_nodes(record, self.steps, backends, first_events, exported.partition)
+            if record
+            else exported.from_program[1]
         )
         self._statuses: dict[int, NodeStatus] = {}
         self.kernel_rows = [row for index in sorted(self._events) for row in self._kernel_rows(index)]

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from etstudio.backends.base import Backend, EventInfo, KernelLinks, Partition
-from etstudio.backends.vulkan import blob, shaders
-from etstudio.model.operators import family
+from etstudio.backends.vulkan import blob, shaders, tying
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer
@@ -24,13 +23,8 @@ class Vulkan(Backend):
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
         return shaders.describe(events)
 
+    def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
+        return tying.membership(events, partition)
+
     def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
-        """The record's map is of another graph, so it is never used."""
-        links, graph = KernelLinks(), partition.graph
-        for position, (event, info) in enumerate(zip(events, shaders.describe(events), strict=True)):
-            own = [node for node in partition.nodes if family(graph.op[node]) == family(info.op)]
-            if shaders.is_inserted(event.name):
-                links.inserted.add(position)
-            elif len(own) == 1:
-                links.nodes[position] = own
-        return links
+        return tying.tie(events, partition)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from etstudio.backends.base import Clock, EventInfo
 from etstudio.backends.vulkan.calls import LAYOUT_CHANGE, Tensor, operator_named
 from etstudio.backends.vulkan.dispatches import BLIT, Dispatch, parse_dispatch
+from etstudio.backends.vulkan.shader_names import operator_of_shader
 from etstudio.model.trace import LoggedEvent
 
 _HOST_PREFIX = "ETVK_"
@@ -95,5 +96,5 @@ def _shader(event: LoggedEvent) -> EventInfo:
         title, op = BLIT, "_to_copy"
     else:
         title = "_".join(word for word in words if word not in _TYPES and word not in _STORAGES)
-        op = operator_named(call.name).op if call else ""
+        op = operator_named(call.name).op if call else operator_of_shader(dispatch.shader)
     return EventInfo(title or dispatch.shader or "shader", variant, op, Clock.DEVICE, "ns", details=details)
