@@ -10,6 +10,7 @@ from etstudio.capture.experiment import Tracer
 from etstudio.capture.failures import RunnerError
 from etstudio.capture.folders import publish, sha256_of, share
 from etstudio.capture.models import PROGRAM_NAME
+from etstudio.loading.captures import sampled_hashes
 from etstudio.loading.experiments import KERNEL_LOG_NAME
 from etstudio.loading.opening import open_profile
 from etstudio.readers import limits
@@ -42,6 +43,7 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
         device=tracer.device,
         sha256={file.name: sha256_of(file) for file in files},
         sizes={file.name: file.stat().st_size for file in files},
+        sampled_sha256=sampled_hashes(files),
         label=_as_utf8(experiment.label or experiment.name),
         revision=revision,
         processor=tracer.processor,

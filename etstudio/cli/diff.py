@@ -60,13 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
     text = render_diff(comparison, format, time_format, arguments.table)
     if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
         options.print_notices(comparison.notices)
-    # First, so that a reader who closes the pipe early cannot turn a regression into a pass.
     code = _gate(comparison, arguments, time_format)
-    try:
-        options.write_result(text, arguments.output)
-    except BrokenPipeError:
-        if not code:
-            raise
+    options.write_result(text, arguments.output)
     return code
 
 
@@ -81,15 +76,18 @@ def _compare(arguments: argparse.Namespace) -> Comparison:
 
 def _gate(comparison: Comparison, arguments: argparse.Namespace, time_format: TimeFormat) -> int:
     slower = [] if arguments.fail_over is None else slower_than(comparison, arguments.fail_over)
-    noisy = [pair for pair in comparison.methods if arguments.strict and pair.verdict == Verdict.NOISY]
+    is_gate = arguments.strict or arguments.fail_over is not None
+    noisy = [pair for pair in comparison.methods if is_gate and pair.verdict == Verdict.NOISY]
     for pair in slower:
         say(
             f"{pair.name} is {percent_text(pair.delta, pair.a.typical)} slower "
             f"({time_format.change(pair.delta)}), over the limit of {100 * arguments.fail_over:g}%."
         )
     for pair in noisy:
-        say(f"{pair.name} is too noisy to judge.")
-    return EXIT_SLOWER if slower else EXIT_NOISY if noisy else 0
+        say(
+            f"{pair.name} is too noisy to judge{'' if arguments.strict else ', and passes without --strict'}."
+        )
+    return EXIT_SLOWER if slower else EXIT_NOISY if noisy and arguments.strict else 0
 
 
 def _percentage(text: str) -> float:

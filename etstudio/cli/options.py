@@ -80,7 +80,7 @@ def print_notices(notices: Iterable["Notice"]) -> None:
 
 def check_output(output: Path | None, *profiles: "Profile") -> None:
     """Refuse to write over an input."""
-    from etstudio.loading.opening import check_not_an_input
+    from etstudio.loading.overwriting import check_not_an_input
 
     if output is not None:
         check_not_an_input(output, *profiles)

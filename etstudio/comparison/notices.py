@@ -7,6 +7,7 @@ import numpy as np
 from etstudio.analysis.noise import ENOUGH_RUNS, stalls_in
 from etstudio.analysis.timing import Timing
 from etstudio.comparison.methods import MethodComparison
+from etstudio.comparison.setups import setup_notices
 from etstudio.comparison.verdicts import SAME_WITHIN, Verdict
 from etstudio.model.profile import Notice, Profile
 from etstudio.model.sides import Side
@@ -25,6 +26,7 @@ def comparison_notices(
         for side, profile in (("A", a), ("B", b))
         for notice in profile.notices
     ]
+    notices += setup_notices(a, b)
     for side, timing in lone:
         message = f"Only {side.upper()} has the method {timing.method.name}, so it is not compared."
         notices.append(Notice("missing-method", message))

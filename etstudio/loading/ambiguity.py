@@ -67,7 +67,7 @@ def _content(file: InputFile) -> int:
 def _capture_of(dump: InputFile, manifests: Mapping[Path, Manifest]) -> Path:
     """The rounds that one manifest lists are one capture."""
     manifest = manifests.get(dump.path.parent)
-    return dump.path.parent if manifest and dump.path.name in manifest.dumps else dump.path
+    return dump.path.parent if manifest and dump.plain_path.name in manifest.dumps else dump.path
 
 
 def _options(rivals: Sequence[InputFile], files: Sequence[InputFile]) -> tuple[Option, ...]:

@@ -14,11 +14,11 @@ from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.profile import Notice, Profile
 from etstudio.readers.console_log import embedded_files
 from etstudio.readers.etdump import is_dump
-from etstudio.readers.files import opened
+from etstudio.readers.files import opened, stamped
 from etstudio.readers.flatbuffer import Buffer
 from etstudio.readers.input_kind import HEAD_BYTES
 from etstudio.readers.tensor_log import TensorLog, read_tensor_log
-from etstudio.util.errors import InputError
+from etstudio.util.errors import ChangedFileError, InputError
 
 NOTICE_CODE = "debug-buffer"
 
@@ -72,16 +72,24 @@ def find_buffer(profile: Profile, dump: InputFile, log: TensorLog) -> BufferSear
     )
 
 
-def buffer_notices(profile: Profile) -> list[Notice]:
-    """For each dump whose tensors cannot be shown or trusted, why."""
-    problems = []
+def with_buffers_checked(profile: Profile) -> Profile:
+    """With a warning for each dump whose tensors cannot be shown or trusted.
+
+    A buffer that lies beside a dump joins the files, so that it is not read once it is overwritten.
+    """
+    files, problems = {file.path: file for file in profile.files}, []
     for dump in profile.dumps:
         try:
             if (log := tensor_log_of(dump)).buffer_bytes:
-                problems.append(find_buffer(profile, dump, log).problem)
+                search = find_buffer(profile, dump, log)
+                problems.append(search.problem)
+                if search.buffer:
+                    files.setdefault(search.buffer.path, stamped(search.buffer))
         except InputError as error:
             problems.append(str(error))
-    return [Notice(NOTICE_CODE, problem) for problem in dict.fromkeys(problems) if problem]
+    notices = [notice for notice in profile.notices if notice.code != NOTICE_CODE]
+    notices += [Notice(NOTICE_CODE, problem) for problem in dict.fromkeys(problems) if problem]
+    return replace(profile, files=tuple(files.values()), notices=tuple(notices))
 
 
 def with_buffer(profile: Profile, buffer: InputFile) -> Profile:
@@ -90,23 +98,27 @@ def with_buffer(profile: Profile, buffer: InputFile) -> Profile:
     chosen = replace(
         profile,
         paths=(*(path for path in profile.paths if path not in dropped), buffer.path),
-        files=(*(file for file in profile.files if file.path not in dropped), replace(buffer, named=True)),
+        files=(
+            *(file for file in profile.files if file.path not in dropped),
+            stamped(replace(buffer, named=True)),
+        ),
     )
-    kept = [notice for notice in profile.notices if notice.code != NOTICE_CODE]
-    return replace(chosen, notices=(*kept, *buffer_notices(chosen)))
+    return with_buffers_checked(chosen)
 
 
 def _candidates(profile: Profile, dump: InputFile) -> Iterator[tuple[list[InputFile], bool]]:
     """Groups of files, surest first, and whether their content must prove them."""
     named = [file for file in _binaries(profile) if file.named]
-    namesakes = [file for file in named if _is_namesake(file.path, dump.path)]
+    namesakes = [file for file in named if _is_namesake(file.plain_path, dump.plain_path)]
     yield namesakes if len(profile.dumps) > 1 and namesakes else named, False
     with opened(dump) as data:
         is_embedded = bool(_embedded(data))
     yield [dump] if is_embedded else [], False
     neighbours = _neighbours(dump)
-    found = {file.path: file for file in (*neighbours, *_binaries(profile)) if _may_be_buffer(file.path)}
-    yield [file for path, file in found.items() if _is_namesake(path, dump.path)], False
+    found = {
+        file.path: file for file in (*neighbours, *_binaries(profile)) if _may_be_buffer(file.plain_path)
+    }
+    yield [file for file in found.values() if _is_namesake(file.plain_path, dump.plain_path)], False
     others = [file.path for file in (*neighbours, *profile.dumps) if file.path.suffix in (".etdp", ".etdump")]
     free = [file for path, file in found.items() if not any(_is_namesake(path, other) for other in others)]
     yield [file for file in free if _TELLING_NAME.search(file.path.name)], False
@@ -114,7 +126,7 @@ def _candidates(profile: Profile, dump: InputFile) -> Iterator[tuple[list[InputF
 
 
 def _binaries(profile: Profile) -> list[InputFile]:
-    return [file for file in profile.files_of(FileKind.OTHER) if _may_be_buffer(file.path)]
+    return [file for file in profile.files_of(FileKind.OTHER) if _may_be_buffer(file.plain_path)]
 
 
 def _neighbours(dump: InputFile) -> list[InputFile]:
@@ -126,7 +138,10 @@ def _neighbours(dump: InputFile) -> list[InputFile]:
 
 
 def _may_be_buffer(path: Path) -> bool:
-    return not (has_usual_suffix(path) or path.suffix.lower() in (*_TEXT_SUFFIXES, ".ptd", ".zip"))
+    return not (
+        has_usual_suffix(path)
+        or path.suffix.lower() in (*_TEXT_SUFFIXES, ".ptd", ".zip", ".gz", ".tgz", ".tar")
+    )
 
 
 def _is_namesake(buffer: Path, dump: Path) -> bool:
@@ -144,6 +159,8 @@ def _fit(buffer: InputFile, dump: InputFile, log: TensorLog) -> Fit:
     try:
         with opened_buffer(buffer) as data:
             fit = check_fit(log, data, "its dump" if buffer == dump else dump.path.name)
+    except ChangedFileError:
+        raise
     except InputError as error:
         return Fit(str(error))
     name = f"{buffer.path}{f' ({_EMBEDDED_NAME} in it)' if buffer == dump else ''}"

@@ -1,23 +1,26 @@
 """From the paths that the user gave to the files that they stand for."""
 
 import os
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from etstudio.loading.experiments import experiment_options
-from etstudio.loading.kinds import ZIP_SIGNATURES, has_usual_suffix, kind_of_file
+from etstudio.loading.kinds import has_usual_suffix, is_searched_as_text, kind_of_file
 from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
-from etstudio.readers.files import naming, open_member
+from etstudio.readers import limits
+from etstudio.readers.archives import is_folder_archive, is_packed, keeping_archives_open, opened_archive
+from etstudio.readers.files import naming
 from etstudio.readers.input_kind import HEAD_BYTES
 from etstudio.util.errors import ChoiceError, FormatError, InputError
 
 _DEEPEST_FOLDER = 3
+_DEEPEST_IN_ARCHIVE = 8  # levels that hold files
 _MOST_FILES_A_LEVEL = 5000
 
 
+@keeping_archives_open()
 def gather(paths: Sequence[Path]) -> list[InputFile]:
     """Each file once, with its kind. Raises ChoiceError for a folder of several experiments."""
     files: dict[str, InputFile] = {}
@@ -35,10 +38,12 @@ def _files_at(path: Path) -> list[InputFile]:
             return _choose(path, _folder_levels(path))
         if path.is_file():
             file = _on_disk(path, named=True)
-            return _in_zip(path, path) if file.kind == FileKind.OTHER and _is_zip(path) else [file]
+            if file.kind != FileKind.OTHER or not _is_packed(path):
+                return [file]
+            return _in_archive(path, path) if is_folder_archive(path) else [_under_gzip(path, named=True)]
         archive = next((parent for parent in path.parents if parent.is_file()), None)
-        if archive is not None and _is_zip(archive):
-            return _in_zip(archive, path)
+        if archive is not None and is_folder_archive(archive):
+            return _in_archive(archive, path)
         raise FormatError(
             "it is no regular file. Save it as one." if path.exists() else "no such file or folder."
         )
@@ -71,51 +76,86 @@ def _folder_levels(top: Path) -> Iterator[list[InputFile]]:
         readable = (folder for folder in folders if folder == top or os.access(folder, os.R_OK | os.X_OK))
         listed = (entry for folder in readable for entry in folder.iterdir() if not _is_hidden(entry.name))
         entries = sorted(islice(listed, _MOST_FILES_A_LEVEL))
-        files = (entry for entry in entries if entry.is_file())
-        yield [
-            _on_disk(own, named=False) for own in files if has_usual_suffix(own) or os.access(own, os.R_OK)
-        ]
+        yield _files_of_level([entry for entry in entries if entry.is_file()])
         folders = [entry for entry in entries if entry.is_dir()]
+
+
+def _files_of_level(paths: list[Path]) -> list[InputFile]:
+    """A compressed file counts where no plain one is of its kind: beside one, it is an old copy."""
+    files = [_on_disk(path, named=False) for path in paths]
+    plain_kinds = {file.kind for file in files}
+    for at, file in enumerate(files):
+        if file.kind == FileKind.OTHER and file.path.suffix == ".gz":
+            inner = _stray_under_gzip(file, is_needed=FileKind.DUMP not in plain_kinds)
+            files[at] = inner if inner.kind == FileKind.OTHER or inner.kind not in plain_kinds else file
+    return files
+
+
+def _stray_under_gzip(file: InputFile, is_needed: bool) -> InputFile:
+    try:
+        with naming(file.path):
+            return file if is_folder_archive(file.path) else _under_gzip(file.path, named=False)
+    except InputError:
+        if is_needed and has_usual_suffix(file.path.with_suffix("")):
+            raise
+        return file
 
 
 def _on_disk(path: Path, named: bool) -> InputFile:
     file = InputFile(path, FileKind.OTHER, named)
+    if not (named or has_usual_suffix(path) or os.access(path, os.R_OK)):
+        return file
     with naming(path), path.open("rb") as stream:
         return replace(file, kind=kind_of_file(file, stream.read(HEAD_BYTES), path.stat().st_size))
 
 
-def _in_zip(archive: Path, path: Path) -> list[InputFile]:
+def _under_gzip(path: Path, named: bool) -> InputFile:
+    return next(_recognised([InputFile(path, FileKind.OTHER, named, archive=path)], path))
+
+
+def _in_archive(archive: Path, path: Path) -> list[InputFile]:
     """The member at `path`, or the members under it."""
-    with naming(archive), zipfile.ZipFile(archive) as opened:
-        levels: dict[int, list[tuple[Path, str]]] = {}
-        for name in sorted(opened.namelist()):
-            steps = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
-            own = archive.joinpath(*steps)
-            if (
-                not name.endswith(("/", "\\"))
-                and not any(map(_is_hidden, steps))
-                and own.is_relative_to(path)
-            ):
-                levels.setdefault(len(own.parts) - len(path.parts), []).append((own, name))
-
-        def member(own: Path, name: str) -> InputFile:
-            file = InputFile(own, FileKind.OTHER, own == path, archive, name)
-            with naming(own), open_member(opened, name) as stream:
-                return replace(
-                    file, kind=kind_of_file(file, stream.read(HEAD_BYTES), opened.getinfo(name).file_size)
+    levels: dict[int, list[InputFile]] = {}
+    with naming(archive), opened_archive(archive) as opened:
+        names = sorted(opened.sizes)
+    wanted = path.parts[len(archive.parts) :]
+    for name in names:
+        steps = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
+        if (
+            not name.endswith(("/", "\\"))
+            and not any(map(_is_hidden, steps))
+            and steps[: len(wanted)] == wanted
+        ):
+            level = levels.setdefault(len(steps) - len(wanted), [])
+            if len(level) < _MOST_FILES_A_LEVEL:
+                level.append(
+                    InputFile(archive.joinpath(*steps), FileKind.OTHER, steps == wanted, archive, name)
                 )
+    if 0 in levels and wanted:
+        return list(_recognised(levels[0][:1], archive))
+    if not levels and wanted:
+        raise InputError(f"{path}: no such file in the archive.")
+    shallowest_first = [levels[depth] for depth in sorted(levels) if depth][: _DEEPEST_IN_ARCHIVE + 1]
+    files = _recognised(chain.from_iterable(shallowest_first), archive)
+    return _choose(path, (list(islice(files, len(level))) for level in shallowest_first))
 
-        if 0 in levels:
-            return [member(*levels[0][0])]
-        if not levels and path != archive:
-            raise InputError(f"{path}: no such file in the zip.")
-        shallowest_first = (levels[depth][:_MOST_FILES_A_LEVEL] for depth in sorted(levels))
-        return _choose(path, ([member(*entry) for entry in level] for level in shallowest_first))
+
+def _recognised(members: Iterable[InputFile], archive: Path) -> Iterator[InputFile]:
+    """Each with its kind."""
+    text_bytes = 0
+    for file in members:
+        with naming(file.path), opened_archive(archive) as opened:
+            with opened.open(file.member) as stream:
+                head, size = stream.read(HEAD_BYTES), opened.sizes[file.member]
+            text_bytes += size * is_searched_as_text(file.path, head, size)
+            limits.enforce_expansion(text_bytes, archive.stat().st_size)
+            kind = kind_of_file(file, head, size)
+        yield replace(file, kind=kind)
 
 
-def _is_zip(path: Path) -> bool:
+def _is_packed(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(4) in ZIP_SIGNATURES
+        return is_packed(stream.read(HEAD_BYTES))
 
 
 def _is_hidden(name: str) -> bool:

@@ -8,6 +8,7 @@ from etstudio.backends import BACKENDS, read_program_with_blobs
 from etstudio.linking.events import Events, sort_events
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers import limits
+from etstudio.readers.archives import ZIP_SIGNATURES, is_packed
 from etstudio.readers.etdump import holds_dump, is_dump, read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import of_file, opened
@@ -15,11 +16,10 @@ from etstudio.readers.input_kind import InputKind
 from etstudio.readers.manifest import MANIFEST
 from etstudio.readers.outputs import OUTPUTS
 from etstudio.readers.weights import WEIGHTS
-from etstudio.util.errors import FormatError
-
-ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+from etstudio.util.errors import FormatError, InputError
 
 _RECORD_MARKER = "ETRECORD_V0"
+_PROGRAM_IDENTIFIERS = (b"ET12", b"BP08")
 _USUAL_SUFFIXES = (".etrecord", ".etdp", ".etdump", ".pte", ".bpte")
 _ALWAYS_SEARCHED_BYTES = 2**22
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n\x1b"
@@ -30,9 +30,15 @@ def kind_of_file(file: InputFile, head: bytes, size: int) -> str:
     for kind in INPUT_KINDS:
         if kind.recognises(file, head, size):
             return kind.name
-    if file.named or has_usual_suffix(file.path):
+    if file.named or has_usual_suffix(file.plain_path):
         _refuse_stand_in(head)
     return FileKind.OTHER
+
+
+def is_searched_as_text(path: Path, head: bytes, size: int) -> bool:
+    """Whether `kind_of_file` may read all of it."""
+    is_text = _may_be_log(head, size) or path.suffix in (".log", ".txt")
+    return is_text and not (is_packed(head) or is_dump(head) or head[4:8] in _PROGRAM_IDENTIFIERS)
 
 
 def has_usual_suffix(path: Path) -> bool:
@@ -43,7 +49,7 @@ def _is_record(file: InputFile, head: bytes, _size: int) -> bool:
     if not head.startswith(ZIP_SIGNATURES):
         return False
     name_bytes = int.from_bytes(head[26:28], "little")
-    if head[30 : 30 + name_bytes] == _RECORD_MARKER.encode() or has_usual_suffix(file.path):
+    if head[30 : 30 + name_bytes] == _RECORD_MARKER.encode() or has_usual_suffix(file.plain_path):
         return True
     if file.archive is not None or not zipfile.is_zipfile(file.path):
         return False
@@ -52,17 +58,23 @@ def _is_record(file: InputFile, head: bytes, _size: int) -> bool:
 
 
 def _is_program(_file: InputFile, head: bytes, _size: int) -> bool:
-    return head[4:8] in (b"ET12", b"BP08")
+    return head[4:8] in _PROGRAM_IDENTIFIERS
 
 
 def _is_dump(file: InputFile, head: bytes, size: int) -> bool:
     """Or a console log that holds one."""
-    if is_dump(head) or not size or head.startswith(ZIP_SIGNATURES):
+    if is_dump(head) or not size or is_packed(head):
         return is_dump(head)
-    may_be_log = size <= _ALWAYS_SEARCHED_BYTES or (
-        size <= limits.CONSOLE_LOG_BYTES and _is_mostly_text(head)
-    )
-    return may_be_log and of_file(holds_dump)(file)
+    try:
+        return _may_be_log(head, size) and of_file(holds_dump)(file)
+    except InputError:
+        if file.named:
+            raise
+        return False  # A stray file that is over a limit stops nothing.
+
+
+def _may_be_log(head: bytes, size: int) -> bool:
+    return size <= _ALWAYS_SEARCHED_BYTES or (size <= limits.CONSOLE_LOG_BYTES and _is_mostly_text(head))
 
 
 def _read_events(file: InputFile) -> Events:

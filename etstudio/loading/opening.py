@@ -9,17 +9,20 @@ from etstudio.linking.events import pool_events
 from etstudio.linking.matching import DumpHint
 from etstudio.linking.profile import link_profile
 from etstudio.loading.ambiguity import check_one_export, pooling_notices, without_copies_from_logs
+from etstudio.loading.captures import Captures
 from etstudio.loading.gathering import gather
 from etstudio.loading.kinds import DUMP, INPUT_KINDS, PROGRAM, RECORD, has_usual_suffix
 from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.model.profile import Profile
-from etstudio.readers.files import naming
+from etstudio.readers.archives import keeping_archives_open
+from etstudio.readers.files import naming, stamped
 from etstudio.readers.manifest import MANIFEST, Manifest
 from etstudio.util.errors import InputError
 from etstudio.util.progress import Progress, no_progress
 from etstudio.util.units import Unit
 
 
+@keeping_archives_open()
 def open_profile(
     paths: Sequence[Path], unit: str | None = None, pool: bool = False, progress: Progress | None = None
 ) -> Profile:
@@ -31,7 +34,9 @@ def open_profile(
     report = progress or no_progress
     files = without_copies_from_logs(gather(paths))
     check_one_export(files)
-    contents = _read_all(files, report)
+    as_found = [stamped(file) for file in files]  # for what is read later, such as tensors
+    captures = Captures(files)
+    contents = _read_all([file for file in files if file.kind != MANIFEST.name], report) | captures.manifests
     dumps, manifests = DUMP.among(contents), MANIFEST.among(contents)
     of_folder = {file.path.parent: manifest for file, manifest in manifests.items()}
     events = pool_events(list(dumps.values()))
@@ -40,7 +45,7 @@ def open_profile(
     with naming(next(iter(contents)).path):
         profile = link_profile(
             paths,
-            files,
+            as_found,
             next(iter(RECORD.among(contents).values()), {}),
             next(iter(PROGRAM.among(contents).values()), None),
             events,
@@ -50,21 +55,14 @@ def open_profile(
     profile = _with_side_files(
         profile, {f: own for f, own in contents.items() if f.kind not in PROFILE_KINDS}
     )
-    notices = [*profile.notices, *pooling_notices(profile, of_folder, pool)]
+    notices = [*profile.notices, *captures.notices()]
+    notices += pooling_notices(profile, of_folder, pool or captures.has_unlisted_rounds)
+    profile = replace(profile, notices=tuple(notices))
     if events.logs_tensors:
-        from etstudio.loading.debug_buffers import buffer_notices  # Few dumps log tensors.
+        from etstudio.loading.debug_buffers import with_buffers_checked  # Few dumps log tensors.
 
-        notices += buffer_notices(profile)
-    return replace(profile, notices=tuple(notices))
-
-
-def check_not_an_input(output: Path, *profiles: Profile) -> None:
-    inputs = (file for profile in profiles for file in profile.files if file.archive or not file.is_stray)
-    for path in {file.on_disk for file in inputs}:
-        if output.exists() and path.exists() and output.samefile(path):
-            raise InputError(
-                f"{output}: it is one of the files being read. Choose another name for the output."
-            )
+        return with_buffers_checked(profile)
+    return profile
 
 
 def _read_all(files: Sequence[InputFile], report: Progress) -> dict[InputFile, object]:
@@ -87,22 +85,24 @@ def _with_side_files(profile: Profile, contents: dict[InputFile, object]) -> Pro
 
 
 def _hint(dump: InputFile, manifest: Manifest | None) -> DumpHint:
-    if manifest is None or dump.path.name not in manifest.dumps:
-        return DumpHint(dump.path.name)
-    return DumpHint(dump.path.name, manifest.method, manifest.warmup_runs[dump.path.name])
+    if manifest is None or dump.plain_path.name not in manifest.dumps:
+        return DumpHint(dump.plain_path.name)
+    return DumpHint(dump.plain_path.name, manifest.method, manifest.warmup_runs[dump.plain_path.name])
 
 
 def _recorded_unit(dumps: Sequence[InputFile], manifests: dict[Path, Manifest]) -> Unit | None:
     """Known only if every dump is a capture's."""
     found = ((dump, manifests.get(dump.path.parent)) for dump in dumps)
-    units = {own.unit if own and dump.path.name in own.dumps else None for dump, own in found}
+    units = {own.unit if own and dump.plain_path.name in own.dumps else None for dump, own in found}
     return units.pop() if len(units) == 1 else None
 
 
 def _check_unrecognised(files: Sequence[InputFile], logs_tensors: bool) -> None:
     """A file with no signature can only be a debug buffer."""
     for file in files:
-        if file.kind == FileKind.OTHER and (has_usual_suffix(file.path) or (file.named and not logs_tensors)):
+        if file.kind == FileKind.OTHER and (
+            has_usual_suffix(file.plain_path) or (file.named and not logs_tensors)
+        ):
             raise InputError(
                 f"{file.path}: it is not an ETRecord, an ETDump, a program, or a console log that "
                 "holds a dump. Check that it is the file that the export or the runner wrote."

@@ -8,9 +8,10 @@ from importlib.util import decode_source
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
-from etstudio.readers.files import open_member, opened_zip
+from etstudio.readers.archives import is_folder_archive, opened_archive
+from etstudio.readers.files import naming
 from etstudio.util.errors import InputError
 
 LARGEST_BYTES = 2 * 2**20
@@ -29,7 +30,7 @@ class SourceFile(NamedTuple):
 def record_folders(profile: Profile) -> list[Path]:
     """A record's folder and the one above: records are often saved to a project's output folder.
 
-    For a record in a zip, those inside the zip and those around it.
+    For a record in an archive, those inside it and those around it.
     """
     places = (
         place for file in profile.files_of(FileKind.RECORD) for place in (file.path, file.archive) if place
@@ -66,10 +67,8 @@ def _candidates(recorded: str, folders: Sequence[Path]) -> Iterator[Path]:
 
 def _read(path: Path) -> list[str] | None:
     try:
-        archive = next(
-            (parent for parent in path.parents if parent.suffix.lower() == ".zip" and parent.is_file()), None
-        )
-        data = _zipped_bytes(archive, path) if archive else _file_bytes(path)
+        archive = next((parent for parent in path.parents if parent.is_file()), None)
+        data = _packed_bytes(archive, path) if archive else _file_bytes(path)
         return decode_source(data).split("\n") if 0 < len(data) <= LARGEST_BYTES else None
     except (
         OSError,
@@ -89,9 +88,14 @@ def _file_bytes(path: Path) -> bytes:
         return file.read(status.st_size)
 
 
-def _zipped_bytes(archive: Path, path: Path) -> bytes:
-    with (
-        opened_zip(InputFile(archive, FileKind.OTHER, named=False)) as opened,
-        open_member(opened, path.relative_to(archive).as_posix()) as member,
-    ):
-        return member.read(LARGEST_BYTES + 1)
+def _packed_bytes(archive: Path, path: Path) -> bytes:
+    name = path.relative_to(archive).as_posix()
+    with naming(archive):
+        if not is_folder_archive(archive):
+            return b""
+        # `tar c .` starts each name with "./".
+        with (
+            opened_archive(archive) as opened,
+            opened.open(name if name in opened.sizes else f"./{name}") as member,
+        ):
+            return member.read(LARGEST_BYTES + 1)

@@ -1,6 +1,6 @@
 """The files behind a profile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -18,20 +18,44 @@ class FileKind(StrEnum):
 PROFILE_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.DUMP)  # Any one of them opens alone.
 MODEL_KINDS = (FileKind.RECORD, FileKind.PROGRAM, FileKind.WEIGHTS)  # what an export writes
 
+Stamp = tuple[int, ...]
+
+
+def stamp_of(path: Path) -> Stamp:
+    """It changes with the file, even if a copy keeps the size and the date. Empty if the file is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file in a zip has the zip's path followed by its own: results.zip/run.etdp."""
+    """A file in an archive has the archive's path followed by its own: results.zip/run.etdp.
+
+    One file under gzip is its own archive.
+    """
 
     path: Path
     kind: str
     named: bool  # by the user, rather than found in a folder
     archive: Path | None = None
     member: str = ""  # its name in the archive
+    stamp: Stamp | None = field(default=None, compare=False)  # as a profile found it; no other is read
+
+    @property
+    def plain_path(self) -> Path:
+        """As it was before gzip."""
+        return (
+            self.path.with_suffix("")
+            if self.path == self.archive and self.path.suffix == ".gz"
+            else self.path
+        )
 
     @property
     def on_disk(self) -> Path:
-        """Itself, or its zip."""
+        """Itself, or its archive."""
         return self.archive or self.path
 
     @property

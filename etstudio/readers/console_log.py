@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import webencodings
 
+from etstudio.readers import limits
 from etstudio.readers.flatbuffer import Buffer
 
 _ALPHABET = string.ascii_letters + string.digits + "+/="
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07|[()][A-Z0-9])|[\x00\x07\x11\x13]")
-_OPENING = re.compile(r'(?:echo\s|<<<)\s*["“]')
+_OPENING = re.compile(r'(?:echo\s|<<<)\s*["“](?!["”])')
 _QUOTED = re.compile(r'[^"“”]*')
 _SHORTEST_PADDED_LINE = 8
 
@@ -27,8 +28,9 @@ def payloads(log: Buffer) -> Iterator[Payload]:
     if b"echo" not in squeezed and b"<<<" not in squeezed:  # Spares a folder's other files the slow part.
         return
     text = _ESCAPE.sub("", webencodings.decode(bytes(log), "utf-8")[0])
-    for opening in _OPENING.finditer(text):
-        if quoted := _QUOTED.match(text, opening.end()):
+    for count, opening in enumerate(_OPENING.finditer(text), 1):
+        limits.enforce(count, limits.PRINTED_FILES, "echo commands in a log", "Keep one start of the board.")
+        if (quoted := _QUOTED.match(text, opening.end())) and not _is_mostly_line_ends(quoted[0]):
             after = text[quoted.end() + 1 : quoted.end() + 200].lstrip(" ")
             yield Payload(_decode(quoted[0]), is_whole=after[:1] in ("|", ">", "\r", "\n"))
 
@@ -37,6 +39,11 @@ def embedded_files(log: Buffer) -> dict[str, bytes]:
     """By the name that the runner gives each, which a folded line may have broken: so by content."""
     whole = (payload.data for payload in payloads(log) if payload.is_whole)
     return {"etdump.bin" if data[8:12] == b"ED00" else "debug_buffer.bin": data for data in whole}
+
+
+def _is_mostly_line_ends(quoted: str) -> bool:
+    """No terminal folds so narrowly, and each line costs time and memory."""
+    return max(map(quoted.count, "\r\n")) > 1000 + len(quoted) // 10
 
 
 def _decode(quoted: str) -> bytes:

@@ -1,6 +1,8 @@
 """ETDump: the runtime's events, gathered into columns."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from etstudio.readers.flatbuffer import Buffer, Tables, decoded_names, number_at
 from etstudio.util.errors import FormatError
 
 _IDENTIFIER = b"ED00"
+_IDENTIFIERS_TRIED = 100
 _CHUNK_EVENTS = 65_536  # keeps the temporary columns in the cache
 _THREADED_EVENTS = 250_000
 _COLUMN_TYPES = {
@@ -44,6 +47,7 @@ def dump_root(data: Buffer) -> Tables:
     if not is_dump(bytes(data[:20])):
         data = _from_console_log(data)
     if data[4:8] == _IDENTIFIER:
+        _refuse_second_dump(data, 8)
         return Tables.roots(data)
     if len(data) != number_at(data, 0) + 4:
         data = _undo_text_mode(data)
@@ -52,6 +56,7 @@ def dump_root(data: Buffer) -> Tables:
         raise FormatError(
             f"the dump is truncated: {len(data):,} of {size:,} bytes. Copy it from the device again."
         )
+    _refuse_second_dump(data, size)
     return Tables.roots(memoryview(data)[:size], [4])
 
 
@@ -138,6 +143,23 @@ def _delegate_ids(events: Tables, names: dict[bytes, int]) -> Ints:
     codes = [names.setdefault(b"%d" % number, len(names)) for number in numbers.tolist()]
     ids[ids < 0] = np.array(codes, np.int32)[inverse]
     return ids
+
+
+def _refuse_second_dump(data: Buffer, start: int) -> None:
+    """The identifier alone proves nothing: a name or a time may have the same bytes."""
+    found = islice(re.compile(_IDENTIFIER).finditer(data, start), _IDENTIFIERS_TRIED)
+    if any(_has_events(data, identifier.start() - 4) for identifier in found):
+        raise FormatError(
+            "it holds several dumps, one after another. Keep each in its own file, and name them all to pool "
+            "their runs."
+        )
+
+
+def _has_events(data: Buffer, start: int) -> bool:
+    try:
+        return bool(Tables.roots(data, [start]).children(1).vector(3)[1].any())
+    except FormatError:
+        return False
 
 
 def _undo_text_mode(data: Buffer) -> Buffer:

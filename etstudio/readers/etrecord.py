@@ -9,7 +9,8 @@ from etstudio.model.inputs import InputFile
 from etstudio.model.record import RecordedDelegate, RecordedMethod
 from etstudio.readers import limits
 from etstudio.readers import record_json as wire
-from etstudio.readers.files import open_member, opened_zip
+from etstudio.readers.archives import open_member
+from etstudio.readers.files import opened_zip
 from etstudio.readers.record_graph import read_graph, read_origins
 from etstudio.util.errors import FormatError
 
@@ -26,13 +27,13 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
     with opened_zip(file) as archive:
         _check_whole(archive)
         members = archive.namelist()
-        handles = _read_map(archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
-        delegates = _read_map(archive, "delegate_map", dict[str, dict[int, _Delegate]])
-        output_counts = _read_map(archive, "instruction_id_to_num_outs_map", dict[str, dict[int, int]])
+        handles = _read_map(file, archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
+        delegates = _read_map(file, archive, "delegate_map", dict[str, dict[int, _Delegate]])
+        output_counts = _read_map(file, archive, "instruction_id_to_num_outs_map", dict[str, dict[int, int]])
         working = [name for name, entries in handles.items() if entries]
         stored = _stored_methods(members, working or [*handles])
         graphs = {name: _graph_member(members, suffix) for name, suffix in stored.items()}
-        _check_size(archive, *graphs.values())
+        _check_size(file, archive, *graphs.values())
         limits.enforce(len(working), limits.METHODS, "methods")
         limits.enforce_names(
             members, handles, (own.name for each in delegates.values() for own in each.values())
@@ -41,7 +42,7 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
         return {
             name: _method(
                 name,
-                read_graph(read_member(archive, member)) if member else GraphBuilder().finish(),
+                read_graph(read_member(file, archive, member)) if member else GraphBuilder().finish(),
                 member,
                 tuple(
                     other for other in members if member and other != member and _shows(other, name, stored)
@@ -56,20 +57,20 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
 
 def read_graph_member(file: InputFile, member: str) -> Graph:
     with opened_zip(file) as archive:
-        return read_graph(read_member(archive, member))
+        return read_graph(read_member(file, archive, member))
 
 
 def read_node_origins(file: InputFile, member: str) -> list[frozenset[str]]:
     """For each node of `read_graph_member`, the names of the ATen nodes that it came from."""
     with opened_zip(file) as archive:
         known = "export_graph_id" in archive.namelist()
-        graph_id = wire.decode(read_member(archive, "export_graph_id"), int | None) if known else None
-        return read_origins(read_member(archive, member), graph_id)
+        graph_id = wire.decode(read_member(file, archive, "export_graph_id"), int | None) if known else None
+        return read_origins(read_member(file, archive, member), graph_id)
 
 
-def read_member(archive: zipfile.ZipFile, member: str) -> bytes:
+def read_member(file: InputFile, archive: zipfile.ZipFile, member: str) -> bytes:
     with open_member(archive, member) as stream:
-        _check_size(archive, member)
+        _check_size(file, archive, member)
         return stream.read(archive.getinfo(member).file_size)
 
 
@@ -79,14 +80,19 @@ def _check_whole(archive: zipfile.ZipFile) -> None:
         raise zipfile.BadZipFile("its table of contents is missing")
 
 
-def _check_size(archive: zipfile.ZipFile, *members: str) -> None:
+def _check_size(file: InputFile, archive: zipfile.ZipFile, *members: str) -> None:
     size = sum(archive.getinfo(member).file_size for member in members)
     limits.enforce(size, limits.GRAPH_JSON_BYTES, "bytes (1 GiB) of graph JSON")
+    limits.enforce_expansion(size, file.on_disk.stat().st_size)
 
 
-def _read_map(archive: zipfile.ZipFile, member: str, kind: Any) -> dict[str, Any]:
-    found = wire.decode(read_member(archive, member), kind | None) if member in archive.namelist() else None
-    return found or {}
+def _read_map(file: InputFile, archive: zipfile.ZipFile, member: str, kind: Any) -> dict[str, Any]:
+    if member not in archive.namelist():
+        return {}
+    limits.enforce(archive.getinfo(member).file_size, limits.MAP_BYTES, f"bytes (64 MiB) in its {member}")
+    text = read_member(file, archive, member)
+    limits.enforce(text.count(b","), limits.MAP_ENTRIES, f"entries in its {member}")
+    return wire.decode(text, kind | None) or {}
 
 
 def _stored_methods(members: list[str], mapped: list[str]) -> dict[str, str]:

@@ -1,25 +1,34 @@
-"""Opens an input, on disk or in a zip, and puts its name on whatever goes wrong."""
+"""Opens an input, on disk or in an archive, and puts its name on whatever goes wrong."""
 
+import gzip
 import mmap
 import os
-import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, TypeVar
 
-from etstudio.model.inputs import InputFile
+from etstudio.model.inputs import InputFile, stamp_of
 from etstudio.readers import limits
+from etstudio.readers.archives import opened_archive, unpack
 from etstudio.readers.flatbuffer import Buffer
-from etstudio.util.errors import FormatError, InputError
+from etstudio.util.errors import ChangedFileError, FormatError, InputError
 
 _Contents = TypeVar("_Contents")
 
-# What zipfile raises for damaged, encrypted and unsupported members.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
+# What zipfile and gzip raise for damaged, encrypted and unsupported members.
+_ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+)
 
 
 @contextmanager
@@ -28,9 +37,9 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except FormatError as error:
         raise InputError(f"{path}: {error}") from error
-    except _ZIP_ERRORS as error:
+    except _ARCHIVE_ERRORS as error:
         raise InputError(
-            f"{path}: the zip is truncated or damaged ({error}). Copy or save it again."
+            f"{path}: the archive is truncated or damaged ({error}). Copy or save it again."
         ) from error
     except OSError as error:
         raise InputError(
@@ -62,31 +71,43 @@ def opened_zip(file: InputFile) -> Iterator[zipfile.ZipFile]:
         yield archive
 
 
-def open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    if name not in archive.NameToInfo:
-        raise FormatError(f"it does not hold {name!r}. Open it again.")
-    member = archive.getinfo(name)
-    if member.flag_bits & 1:
-        raise FormatError("the zip is encrypted. Unpack it first.")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        # The other methods cannot be unpacked a bounded piece at a time.
-        raise FormatError("the zip uses an unusual compression. Unpack it, and zip it again as usual.")
-    if not 0 <= member.header_offset < 2**62:
-        raise zipfile.BadZipFile("a member lies outside it")
-    return archive.open(member)
+def stamped(file: InputFile) -> InputFile:
+    """From now on it is read only as long as it stays the same."""
+    return replace(file, stamp=stamp_of(file.on_disk))
+
+
+def size_of(file: InputFile) -> int:
+    with naming(file.path):
+        if file.archive is None:
+            return file.path.stat().st_size
+        with opened_archive(file.archive) as archive:
+            return archive.sizes.get(file.member, 0)
 
 
 @contextmanager
 def _stream(file: InputFile) -> Iterator[IO[bytes]]:
-    with naming(file.path):
+    with _unchanged(file), naming(file.path):
         if file.archive is None:
             with file.path.open("rb") as stream:
                 yield stream
             return
-        with zipfile.ZipFile(file.archive) as archive, tempfile.TemporaryFile() as unpacked:
-            with open_member(archive, file.member) as packed:
-                size = archive.getinfo(file.member).file_size
-                limits.enforce(size, limits.ZIPPED_FILE_BYTES, "bytes (4 GiB) for a file inside a zip")
-                shutil.copyfileobj(packed, unpacked)
+        with opened_archive(file.archive) as archive, tempfile.TemporaryFile() as unpacked:
+            with archive.open(file.member) as packed:
+                limits.enforce_unpacked(archive.sizes[file.member])
+                unpack(packed, unpacked)
             unpacked.seek(0)
             yield unpacked
+
+
+@contextmanager
+def _unchanged(file: InputFile) -> Iterator[None]:
+    def check() -> None:
+        if file.stamp not in (None, stamp_of(file.on_disk)):
+            raise ChangedFileError(
+                f"{file.on_disk}: it has changed or gone since it was opened, so the rest of it cannot be "
+                "read. Open it again, and keep each version in its own folder."
+            )
+
+    check()
+    yield
+    check()

@@ -12,16 +12,34 @@ METHODS = 1_000
 INSTRUCTIONS = 2_000_000
 UNTRACED_INSTRUCTIONS = 100_000
 RUN_BY_CENTRE_CELLS = 200_000_000
-ZIPPED_FILE_BYTES = 2**32
+MAP_BYTES = 2**26
+MAP_ENTRIES = 1_000_000
+UNPACKED_BYTES = 2**32
+TAR_MEMBERS = 50_000
+TEXT_EXPANSION = 100  # A graph's JSON packs to about a fortieth.
+FREELY_UNPACKED_TEXT_BYTES = 2**24
+PRINTED_FILES = 20_000
 CONSOLE_LOG_BYTES = 2**30
 OUTPUTS = 4_096
 OUTPUT_BYTES = 2**30
 NAME_CHARACTERS = 16_384  # Qt takes seconds to wrap a far longer word.
 
 
-def enforce(found: int, limit: int, what: str) -> None:
+def enforce(found: int, limit: int, what: str, cure: str = "Split the model or trace fewer runs.") -> None:
     if found > limit:
-        raise FormatError(f"it is over the limit of {limit:,} {what}. Split the model or trace fewer runs.")
+        raise FormatError(f"it is over the limit of {limit:,} {what}. {cure}")
+
+
+def enforce_unpacked(size: int) -> None:
+    enforce(size, UNPACKED_BYTES, "bytes (4 GiB) for a packed file", "Unpack it first.")
+
+
+def enforce_expansion(text_bytes: int, packed_bytes: int) -> None:
+    """Reading a text takes many times its size in memory."""
+    limit = FREELY_UNPACKED_TEXT_BYTES + TEXT_EXPANSION * packed_bytes
+    enforce(
+        text_bytes, limit, "bytes of text for an archive of its size", "Unpack it, or store it uncompressed."
+    )
 
 
 def enforce_names(*lists: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ from etstudio.util.units import Unit
 MANIFEST_NAME = "manifest.json"
 MANIFEST_VERSION = 1
 
-_SIGNATURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*?"capture_manifest"\s*:', re.DOTALL)
+_SIGNATURE = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*\{.*?"capture_manifest"\s*:', re.DOTALL)
 _TENSOR_INPUT = re.compile(r"\w+\[((?:\d{1,12}(?:, |(?=\])))*)\]")
 _GENERATION_OPTIONS = ("--prompt", "--new-tokens")
 
@@ -62,6 +62,7 @@ class Manifest(msgspec.Struct, frozen=True):
     device: dict[str, str] = {}
     sha256: dict[str, str] = {}  # of every other file that the capture wrote
     sizes: dict[str, int] = {}  # of the same files, in bytes
+    sampled_sha256: dict[str, str] = {}  # of parts of the large ones, which are quick to check
     unit: Unit = "ns"  # what the runtime ticks in on every system that a capture can run on
     label: str = ""
     revision: Revision | None = None
@@ -83,7 +84,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
 def is_manifest(head: bytes) -> bool:
     """By its first key; the SME2 kit's manifest.json is another thing."""
-    return _SIGNATURE.match(head) is not None
+    return _SIGNATURE.match(head.replace(b"\0", b"")) is not None
 
 
 def read_manifest(data: Buffer) -> Manifest:

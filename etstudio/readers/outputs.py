@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Profile
 from etstudio.readers import limits
-from etstudio.readers.files import open_member, opened_zip
+from etstudio.readers.archives import open_member
+from etstudio.readers.files import opened_zip
 from etstudio.readers.input_kind import InputKind
 from etstudio.util.errors import FormatError
 

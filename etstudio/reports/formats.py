@@ -79,4 +79,15 @@ def render_page(page: "Page", format: str) -> str:
 
 
 def json_text(document: Any) -> str:
-    return msgspec.json.encode(document).decode() + "\n"
+    try:
+        return msgspec.json.encode(document).decode() + "\n"
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        return msgspec.json.encode(_encodable(msgspec.to_builtins(document))).decode() + "\n"
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_encodable, value))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -12,6 +12,10 @@ class FormatError(InputError):
     """Raised by readers, which know no file name: `readers.files.naming` adds it."""
 
 
+class ChangedFileError(InputError):
+    """What a profile left to be read later is no longer in its file."""
+
+
 @dataclass(frozen=True)
 class Option:
     """One profile among several: opening its paths needs no further choice at that level."""

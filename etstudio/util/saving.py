@@ -22,7 +22,7 @@ def replacing(target: Path) -> Iterator[Path]:
     A file keeps its mode, and a link stays a link. A pipe, a device and STANDARD_OUTPUT are written to.
     """
     try:
-        with _streaming(target) if _is_stream(target) else _renaming(target) as temporary:
+        with _streaming(target) if is_stream(target) else _renaming(target) as temporary:
             yield temporary
     except OSError as error:
         raise InputError(f"{target}: cannot be written ({error.strerror}). Choose another place.") from error
@@ -33,7 +33,7 @@ def save_text(target: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", errors="replace", newline="")
 
 
-def _is_stream(target: Path) -> bool:
+def is_stream(target: Path) -> bool:
     is_special = target.exists() and not target.is_file()
     return target == STANDARD_OUTPUT or is_special or bool(_OPEN_DESCRIPTOR.fullmatch(target.as_posix()))
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import stat
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import sys
 import pytest
 
 from etstudio.cli import main
-from tests.support import files
+from tests.support import FIXTURES, files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses Linux's shell and devices")
 
@@ -75,3 +76,35 @@ def test_an_open_descriptor_keeps_what_it_holds(tmp_path):
         print("before", file=summary, flush=True)
         assert main([*REPORT, "-o", f"/dev/fd/{summary.fileno()}"]) == 0
     assert (tmp_path / "summary").read_text().startswith("before\n{")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        *(f"tensors_int8/{name}" for name in ("model.etrecord", "model.pte", "run.etdp", "run.debug.bin")),
+        "etstudio_0_1/xnnpack/manifest.json",
+    ],
+)
+def test_no_result_is_written_over_another_profiles_file(tmp_path, capsys, case):
+    target = shutil.copy(FIXTURES / case, tmp_path)
+    (link := tmp_path / "link.bin").symlink_to(target)
+    for words in (REPORT, TRIPPED, ["export", *BASE, "--format", "dot"]):
+        assert main([*words, "-o", target]) == main([*words, "-o", str(link)]) == 2
+    assert "which would be lost" in capsys.readouterr().err
+    assert link.read_bytes() == (FIXTURES / case).read_bytes()
+
+
+def test_a_name_that_is_not_utf_8(tmp_path, capfd):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    paths = [shutil.copy(path, folder / (folder.name + path[-5:])) for path in BASE]
+    named = list(map(str, paths))
+    commands = [
+        *(["report", str(folder), "--format", own] for own in ("text", "json", "csv", "md", "html")),
+        *(["diff", *named, "--vs", named[-1], "--format", own] for own in ("text", "json", "md", "html")),
+        *(["export", *named, "--format", own] for own in ("perfetto", "dot", "svg", "kit-csv")),
+    ]
+    for at, words in enumerate(commands):
+        assert main([*words, "-o", str(tmp_path / f"{folder.name}{at}")]) == 0, words
+    assert main(["report", str(folder / "absent")]) == 2
+    assert "Traceback" not in capfd.readouterr().err

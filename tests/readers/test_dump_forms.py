@@ -151,6 +151,31 @@ def test_bad_file_gets_one_line(tmp_path, data, cause):
     assert "\n" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("between", [b"", bytes(77), b"\n"])
+@pytest.mark.parametrize("first", ["convnet_xnnpack/run.etdp", "forms/unprefixed.etdp"])
+def test_dumps_joined_into_one_file_are_refused(tmp_path, first, between):
+    (tmp_path / "both").write_bytes((FIXTURES / first).read_bytes() + between + DATA)
+    with pytest.raises(etstudio.InputError, match="both: it holds several dumps"):
+        etstudio.load(tmp_path / "both")
+
+
+def test_the_identifier_alone_is_no_second_dump(tmp_path, clean):
+    (tmp_path / "dump").write_bytes(DATA + b"FUSED00" + bytes(9) + b"ED00" + bytes(40))
+    assert report(CASE / RECORD, tmp_path / "dump") == clean
+
+
+def test_a_log_full_of_echoes(tmp_path, clean):
+    (log := tmp_path / "log").write_text(
+        'echo ""\n' * 30_000 + 'echo "' + "a\n" * 30_000 + '"' + STYLES["1.0"]
+    )
+    assert report(CASE / RECORD, log) == clean
+    log.write_text('echo "AAAA"\n' * 20_001)
+    with pytest.raises(etstudio.InputError, match="20,000 echo commands"):
+        etstudio.load(log)
+    (tmp_path / DUMP).write_bytes(DATA)
+    assert report(CASE / RECORD, tmp_path) == clean
+
+
 def test_missing_file_and_empty_folder(tmp_path):
     with pytest.raises(etstudio.InputError, match="gone: no such file"):
         etstudio.load(tmp_path / "gone")

@@ -19,7 +19,7 @@ resource = pytest.importorskip("resource")
 
 
 def record_of(path, graph):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as record:
+    with zipfile.ZipFile(path, "w") as record:
         record.writestr("ETRECORD_V0", "")
         record.writestr("edge_dialect_exported_program", f'{{"graph_module": {{"graph": {graph}}}}}')
 

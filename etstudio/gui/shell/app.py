@@ -138,6 +138,6 @@ def _print_unless_harmless(_level: object, _context: object, message: str) -> No
 
 def _check_target(target: Path, window: "MainWindow") -> None:
     if target.exists():
-        from etstudio.loading.opening import check_not_an_input
+        from etstudio.loading.overwriting import check_not_an_input
 
         check_not_an_input(target, *window.state.profiles.values())

@@ -111,7 +111,7 @@ class ExportActions(QObject):
             self._advance()
 
     def _choose_target(self, title: str, name: str) -> Path | None:
-        from etstudio.loading.opening import check_not_an_input
+        from etstudio.loading.overwriting import check_not_an_input
 
         suggestion = Path(settings.read(_FOLDER, str, recent.last_folder()), name)
         kinds = f"{title} (*{suggestion.suffix});;All files (*)"

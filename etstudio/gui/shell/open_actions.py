@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from etstudio.gui.capture.dialog import CaptureDialog
 
 _FILTERS = (
-    "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt *.zip);;All files (*)"
+    "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt "
+    "*.zip *.gz *.tgz *.tar);;All files (*)"
 )
 
 

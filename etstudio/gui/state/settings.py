@@ -1,5 +1,6 @@
 """Values that outlast the window. A damaged, missing or ill-typed one reads as its default."""
 
+import json
 import os
 from typing import TypeVar
 
@@ -16,13 +17,16 @@ def read(key: str, kind: type[Value], default: Value) -> Value:
     """`kind` is any type that msgspec decodes, such as `bool`, `bytes` or `dict[str, str]`."""
     stored = _store().value(f"{_VERSION}/{key}")
     try:
-        return msgspec.json.decode(stored, type=kind) if isinstance(stored, str) else default
-    except (msgspec.DecodeError, UnicodeError):
+        return (
+            msgspec.convert(json.loads(stored), kind, str_keys=True) if isinstance(stored, str) else default
+        )
+    except (ValueError, RecursionError):
         return default
 
 
 def write(key: str, value: object) -> None:
-    _store().setValue(f"{_VERSION}/{key}", msgspec.json.encode(value).decode())
+    """msgspec's own JSON refuses a file name that is not UTF-8."""
+    _store().setValue(f"{_VERSION}/{key}", json.dumps(msgspec.to_builtins(value, str_keys=True)))
 
 
 def forget(key: str) -> None:

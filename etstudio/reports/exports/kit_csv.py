@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etstudio.analysis.timing import RunChoice
-from etstudio.loading.opening import check_not_an_input
+from etstudio.loading.overwriting import check_not_an_input
 from etstudio.model.columns import Ragged
 from etstudio.model.profile import InstructionKind, Method, Profile
 from etstudio.util.errors import InputError

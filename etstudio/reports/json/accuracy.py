@@ -9,11 +9,16 @@ from etstudio.comparison.accuracy.results import ResultError
 from etstudio.model.profile import Profile
 from etstudio.reports.json.fields import Document, finite, source_field
 from etstudio.reports.json.tensors import tensor_fields
+from etstudio.util.errors import ChangedFileError
 
 
 def accuracy_document(a: Profile, b: Profile, comparison: MethodComparison) -> Document | None:
     """None unless both sides have tensors or results to read."""
-    if (accuracy := compare_tensors(a, b, comparison)) is None:
+    try:
+        accuracy = compare_tensors(a, b, comparison)
+    except ChangedFileError:
+        return None
+    if accuracy is None:
         return None
     graph, origin = comparison.b.method.graph, accuracy.origin
     return {

@@ -5,11 +5,15 @@ from etstudio.analysis.tensors.study import run_tensors, study_tensors
 from etstudio.analysis.tensors.values import Summary
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.json.fields import Document, finite
+from etstudio.util.errors import ChangedFileError
 
 
 def tensors_document(profile: Profile, method: Method) -> Document | None:
     """Of the first run that logs tensors; None if there is none, or no buffer that fits."""
-    logged = run_tensors(profile, method)
+    try:
+        logged = run_tensors(profile, method)
+    except ChangedFileError:
+        return None
     if logged.search.buffer is None:
         return None
     study = study_tensors(method, logged)

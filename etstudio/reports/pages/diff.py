@@ -33,6 +33,7 @@ from etstudio.reports.pages.blocks import (
 )
 from etstudio.reports.pages.memory import memory_change_blocks
 from etstudio.reports.pages.tensors import accuracy_blocks
+from etstudio.util.errors import ChangedFileError
 from etstudio.util.units import UNIT_TITLES, TimeFormat, count_text
 
 _BRIEF_ROWS = 12
@@ -49,8 +50,12 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         *(Paragraph(f"Warning: {notice.message}", "warning") for notice in comparison.notices),
     ]
     for pair in comparison.traced or comparison.methods:
-        accuracy = compare_tensors(comparison.a, comparison.b, pair)
         blocks.append(Heading(pair.name, 2))
+        try:
+            accuracy = compare_tensors(comparison.a, comparison.b, pair)
+        except ChangedFileError as error:
+            accuracy = None
+            blocks.append(Paragraph(f"The values are not compared. {error}", "warning"))
         leads = accuracy is not None and (comparison.a.logs_tensors or comparison.b.logs_tensors)
         if accuracy and leads:  # Logging inflates the times.
             blocks += [

@@ -14,12 +14,16 @@ from etstudio.presentation.accuracy import (
 )
 from etstudio.presentation.tensors import name_columns, nan_sentence, summary_columns
 from etstudio.reports.pages.blocks import Block, Grid, Heading, Paragraph
+from etstudio.util.errors import ChangedFileError
 
 _BRIEF_ROWS = 12
 
 
 def tensor_blocks(profile: Profile, method: Method) -> list[Block]:
-    logged = run_tensors(profile, method)
+    try:
+        logged = run_tensors(profile, method)
+    except ChangedFileError as error:
+        return [Heading("Tensors"), Paragraph(str(error), "warning")]
     if logged.search.buffer is None:
         return []
     study = study_tensors(method, logged)
