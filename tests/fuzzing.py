@@ -20,6 +20,7 @@ from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.manifest import read_manifest
 from etstudio.readers.outputs import read_outputs
+from etstudio.readers.ranking import read_ranking
 from etstudio.reports.json.profile import profile_document
 from etstudio.util.errors import InputError
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
@@ -158,6 +159,10 @@ TARGETS = {
     "manifest": Target(_contents("etstudio_0_1/xnnpack/manifest.json"), _of_bytes(read_manifest)),
     "outputs": Target(
         _output_seeds, lambda path: read_outputs(InputFile(path, "outputs", True)), as_file=_as_outputs
+    ),
+    "ranking": Target(
+        lambda: [b'{"min_cosine": 0.99, "profiles": [{"label": "fp32"}, {"label": "fp16", "reason": "no"}]}'],
+        _of_bytes(read_ranking),
     ),
     "config": Target(
         lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(CaptureRequest(str(path)))

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from etstudio.cli.streams import forgiving_streams
 from etstudio.util import startup
@@ -21,21 +22,30 @@ COMMANDS = {
     "open": "open files in the window (the default)",
     "report": "print where the time went",
     "diff": "compare two profiles, layer by layer",
+    "rank": "compare several profiles by speed, size and accuracy",
     "export": "write a profile for another tool",
     "capture": "trace a model and save the files",
 }
-_BRIEF_COMMANDS = ("report", "diff", "export")
+_BRIEF_COMMANDS = ("report", "diff", "rank", "export")
+_FIRST_COMMANDS = ("open", "report", "diff", "export", "capture")  # those of 0.1.0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    name = words.pop(0) if words and words[0] in COMMANDS else "open"
+    name = words.pop(0) if _starts_with_command(words) else "open"
     with forgiving_streams() as lost:
         code = _exit_code(name, words)
         sys.stdout.flush()
         if lost:
             say(f"standard output: cannot be written ({lost[0].strerror}). Choose another place.")
         return code or (EXIT_BAD_INPUT if lost else 0)
+
+
+def _starts_with_command(words: list[str]) -> bool:
+    """`etstudio rank` opened a folder of that name before it was a command, and still does."""
+    if not words or words[0] not in COMMANDS:
+        return False
+    return words[0] in _FIRST_COMMANDS or len(words) > 1 or not Path(words[0]).exists()
 
 
 def _exit_code(name: str, words: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 from etstudio.analysis.noise import ENOUGH_RUNS
@@ -9,15 +10,19 @@ from etstudio.analysis.timing import check_choice
 from etstudio.cli import options, say
 from etstudio.comparison import Comparison, compare_profiles
 from etstudio.comparison.gate import check_judgeable, slower_than
+from etstudio.comparison.limits import inexact_results, memory_growths, size_growth
+from etstudio.comparison.memory import Growth
 from etstudio.comparison.verdicts import Verdict
 from etstudio.loading.opening import open_profile
 from etstudio.loading.other_side import with_each_others_export
+from etstudio.presentation.accuracy import figures_text
 from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.formats import format_of
-from etstudio.util.units import TimeFormat, percent_text
+from etstudio.util.units import TimeFormat, bytes_text, percent_text
 
-EXIT_SLOWER = 1
+EXIT_TRIPPED = 1
 EXIT_NOISY = 3
+GATE_OPTIONS = ("fail_over", "min_runs", "strict", "min_cosine", "max_size_growth", "max_memory_growth")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +51,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"the runs that each side needs (default: {ENOUGH_RUNS})",
     )
     gate.add_argument("--strict", action="store_true", help="exit 3 if a method is too noisy to judge")
+    gate.add_argument(
+        "--min-cosine",
+        type=options.cosine,
+        metavar="COSINE",
+        help="exit 1 if a result of B is further from A's",
+    )
+    for name, subject in (
+        ("size", "the .pte and its .ptd grow"),
+        ("memory", "a method's planned memory grows"),
+    ):
+        summary = f"exit 1 if {subject} by over this"
+        gate.add_argument(f"--max-{name}-growth", type=_percentage, metavar="PERCENT", help=summary)
     options.add_profile_options(parser)
 
 
@@ -55,12 +72,16 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.fail_over is not None or arguments.min_runs is not None or arguments.strict:
         default_runs = 1 if arguments.fail_over is None else ENOUGH_RUNS
         check_judgeable(comparison, default_runs if arguments.min_runs is None else arguments.min_runs)
+    excesses = list(_excesses(comparison, arguments))
     format = arguments.format or format_of(arguments.output)
     time_format = options.time_format(comparison.unit, arguments)
     text = render_diff(comparison, format, time_format, arguments.table)
     if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
         options.print_notices(comparison.notices)
     code = _gate(comparison, arguments, time_format)
+    for sentence in excesses:
+        say(sentence)
+        code = EXIT_TRIPPED
     options.write_result(text, arguments.output)
     return code
 
@@ -87,7 +108,26 @@ def _gate(comparison: Comparison, arguments: argparse.Namespace, time_format: Ti
         say(
             f"{pair.name} is too noisy to judge{'' if arguments.strict else ', and passes without --strict'}."
         )
-    return EXIT_SLOWER if slower else EXIT_NOISY if noisy and arguments.strict else 0
+    return EXIT_TRIPPED if slower else EXIT_NOISY if noisy and arguments.strict else 0
+
+
+def _excesses(comparison: Comparison, arguments: argparse.Namespace) -> Iterator[str]:
+    """A sentence for each limit on accuracy, size or memory that B breaks."""
+    if arguments.min_cosine is not None:
+        for place, error in inexact_results(comparison, arguments.min_cosine):
+            yield f"{place} misses the limit of {arguments.min_cosine:g}: {figures_text(error)}."
+    growths: list[tuple[str, Growth, float]] = []
+    if arguments.max_size_growth is not None:
+        growths.append(("the files", size_growth(comparison), arguments.max_size_growth))
+    if (limit := arguments.max_memory_growth) is not None:
+        growths += [
+            (f"the planned memory of {name}", own, limit) for name, own in memory_growths(comparison).items()
+        ]
+    for subject, growth, limit in growths:
+        if growth.delta > limit * growth.a:
+            share = percent_text(growth.delta, growth.a) if growth.a else bytes_text(growth.delta)
+            sizes = f"{bytes_text(growth.a)} → {bytes_text(growth.b)}"
+            yield f"{subject} grew by {share} ({sizes}), over the limit of {100 * limit:g}%."
 
 
 def _percentage(text: str) -> float:

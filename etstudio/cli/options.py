@@ -100,6 +100,12 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def cosine(text: str) -> float:
+    if not -1 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a cosine such as 0.99")
+    return float(text)
+
+
 def _rate(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a rate above 0")

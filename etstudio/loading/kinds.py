@@ -12,6 +12,7 @@ from etstudio.readers.archives import ZIP_SIGNATURES, is_packed
 from etstudio.readers.etdump import holds_dump, is_dump, read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import of_file, opened
+from etstudio.readers.held_out import HELD_OUT
 from etstudio.readers.input_kind import InputKind
 from etstudio.readers.manifest import MANIFEST
 from etstudio.readers.outputs import OUTPUTS
@@ -113,6 +114,7 @@ INPUT_KINDS: tuple[InputKind[Any], ...] = (
     PROGRAM,
     WEIGHTS,
     OUTPUTS,
+    HELD_OUT,
     RECORD,
     MANIFEST,
     DUMP,

@@ -1,0 +1,233 @@
+"""One row for each profile, and the fastest that is accurate enough."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import field, replace
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from etstudio.analysis.noise import level_of
+from etstudio.analysis.timing import RunChoice, Timing, timing_of
+from etstudio.comparison.accuracy.compared import compare_results
+from etstudio.comparison.accuracy.results import ResultError, least_closeness, result_errors, worst_of
+from etstudio.comparison.footprint import FileSizes, file_sizes, planned_bytes
+from etstudio.comparison.methods import MethodComparison
+from etstudio.comparison.notices import method_notices
+from etstudio.comparison.profiles import compare_profiles
+from etstudio.comparison.verdicts import SpeedUp, Verdict
+from etstudio.loading.candidates import Candidate
+from etstudio.model.profile import Notice
+from etstudio.readers.held_out import held_out_of
+from etstudio.util.errors import InputError
+from etstudio.util.frozen import frozen
+from etstudio.util.units import Unit, first_few
+
+MIN_COSINE = 0.99
+
+_OF_TWO_BUILDS = ("uniform-change",)  # Thread counts and devices are meant to move every layer.
+
+
+class Reference(StrEnum):
+    """What a row's results were held against."""
+
+    PYTORCH = "pytorch"
+    BASELINE = "baseline"
+
+
+@frozen
+class RankedRow:
+    candidate: Candidate
+    reason: str = ""  # why it has no figures
+    timing: Timing | None = None
+    pair: MethodComparison | None = None  # the baseline against it; None for the baseline
+    sizes: FileSizes | None = None
+    errors: list[ResultError] = field(default_factory=list)
+    reference: Reference | None = None
+    examples: int | None = None  # behind `errors`
+    meets_limit: bool | None = None  # None if the error is not known
+
+    @property
+    def label(self) -> str:
+        return self.candidate.label
+
+    @property
+    def path(self) -> Path | None:
+        return self.candidate.path
+
+    @property
+    def latency(self) -> float | None:
+        return self.timing.typical if self.timing and self.timing.execute else None
+
+    @cached_property
+    def margin(self) -> float | None:
+        """Half the 95% interval of `latency`."""
+        if not (self.timing and self.latency):
+            return None
+        margin = float(level_of(self.timing.latencies[:, None]).margin[0])
+        return margin if math.isfinite(margin) else None
+
+    @property
+    def speed_up(self) -> SpeedUp | None:
+        if self.pair:
+            return self.pair.speed_up
+        return SpeedUp(1.0, 1.0, 1.0) if self.latency else None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.pair.verdict if self.pair else Verdict.SAME if self.latency else Verdict.UNKNOWN
+
+    @property
+    def planned_bytes(self) -> int | None:
+        return planned_bytes(self.timing.method) if self.timing else None
+
+    @property
+    def closeness(self) -> float | None:
+        """What the limit is held against."""
+        return least_closeness(self.errors)
+
+    @property
+    def worst(self) -> ResultError | None:
+        """The furthest result, if all could be compared."""
+        return None if self.closeness is None else worst_of(self.errors)
+
+    @property
+    def cosine(self) -> float | None:
+        """The least of the results that are not indices; −∞ where one is undefined."""
+        cosines = (error.closeness or 0.0 for error in self.errors if not error.holds_indices)
+        return None if self.closeness is None else min(cosines, default=None)
+
+    @property
+    def agreement(self) -> float | None:
+        return min((error.agreement for error in self.errors if error.agreement is not None), default=None)
+
+    @property
+    def is_related(self) -> bool:
+        return not self.pair or self.pair.matching.is_related or bool(self.meets_limit)
+
+
+@frozen
+class Ranking:
+    rows: list[RankedRow]  # in the order given
+    unit: Unit
+    unit_assumed: bool
+    min_cosine: float
+    is_limit_asked: bool  # so that a row whose error is unknown cannot be the best
+    notices: list[Notice]
+
+    @property
+    def baseline(self) -> RankedRow | None:
+        """The first that has a profile."""
+        return next((row for row in self.rows if row.timing), None)
+
+    @property
+    def eligible(self) -> list[RankedRow]:
+        """Fastest first."""
+        allowed = (True,) if self.is_limit_asked else (True, None)
+        rows = [row for row in self.rows if row.latency and row.meets_limit in allowed and row.is_related]
+        return sorted(rows, key=lambda row: row.latency or 0)
+
+    @property
+    def best(self) -> RankedRow | None:
+        return next(iter(self.eligible), None)
+
+    @cached_property
+    def rivals(self) -> list[RankedRow]:
+        """The eligible rows that the runs do not show to be slower than the best."""
+        best = self.best and self.best.timing
+        return [
+            row
+            for row in self.eligible[1:]
+            if best and row.timing and MethodComparison(best, row.timing, self.unit).verdict != Verdict.SLOWER
+        ]
+
+
+def rank_entries(
+    candidates: Sequence[Candidate],
+    choice: RunChoice,
+    min_cosine: float | None = None,
+    notices: Sequence[Notice] = (),
+    method: str | None = None,
+) -> Ranking:
+    """Of the baseline's `method`, or else its slowest. Raises InputError for unlike units."""
+    profiles = [candidate.profile for candidate in candidates if candidate.profile]
+    timed = next((profile for profile in profiles if profile.dumps), None)
+    limit, rows = MIN_COSINE if min_cosine is None else min_cosine, []
+    own_notices: list[tuple[str, Notice]] = []
+    for candidate in candidates:
+        if not (profile := candidate.profile):
+            rows.append(RankedRow(candidate, candidate.reason))
+            continue
+        if timed and timed is not profiles[0]:
+            compare_profiles(timed, profile, choice)  # It refuses unlike units.
+        first = next(each for each in candidates if each.profile)
+        row, found = _row(candidate, first, choice, method)
+        closeness = row.closeness
+        is_comparable = not row.errors or closeness is not None
+        meets = is_comparable and (None if closeness is None else closeness >= limit)
+        rows.append(replace(row, meets_limit=meets))
+        own_notices += [(candidate.label, notice) for notice in found]
+    unit_assumed = all(profile.unit_assumed for profile in profiles)
+    every_notice = [*notices, *_merged(own_notices), *_accuracy_notices(rows, min_cosine is not None)]
+    return Ranking(
+        rows, timed.unit if timed else "ns", unit_assumed, limit, min_cosine is not None, every_notice
+    )
+
+
+def _row(
+    candidate: Candidate, first: Candidate, choice: RunChoice, name: str | None
+) -> tuple[RankedRow, list[Notice]]:
+    profile, baseline, is_baseline = candidate.profile, first.profile, candidate is first
+    assert profile is not None
+    assert baseline is not None
+    choices = [choice if own.skip is None else replace(choice, skip=own.skip) for own in (first, candidate)]
+    method = baseline.method(name) if name else baseline.default_method
+    if method is None:
+        known = ", ".join(own.name for own in baseline.methods)
+        raise InputError(f"{baseline.paths[0]}: there is no method {name!r}. Choose from: {known}.")
+    pair = compare_profiles(baseline, profile, choices[0], choices[1]).method(method.name, "a")
+    if pair is None and not is_baseline:
+        return RankedRow(candidate, f"It has no method {method.name}."), []
+    timing = pair.b if pair else timing_of(method, choices[1])
+    row = RankedRow(candidate, "", timing, None if is_baseline else pair, file_sizes(profile))
+    notices = list(profile.notices)
+    if row.pair:
+        notices += [notice for notice in method_notices(row.pair) if notice.code not in _OF_TWO_BUILDS]
+    if timing.method is profile.default_method and (held_out := held_out_of(profile)):
+        errors = result_errors(held_out.references, held_out.outputs, method.graph)
+        return replace(row, errors=errors, reference=Reference.PYTORCH, examples=held_out.examples), notices
+    accuracy = compare_results(baseline, profile, pair) if pair else None
+    if accuracy and accuracy.results:
+        notices += [notice for notice in accuracy.notices if notice.code == "different-inputs"]
+        if not accuracy.inputs_differ:
+            row = replace(row, errors=accuracy.results, reference=Reference.BASELINE, examples=1)
+    return row, notices
+
+
+def _merged(notices: Sequence[tuple[str, Notice]]) -> Iterator[Notice]:
+    """Each warning once, with the rows that it is about."""
+    labels: dict[Notice, list[str]] = {}
+    for label, notice in notices:
+        labels.setdefault(notice, []).append(label)
+    for (code, message), own in labels.items():
+        role = " (as B)" * any(word in ("A", "B", "B,", "B.", "A,", "A.") for word in message.split()[1:])
+        yield Notice(code, f"{first_few(own, 4)}{role}: {message}")
+
+
+def _accuracy_notices(rows: Sequence[RankedRow], is_limit_asked: bool) -> Iterator[Notice]:
+    if unknown := [row.label for row in rows if row.pair and row.meets_limit is None]:
+        outcome = "None of them can be the best" if is_limit_asked else "Speed alone decides"
+        message = (
+            f"The error of {first_few(unknown, 4)} is not known. {outcome}. "
+            "Capture every build on the same inputs."
+        )
+        yield Notice("unknown-accuracy", message)
+
+
+def trade_offs(points: Sequence[tuple[float, float] | None]) -> list[bool]:
+    """Whether no other point is as low on both axes and lower on one."""
+    known = [point for point in points if point]
+    return [
+        point is not None and not any(x <= point[0] and y <= point[1] and (x, y) != point for x, y in known)
+        for point in points
+    ]
