@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
+from etstudio.analysis.graph.repeats import repeats_of
 from etstudio.analysis.labels import DELEGATE_OVERHEAD, source_text
 from etstudio.analysis.timing import CPU_OPERATORS
 from etstudio.model.graph import Frame
@@ -24,6 +25,7 @@ class Grouping(StrEnum):
     """Each value is the name of its list in the JSON."""
 
     NODE = "hot_spots"
+    REPEATED_LAYER = "repeated_layers"  # as NODE, with the same node of each numbered layer in one row
     LAYER = "rows"  # a module's own nodes; kernels and operators where there is no record
     OPERATOR = "operators"
     CATEGORY = "categories"
@@ -66,6 +68,12 @@ def _by_node(method: Method, centre: CostCentre) -> Label:
                 title, f"{count_text(nodes, 'node')}, timed as one" if nodes else "whole call", centre
             )
     return outside_nodes(centre)
+
+
+def _by_repeated_layer(method: Method, centre: CostCentre) -> Label:
+    if repeat := repeats_of(method).get(centre.node):
+        return Label(repeat.path, f"{centre.op} · {repeat.layers} of them · {centre.backend}", repeat)
+    return _by_node(method, centre)
 
 
 def _by_operator(method: Method, centre: CostCentre) -> Label:
@@ -130,6 +138,7 @@ def name_across_builds(grouping: Grouping, op: str, backend: str) -> str:
 
 HOT_SPOT_LABELS: dict[Grouping, Callable[[Method, CostCentre], Label]] = {
     Grouping.NODE: _by_node,
+    Grouping.REPEATED_LAYER: _by_repeated_layer,
     Grouping.OPERATOR: _by_operator,
     Grouping.CATEGORY: _by_category,
     Grouping.BACKEND: _by_backend,

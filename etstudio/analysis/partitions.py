@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etstudio.analysis.cost_centres import CentreKind, described_centres
+from etstudio.analysis.fallbacks import Fallback, fallbacks_of
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Ints, Ragged, ints
 from etstudio.model.graph import ValueKind
@@ -25,6 +26,7 @@ class PartitionSummary:
     overhead_ticks: float  # of the call outside its kernels; unknown if it logs none
     ender: int  # the first node outside that needs its results; -1 if none does, or with no graph
     ending: str  # in words: "ended by cumsum"
+    fallback: Fallback | None  # why `ender` was not delegated
 
 
 def partition_table(timing: Timing) -> list[PartitionSummary]:
@@ -54,6 +56,7 @@ def partition_table(timing: Timing) -> list[PartitionSummary]:
                 overhead_ticks=float(overhead[at]),
                 ender=ender,
                 ending=_ending(method, ender) if is_known else _follower(method, at),
+                fallback=fallbacks_of(method).get(ender),
             )
         )
     return table

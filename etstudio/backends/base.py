@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from etstudio.backends.refusals import Refusal
 from etstudio.model.columns import ints
 from etstudio.model.graph import Graph
 from etstudio.model.operators import QUANTIZATION, REMOVABLE, importance
@@ -73,6 +74,8 @@ class Backend:
     title = "Delegate"
     colour = "#6f9bd1"  # the same in light and dark
     is_microcontroller = False
+    runs_on_cpu = False  # so the ceilings that a capture measures are its own
+    knows_refusals = False  # Without a table in `refusal`, reasons are inferred from what it did take.
     input_kinds: tuple[InputKind[Any], ...] = ()  # the files that its compiler or its runtime writes
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
@@ -88,6 +91,14 @@ class Backend:
 
     def can_run(self, graph: Graph, node: int) -> bool:
         return True
+
+    def refusal(self, graph: Graph, node: int) -> Refusal | None:
+        """Why its partitioner leaves this node to the CPU. None if nothing is known against it."""
+        return None
+
+    def is_restricted(self, graph: Graph, delegated: list[int]) -> bool:
+        """Whether it took only what its partitioner takes when told to leave the rest."""
+        return False
 
     def idle_nodes(self, events: Sequence[LoggedEvent], graph: Graph, nodes: list[int]) -> set[int]:
         """Those of `nodes` that would have logged an event, had they been in this partition."""

@@ -55,6 +55,15 @@ class Tracer(ABC):
         self.inputs_sha256 = model.feed.sha256
         self.outputs: Outputs = {}  # for the feed's first call, where the tracer can tell
 
+    @property
+    def probes(self) -> bool:
+        """Whether `finish` should measure the ceilings. Only true times are set against them."""
+        return not (self.request.tensors or self.experiment.logs_kernels)
+
+    @property
+    def probe_dump(self) -> Path:
+        return self.stage.with_name(f"{self.stage.name}-probe.etdp")
+
     @abstractmethod
     def start(self) -> None:
         """Begin whatever is slow and untimed."""

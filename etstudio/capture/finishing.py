@@ -10,6 +10,7 @@ from etstudio.capture.experiment import Tracer
 from etstudio.capture.failures import RunnerError
 from etstudio.capture.folders import publish, sha256_of, share
 from etstudio.capture.models import PROGRAM_NAME
+from etstudio.capture.probing import ceilings_in
 from etstudio.loading.captures import sampled_hashes
 from etstudio.loading.experiments import KERNEL_LOG_NAME
 from etstudio.loading.opening import open_profile
@@ -48,6 +49,8 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
         revision=revision,
         processor=tracer.processor,
         runtime=_as_utf8(tracer.runtime),
+        ceilings=ceilings_in(tracer.probe_dump) if tracer.probe_dump.exists() else None,
+        refusals=tracer.model.refusals,
     )
     (stage / MANIFEST_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
     publish(stage, experiment.folder)

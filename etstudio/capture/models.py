@@ -4,6 +4,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from etstudio.capture.exporting import export
 from etstudio.capture.inputs import Feed, given_feed, seeded_feed
 from etstudio.capture.monitor import Monitor
@@ -36,6 +38,12 @@ class Model:
         """Those that a capture keeps."""
         paths = (self.folder / name for name in (PROGRAM_NAME, RECORD_NAME, DATA_NAME))
         return [path for path in paths if path.exists()]
+
+    @property
+    def refusals(self) -> dict[str, str]:
+        """By node, why the partitioner left it; known only if the model was exported here."""
+        file = self.folder / "refusals.json"
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, str]) if file.exists() else {}
 
     @property
     def data(self) -> Path | None:

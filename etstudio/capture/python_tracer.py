@@ -19,6 +19,7 @@ from etstudio.capture.failures import (
 )
 from etstudio.capture.inputs import InputTensor
 from etstudio.capture.models import PROGRAM_NAME
+from etstudio.capture.probing import PROBE, PROBE_RUNS
 from etstudio.capture.processes import Child
 from etstudio.capture.processors import this_processor
 from etstudio.model.columns import ints
@@ -136,6 +137,8 @@ class PythonTracer(Tracer):
             "outputs": str(self._outputs_file),
             "debug_buffer": str(self.stage / DEBUG_BUFFER_NAME),
             "debug_bytes": self._debug_bytes,
+            "probe": self.probes
+            and {"program": str(PROBE), "dump": str(self.probe_dump), "runs": PROBE_RUNS},
         }
 
     def _run(self, runs: int, on_progress: Callable[[int], None]) -> None:

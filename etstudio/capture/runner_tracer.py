@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,14 @@ from etstudio.capture.hosts import Host
 from etstudio.capture.inputs import InputTensor, feed_of_ones, unpacked
 from etstudio.capture.models import PROGRAM_NAME, Model
 from etstudio.capture.monitor import Monitor
+from etstudio.capture.probing import PROBE, PROBE_RUNS
 from etstudio.capture.request import affinity_mask
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers.files import of_file
 from etstudio.readers.manifest import Round
 from etstudio.readers.method_interface import read_interfaces
 from etstudio.readers.outputs import output_name
-from etstudio.util.errors import InputError
+from etstudio.util.errors import CaptureError, InputError
 
 _THREADS = re.compile(r"Resetting threadpool with num threads = (\d+)")
 
@@ -32,6 +34,7 @@ class RunnerTracer(Tracer):
         super().__init__(experiment, model, stage, monitor)
         self._host = host
         self._command: list[str] = []
+        self._probe_command: list[str] = []
         self._writes_outputs = False
 
     def start(self) -> None:
@@ -40,11 +43,17 @@ class RunnerTracer(Tracer):
         assert runner
         self.versions = {"runner": runner.name, "runner_sha256": sha256_of(runner)}
         self.device, self.processor, self.runtime = self._host.describe(), self._host.processor(), runner.name
-        self._writes_outputs = b"output_file" in runner.read_bytes()  # An older one would refuse the flag.
+        binary = runner.read_bytes()
+        self._writes_outputs = b"output_file" in binary  # An older one would refuse the flag.
         if request.cpu_affinity:
             self._command = ["taskset", affinity_mask(request.cpu_affinity)]
             self.device["cpu_affinity"] = request.cpu_affinity
         self._command.append(self._host.place_runner(runner, self.log))
+        if self.probes and any(name in binary for name in (b"XnnpackBackend", b"xnnpack_backend")):
+            self._probe_command = [
+                *self._command,
+                *[f"--cpu_threads={request.threads}"] * bool(request.threads),
+            ]
         flags = {
             "model_path": self._host.place(model.folder / PROGRAM_NAME, self.log),
             "data_path": model.data and self._host.place(model.data, self.log),
@@ -72,6 +81,16 @@ class RunnerTracer(Tracer):
                 raise RunnerError(self.no_dump_cause(), self.log)
             self.dumps[name] = Round(self.warmup, runs)
         on_progress(runs)
+
+    def finish(self) -> None:
+        """A probe that fails costs only the ceilings."""
+        if self._probe_command:
+            log: list[str] = []
+            flags = [f"--num_executions={PROBE_RUNS}", f"--etdump_path={self.probe_dump.name}"]
+            with suppress(CaptureError):
+                command = [*self._probe_command, f"--model_path={self._host.place(PROBE, log)}", *flags]
+                if not self._host.run(command, log, self.request.timeout, False):
+                    self._host.fetch(self.probe_dump.name, self.probe_dump, log)
 
     def no_dump_cause(self) -> str:
         return f"the runner succeeded but wrote no dump of its runs. Build it with {TRACER_OPTIONS}."

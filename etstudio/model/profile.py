@@ -4,6 +4,8 @@ Instructions, kernels, nodes and runs are indices into a method's columns. An in
 its id. Starts are ticks on one rising axis that all methods share; pooled dumps lie end to end on it.
 """
 
+from collections.abc import Mapping
+from dataclasses import field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.model.ceilings import Ceilings
 from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
@@ -218,6 +221,8 @@ class Method:
     is_constant: bool  # has no instructions, like get_max_seq_len
     is_dynamic: bool  # an input's shape can change between runs
     input_shapes: tuple[tuple[int, ...], ...] = ()  # of the tensors that every run was given, where known
+    ceilings: Ceilings = field(default_factory=Ceilings)  # per tick
+    refusals: Mapping[str, str] = field(default_factory=dict)  # by node, why the partitioner left it
 
     @cached_property
     def kernels_of_node(self) -> Ragged:

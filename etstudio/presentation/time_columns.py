@@ -75,7 +75,7 @@ def partition_columns(
         times.append(Column("Overhead", overheads, time_format.text, explanation=_OVERHEAD))
     return [
         Column(
-            "Partition", [each.title for each in partitions], details=[each.ending for each in partitions]
+            "Partition", [each.title for each in partitions], details=[_ending(each) for each in partitions]
         ),
         *(times if costs.total else ()),
         Column(
@@ -88,6 +88,10 @@ def partition_columns(
             "Out", [each.bytes_out for each in partitions], bytes_text, explanation=_BORDER.format("leave")
         ),
     ]
+
+
+def _ending(partition: PartitionSummary) -> str:
+    return partition.ending + (f": {partition.fallback.summary}" if partition.fallback else "")
 
 
 _STALL_EXPLANATION = "A few slow runs inflate this time, as a busy device does. “Usually” is its median."

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from etstudio.model.ceilings import Ceilings
 from etstudio.model.inputs import InputFile
 from etstudio.model.profile import Profile
 from etstudio.readers.files import of_file
@@ -68,6 +69,8 @@ class Manifest(msgspec.Struct, frozen=True):
     revision: Revision | None = None
     processor: Processor | None = None
     runtime: str = ""  # what ran the program, such as "ExecuTorch 1.5.1 in Python"
+    ceilings: Ceilings | None = None  # of the processor, with this runtime and these threads
+    refusals: dict[str, str] = {}  # by node, the partitioner's reason for leaving it to the CPU
 
     @property
     def warmup_runs(self) -> dict[str, int]:
@@ -99,13 +102,16 @@ def read_manifest(data: Buffer) -> Manifest:
     return manifest
 
 
-def _with_input_shapes(profile: Profile, manifests: Mapping[InputFile, Manifest]) -> Profile:
-    """They fix the dynamic sizes of the captured method."""
+def _with_captured_facts(profile: Profile, manifests: Mapping[InputFile, Manifest]) -> Profile:
+    """What the capture knew of the method that it ran."""
     manifest, *others = manifests.values()
     if others or {dump.path.name for dump in profile.dumps} - set(manifest.dumps):
         return profile
+    ceilings = (manifest.ceilings or Ceilings()).scaled(1e-9) if profile.unit == "ns" else Ceilings()
     methods = (
-        replace(own, input_shapes=manifest.input_shapes) if own.is_dynamic and len(own.runs) else own
+        replace(own, input_shapes=manifest.input_shapes, ceilings=ceilings, refusals=manifest.refusals)
+        if len(own.runs)
+        else own
         for own in profile.methods
     )
     return replace(profile, methods=tuple(methods))
@@ -115,7 +121,7 @@ MANIFEST = InputKind(
     "manifest",
     lambda _file, head, _size: is_manifest(head),
     of_file(read_manifest),
-    add_to=_with_input_shapes,
+    add_to=_with_captured_facts,
 )
 
 

@@ -26,7 +26,7 @@ def identical_modules(graph: Graph) -> dict[str, list[str]]:
         for path, nodes in modules.items()
         if len(modules.get(parent := path.rpartition(".")[0], ())) == len(nodes)
     }
-    work = _kinds_of_work(graph) if modules else []
+    work = kinds_of_work(graph) if modules else []
     alike: dict[tuple[int, ...], list[str]] = {}
     for path, nodes in modules.items():
         if path not in wrappers:
@@ -45,7 +45,9 @@ def identical_times(timing: Timing, path: str, identical: list[str]) -> Identica
     return IdenticalTimes(times[path], median, timed[0], timed[-1])
 
 
-def _kinds_of_work(graph: Graph) -> list[int]:
+@cached_with_argument
+def kinds_of_work(graph: Graph) -> list[int]:
+    """A number for each node, equal for the same operator with the same arguments on the same shapes."""
     _, tensor = numbered(zip(graph.values.dtype, graph.values.shape, strict=True))
     tensors, offsets = tensor[graph.inputs.items].tolist(), graph.inputs.offsets.tolist()
     inputs = (tuple(tensors[offsets[node] : offsets[node + 1]]) for node in range(len(graph)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from etstudio.analysis.cost_centres import CostCentre, centre_of_nodes
 from etstudio.analysis.costs import Costs
+from etstudio.analysis.graph.repeats import Repeat, repeats_of
 from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping, Label
 from etstudio.analysis.metrics import TIME, Metric
 from etstudio.analysis.selection import Selection
@@ -21,6 +22,8 @@ from etstudio.util.units import count_text
 _STALL_FACTOR = 1.5  # A row's time over its median.
 _LEAST_STALL_SHARE = 0.01  # of a run
 _LEAST_STALL_RUNS = 3
+_LEAST_LAYERS = 4
+_BY_NODES = (Grouping.NODE, Grouping.REPEATED_LAYER)
 
 
 @frozen
@@ -92,11 +95,12 @@ class HotSpots:
 
     def node(self, row: int) -> int:
         """The node that the row stands for, if it does."""
-        return self.hottest[row].node if self.grouping == Grouping.NODE else NONE
+        is_folded = self.grouping == Grouping.REPEATED_LAYER and isinstance(self.labels[row].key, Repeat)
+        return self.hottest[row].node if self.grouping in _BY_NODES and not is_folded else NONE
 
     def source(self, row: int) -> Frame | None:
         node = self.hottest[row].node
-        has_one = node >= 0 and self.grouping in (Grouping.NODE, Grouping.SOURCE_LINE)
+        has_one = node >= 0 and self.grouping in (*_BY_NODES, Grouping.SOURCE_LINE)
         return self.method.graph.source[node] if has_one else None
 
     def select(self, rows: Iterable[int]) -> Selection:
@@ -143,6 +147,12 @@ def hot_spots(
     order = np.argsort(-sums, kind="stable")
     row_of_group = np.append(np.argsort(order), NONE)  # The spare last place is group -1.
     return HotSpots(costs, grouping, [labels[at] for at in order.tolist()], sums[order], row_of_group[group])
+
+
+def first_grouping(costs: Costs) -> Grouping:
+    """Folded, for a model whose cost lies mostly in repeated layers."""
+    repeated = [node for node, repeat in repeats_of(costs.method).items() if repeat.layers >= _LEAST_LAYERS]
+    return Grouping.REPEATED_LAYER if 2 * np.nansum(costs.of_nodes[repeated]) > costs.total else Grouping.NODE
 
 
 def _noun(centre: CostCentre) -> str:

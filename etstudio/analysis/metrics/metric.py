@@ -91,7 +91,7 @@ class Metric:
         """From 0 to 1, for a metric with a scale of its own. Else the largest value is the hottest."""
         return None
 
-    def json_numbers(self, values: Floats) -> list[int | float | None]:
+    def json_numbers(self, values: Floats, time_format: TimeFormat) -> list[int | float | None]:
         known = np.isfinite(values)
         numbers = np.where(known, np.minimum(values, 2.0**62), 0).round().astype(np.int64).astype(object)
         numbers[~known] = None

@@ -1,5 +1,6 @@
 """Which steps make a variant, and saving what they made. Needs Python 3.10 and no etstudio."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import recipe_steps as steps
 import torch
+from partitioner_reasons import partitioner_reasons  # type: ignore[import-not-found]
 from torch.utils._pytree import tree_leaves
 
 Step = partial[None]  # takes a Build; its other arguments are keywords with literal values
@@ -62,9 +64,10 @@ def _kept(recipe: Recipe) -> dict[str, Any]:
 
 
 def make(build: Any, recipe: Recipe, program: Path, record: Path) -> None:
-    with torch.no_grad():
+    with torch.no_grad(), partitioner_reasons() as reasons:
         for step in steps_of(recipe):
             step(build)
+    program.with_name("refusals.json").write_text(json.dumps(reasons), encoding="utf-8")
     with program.open("wb") as output:
         build.program.write_to_file(output)
     try:

@@ -53,6 +53,17 @@ def save_outputs(values: list[Any], target: str) -> None:
     np.savez(target, **arrays)
 
 
+def trace_probe(program: str, dump: str, runs: int) -> None:
+    from executorch.runtime import Runtime
+
+    with suppress(RuntimeError):  # a runtime without XNNPACK
+        probe = Runtime.get().load_program(Path(program), enable_etdump=True, debug_buffer_size=0)
+        method = probe.load_method("forward")
+        for _ in range(runs):
+            method.execute([])
+        probe.write_etdump_result_to_file(dump, f"{dump}.bin")
+
+
 def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     if job["threads"]:
@@ -88,6 +99,8 @@ def main() -> None:
         if runs is None:
             program.write_etdump_result_to_file(job["dump"], job["debug_buffer"])
             save_outputs(first_outputs or [], job["outputs"])
+            if job["probe"]:
+                trace_probe(**job["probe"])
             tell(written=True)
             return
         reported = time.monotonic()

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 from etstudio.analysis.groupings import HOT_SPOT_LABELS, Grouping
-from etstudio.analysis.hot_spots import HotSpots, hot_spots
+from etstudio.analysis.hot_spots import HotSpots, first_grouping, hot_spots
 from etstudio.analysis.metrics import TIME
 from etstudio.gui.panels.messages import why_no_times
 from etstudio.gui.state.view_state import ViewState
@@ -23,6 +24,7 @@ class HotSpotsPanel(StateView):
         super().__init__(state, parent)
         self.spots: HotSpots | None = None
         self._range: tuple[int, int] | None = None  # outlasts the selection while rows are chosen here
+        self._has_chosen = False  # a grouping, which then outlasts the method
         self.grouping = QComboBox()
         self.grouping.setAccessibleName("Group hot spots by")
         for grouping in HOT_SPOT_LABELS:
@@ -43,12 +45,15 @@ class HotSpotsPanel(StateView):
 
     @staticmethod
     def prefetch(state: ViewState) -> Iterator[object]:
-        if state.timing:
-            spots = hot_spots(state.timing, Grouping.NODE, None, state.metric)
+        if costs := state.costs:
+            spots = hot_spots(costs.timing, first_grouping(costs), None, state.metric)
             yield spots, spots.details, spots.node_names, spots.stalled
 
     def show_method(self) -> None:
         self._range = self.state.selection.time_range
+        if not self._has_chosen and (costs := self.state.costs):
+            with QSignalBlocker(self.grouping):
+                self.grouping.setCurrentIndex(self.grouping.findData(first_grouping(costs).value))
         self._fill()
 
     def show_appearance(self) -> None:
@@ -92,12 +97,13 @@ class HotSpotsPanel(StateView):
         return {"name": self.spots.names[row]} | node_copies(self.spots.method, node, source)
 
     def _on_grouping(self) -> None:
+        self._has_chosen = True
         self._fill()
         self._light(scroll=False)
 
     def _on_leave_range(self) -> None:
         self._range = None
-        self._on_grouping()
+        self.show_appearance()
 
     def _on_rows(self, rows: list[int]) -> None:
         if self.spots:

@@ -66,7 +66,8 @@ class PartitionsPanel(StateView):
         text = count_text(partition.node_count, "node") + ("" if partition.bytes_in is None else f", {sizes}")
         source = self.state.method.graph.source[partition.ender] if partition.ender >= 0 else None
         where = f" at {source_text(source)}" if source else ""
-        return f"{text}.\n{capitalised(partition.ending)}{where}."
+        why = f" {partition.fallback.text}" if partition.fallback else ""
+        return f"{text}.\n{capitalised(partition.ending)}{where}.{why}"
 
     def _on_rows(self, rows: list[int]) -> None:
         if method := self.state.method:

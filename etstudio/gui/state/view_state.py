@@ -90,6 +90,15 @@ class ViewState(QObject):
         self.profiles_changed.emit()
         self.method_changed.emit()
 
+    def replace_profile(self, profile: Profile) -> None:
+        """The shown side's, with one that has the same methods and nodes."""
+        self.profiles = self.profiles | {self.side: profile}
+        if self.comparison:
+            self.comparison = _compare(self.profiles["a"], self.profiles["b"], self.choice)
+        if self.method:
+            self._take_method(self.method.name)
+        self.method_changed.emit()
+
     def clear(self) -> None:
         self.profiles, self.timings, self.shown_runs, self.selections = {}, {}, {}, {}
         self.comparison, self.method_comparison, self.side = None, None, "a"

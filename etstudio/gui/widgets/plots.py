@@ -64,8 +64,12 @@ class Axis(pg.AxisItem):
 
     def show_names(self, names: Sequence[str]) -> None:
         """Names the values 0, 1, 2 and so on, as plain text."""
-        self.setTicks([list(enumerate(names))])
-        self._make_room(names)
+        self.show_marks(dict(enumerate(names)))
+
+    def show_marks(self, labels: dict[float, str]) -> None:
+        """For a scale that is not even, such as a logarithmic one."""
+        self.setTicks([list(labels.items())])
+        self._make_room(list(labels.values()))
 
     def setRange(self, low: float, high: float) -> None:
         super().setRange(low, high)

@@ -24,7 +24,7 @@ from etstudio.presentation.details.facts import (
     spread_facts,
     tidy_details,
 )
-from etstudio.presentation.details.metrics import metrics_section
+from etstudio.presentation.details.metrics import fallback_section, metrics_section
 from etstudio.presentation.explanations import LINK_EXPLANATIONS, kernel_explanation, status_explanation
 from etstudio.presentation.side_by_side.lowering import Item, ItemKind
 from etstudio.util.units import TimeFormat, bytes_text, count_text, percent_text, raw_value_text
@@ -89,6 +89,7 @@ class _Describer:
         )
         sections = [
             Section("Node", [*self._origin(node), *ran]),
+            fallback_section(self._method, node),
             self._run_times(self._method.cost_centres.node == node),
             self._metrics([node]),
             *self._signature(node),
@@ -163,6 +164,7 @@ class _Describer:
         facts = self._held(instructions.nodes[call], [LINK_EXPLANATIONS[Link(int(instructions.link[call]))]])
         sections = [
             Section("Instruction", facts),
+            fallback_section(self._method, int(instructions.primary[call])),
             self._call_times(call),
             *self._signature(int(instructions.primary[call])),
         ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from etstudio.analysis.fallbacks import fallbacks_of
 from etstudio.analysis.labels import DELEGATE_OVERHEAD
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.model.columns import NONE
@@ -91,7 +92,10 @@ def work_cell(timing: Timing, item: Item, ticks: float, time_format: TimeFormat)
         return Cell(
             instructions.title[at], detail="counted as framework", look=CellStyle.QUIET, backend=OVERHEAD
         )
-    return cell._replace(title=instructions.title[at], detail=f"instruction {at}")
+    fallback = fallbacks_of(method).get(int(instructions.primary[at]))
+    return cell._replace(
+        title=instructions.title[at], detail=fallback.summary if fallback else f"instruction {at}"
+    )
 
 
 def _kernel_cell(timing: Timing, kernel: int, ticks: float, cell: Cell) -> Cell:
@@ -134,7 +138,13 @@ def explanation_of(timing: Timing, item: Item) -> list[str]:
         ]
     if item.kind == ItemKind.INSTRUCTION:
         link = Link(int(method.instructions.link[at]))
-        return [f"Instruction {at}: {method.instructions.name[at]}".rstrip(": "), LINK_EXPLANATIONS[link]]
+        fallback = fallbacks_of(method).get(int(method.instructions.primary[at]))
+        why = [f"Not delegated. {fallback.text}"] if fallback else []
+        return [
+            f"Instruction {at}: {method.instructions.name[at]}".rstrip(": "),
+            *why,
+            LINK_EXPLANATIONS[link],
+        ]
     facts = {"Logged": raw_text(timing, at)} | method.kernels.details.get(at, {})
     listed = (f"{name}: {text}" for name, text in facts.items() if text)
     return [method.kernels.label[at], *listed, *kernel_explanation(method, at)]

@@ -6,6 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from etstudio.analysis.labels import STATUS_TITLES, short_module
+from etstudio.analysis.metrics import stand_in, values_of
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, Timing
 from etstudio.model.columns import NONE
@@ -47,7 +48,7 @@ class ExportedAlignment(Alignment):
     def __init__(self, profile: Profile, timing: Timing, time_format: TimeFormat) -> None:
         super().__init__(time_format)
         method = timing.method
-        self._profile = profile
+        self._profile, self._stand_in = profile, stand_in(timing)
         self.rows = exported_rows(method)
         self.timings = timing, timing
         ticks = self.rows.with_totals(self.rows.values(RIGHT, work_ticks(timing)))
@@ -94,11 +95,20 @@ class ExportedAlignment(Alignment):
             )
         return Cell(
             graph.op[node],
-            "",
+            self._stand_in_text(node),
             graph.module[node],
             graph.output_text(node).replace(", ", ","),
             backend=backend,
         )
+
+    def _stand_in_text(self, node: int) -> str:
+        """For a node with no time: its work, or a compiler's estimate."""
+        timing = self.timings[LEFT]
+        if not (metric := self._stand_in) or not np.isnan(timing.typical_nodes[node]):
+            return ""
+        values = values_of(metric, timing)
+        value = values.of_nodes[node]
+        return metric.text(value, self.time_format, values.sign([node])) if value > 0 else ""
 
     def _reason_for_gap(self, beside: Item | None) -> str:
         method = self.method(LEFT)

@@ -7,6 +7,7 @@ from etstudio.analysis.metrics.work import WORK_METRICS
 from etstudio.analysis.timing import Timing
 from etstudio.model.columns import Floats, Ragged, ints
 from etstudio.reports.json.fields import Document
+from etstudio.util.units import TimeFormat
 
 _WRITTEN = [metric for metric in METRICS if metric.field]
 
@@ -18,7 +19,7 @@ def with_metrics(rows: list[Document], timing: Timing, nodes: Ragged | None = No
         if metric.is_offered(timing):
             values = values_of(metric, timing)
             numbers = values.of_nodes if nodes is None else values.of_whole_groups(nodes)
-        for row, number in zip(rows, metric.json_numbers(numbers), strict=True):
+        for row, number in zip(rows, metric.json_numbers(numbers, TimeFormat()), strict=True):
             row[metric.field] = number
     return rows
 
