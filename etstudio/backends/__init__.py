@@ -19,6 +19,7 @@ from etstudio.model.program import Delegate, Program
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer
 from etstudio.readers.program import program_bytes, read_program
+from etstudio.readers.storage import weight_digests, weight_spans
 from etstudio.util.errors import FormatError
 
 BACKENDS: tuple[Backend, ...] = (Xnnpack(), CoreMl(), Vulkan(), Qnn(), EthosU(), Neutron(), Vgf())
@@ -45,7 +46,8 @@ def read_program_with_blobs(data: Buffer) -> Program:
         name: replace(plan, delegates=_with_blobs(data, plan.delegates))
         for name, plan in program.plans.items()
     }
-    return replace(program, plans=plans)
+    digests = weight_digests(data, weight_spans(plans.values(), program.storage))
+    return replace(program, plans=plans, storage=replace(program.storage, digests=digests))
 
 
 def _with_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:

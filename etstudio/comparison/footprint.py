@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from etstudio.model.inputs import FileKind, InputFile
+from etstudio.analysis.size import size_of
 from etstudio.model.profile import Method, Profile
-from etstudio.readers.files import opened
+from etstudio.readers.weights import WEIGHTS
 
 
 class FileSizes(NamedTuple):
@@ -18,26 +18,19 @@ class FileSizes(NamedTuple):
 
 def file_sizes(profile: Profile) -> FileSizes | None:
     """None with no program."""
-    programs = profile.files_of(FileKind.PROGRAM)
-    if not programs:
+    if profile.program is None:
         return None
-    return FileSizes(_size(programs[0]), sum(map(_size, profile.files_of(FileKind.WEIGHTS))))
+    weight_files = WEIGHTS.among(profile.side_files).values()
+    return FileSizes(
+        profile.program.storage.nbytes, sum(own.storage.nbytes for own in weight_files if own.storage)
+    )
 
 
 def lacks_weights(profile: Profile) -> bool:
-    """Whether its program needs a .ptd, and none is among its files."""
-    program = profile.program
-    if program is None or profile.files_of(FileKind.WEIGHTS):
-        return False
-    plans = program.plans.values()
-    keys = {key for plan in plans for delegate in plan.delegates for key in delegate.weight_keys.values()}
-    return any(plan.values.external.any() for plan in plans) or not keys <= program.named_bytes.keys()
+    """Whether its program needs weights that are in none of its files."""
+    size = size_of(profile)
+    return size is not None and any(file.storage is None for file in size.files)
 
 
 def planned_bytes(method: Method) -> int | None:
     return None if method.plan is None else sum(method.plan.arena_bytes[1:])
-
-
-def _size(file: InputFile) -> int:
-    with opened(file) as data:
-        return len(data)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import MemoryPlan
-from etstudio.analysis.memory.weights import Store, Weights
+from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.size.pieces import Store
 from etstudio.comparison.matching import Matching
 from etstudio.model.graph import module_prefixes
 from etstudio.model.profile import Profile
@@ -87,7 +88,7 @@ def _holdings(memory: MemoryPlan, weights: Weights) -> Counter[tuple[Holding, st
     holdings[Holding.GAP, ""] = memory.gap_bytes
     for weight in weights.items:
         # The rest of a blob is in whatever module spans its partition, which any edit can change.
-        is_of_partition = weight.store == Store.DELEGATE and weight.node < 0
+        is_of_partition = weight.store == Store.DELEGATE and weight.form is None
         holdings[Holding.WEIGHTS, "" if is_of_partition else weight.module] += weight.nbytes
     return holdings
 

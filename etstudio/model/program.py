@@ -1,5 +1,6 @@
 """What a .pte holds: one plan a method."""
 
+from collections.abc import Iterator
 from dataclasses import field
 from enum import IntEnum
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from etstudio.model.columns import Flags, Ints, Ragged, ints
 from etstudio.model.graph import Graph
+from etstudio.model.storage import BlobWeight, Section, Storage
 from etstudio.util.frozen import frozen
 
 
@@ -18,11 +20,27 @@ class Opcode(IntEnum):
     FREE = 5
 
 
+class ValueTag(IntEnum):
+    NONE = 1
+    INT = 2
+    BOOL = 3
+    DOUBLE = 4
+    TENSOR = 5
+    STRING = 6
+    INT_LIST = 7
+    DOUBLE_LIST = 8
+    BOOL_LIST = 9
+    TENSOR_LIST = 10
+    OPTIONAL_TENSOR_LIST = 11
+
+
 @frozen
 class PlanValues:
     """A plan's value table. The tensor columns mean nothing where `is_tensor` is false."""
 
+    tag: Ints  # ValueTag
     is_tensor: Flags
+    length: Ints  # of a list of tensors or sizes, with its absent items
     members: Ragged  # the values in a list of tensors or sizes
     number: Ints  # of an integer or a boolean
     dtype: Ints  # a key of SCALAR_TYPES
@@ -46,8 +64,10 @@ class Delegate:
     # The values of `graph` that the call's first arguments fill; `graph.results` fill the rest.
     inputs: Ints = field(default_factory=ints)
     output_count: int | None = None  # how many of the call's last arguments are outputs
-    weight_bytes: dict[int, int] = field(default_factory=dict)  # by value of `graph`
-    weight_keys: dict[int, str] = field(default_factory=dict)  # of the weights that lie in named data
+    weights: tuple[BlobWeight, ...] = ()
+    sections: tuple[Section, ...] = ()  # of a blob that has no `graph`
+    scratch_bytes: int | None = None  # the working memory that it declares
+    handle_bytes: int = 0  # what the backend is known to take from the method allocator
 
 
 @frozen
@@ -64,6 +84,11 @@ class Plan:
     inputs: Ints
     outputs: Ints
     arena_bytes: list[int]  # entry 0 is unused
+
+    def delegate_calls(self) -> Iterator[tuple[int, Delegate]]:
+        """Each partition's instruction, with its delegate."""
+        for instruction in np.flatnonzero(self.opcode == Opcode.DELEGATE).tolist():
+            yield instruction, self.delegates[self.callee[instruction]]
 
     @property
     def has_jumps(self) -> bool:
@@ -87,4 +112,5 @@ class Plan:
 @frozen
 class Program:
     plans: dict[str, Plan]
-    named_bytes: dict[str, int]  # size of each entry of named data
+    storage: Storage
+    constants: dict[str, object]  # what each method with no instructions returns, as JSON holds it

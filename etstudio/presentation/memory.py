@@ -6,7 +6,7 @@ from etstudio.analysis.labels import short_module, source_text
 from etstudio.analysis.memory import MemoryPlan
 from etstudio.analysis.memory.lifetimes import Role
 from etstudio.analysis.memory.plan import Arena
-from etstudio.analysis.memory.weights import STORE_TITLES, Weights
+from etstudio.analysis.size.method_weights import Weights
 from etstudio.comparison.memory import HOLDING_TITLES, Growth, Holding, MemoryChange
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method
@@ -73,12 +73,6 @@ def allocation_text(memory: MemoryPlan, allocation: int) -> str:
         f"{_ROLE_TITLES[memory.role(allocation)]}, instructions {a.first[allocation]}–{a.last[allocation]}",
     )
     return "\n".join(filter(None, lines))
-
-
-def stores_text(weights: Weights) -> str:
-    return ", ".join(
-        f"{STORE_TITLES[store]} {bytes_text(size)}" for store, size in weights.by_store().items() if size
-    )
 
 
 def allocation_columns(memory: MemoryPlan, chosen: Ints) -> list[Column]:

@@ -1,14 +1,17 @@
-"""A .pte, alone or inside a .bpte: instructions, values and delegates. Weights are never read."""
+"""A .pte, alone or inside a .bpte: instructions, values and delegates. Weights are only located."""
 
 import numpy as np
 
 from etstudio.model.columns import NONE, Ints, Ragged, ints
-from etstudio.model.program import Delegate, Opcode, Plan, PlanValues, Program
+from etstudio.model.program import Delegate, Opcode, Plan, PlanValues, Program, ValueTag
+from etstudio.model.storage import Span, Storage
 from etstudio.readers import limits
+from etstudio.readers.constant_methods import read_constant
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged, number_at
+from etstudio.readers.storage import named_spans, segment_spans
 from etstudio.util.errors import FormatError
 
-_INT, _BOOL, _TENSOR, _INT_LIST, _TENSOR_LISTS = 2, 3, 5, 7, (10, 11)
+_TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
 _LONGEST_SPEC_BYTES = 2000
 
 
@@ -23,37 +26,54 @@ def program_bytes(data: Buffer) -> Buffer:
 def read_program(data: Buffer) -> Program:
     data = program_bytes(data)
     root = Tables.roots(data)
-    segments = _segments(data, root)
+    storage = _read_storage(data, root)
+    segments = ints(storage.segments).reshape(-1, 2)
     inline = np.stack(root.children(3).vector(0), axis=1)
-    root.children(2).vector(0)  # A cut inside the weights shows only here.
-    named, plans = root.children(7), root.children(1)
+    plans = root.children(1)
     if not len(plans):
         raise FormatError("the program has no methods. Export it again.")
     limits.enforce(len(plans), limits.METHODS, "methods")
     limits.enforce(int(plans.children(5).vector(2)[1].sum()), limits.INSTRUCTIONS, "instructions")
     for slot in (2, 6, 7):
         plans.tables(slot)  # Refuses plans that multiply one list by sharing it.
-    named_bytes = dict(
-        zip(named.strings(0), _pick(segments, named.scalar(1, "<u4"))[:, 1].tolist(), strict=True)
-    )
-    read = (_read_plan(plans[index : index + 1], inline, segments) for index in range(len(plans)))
-    return Program({plan.name: plan for plan in read}, named_bytes)
+    read = [_read_plan(plans[index : index + 1], inline, segments) for index in range(len(plans))]
+    constants = {
+        plan.name: read_constant(plans[index : index + 1].children(2), plan, storage)
+        for index, plan in enumerate(read)
+        if not len(plan.opcode) and not len(plan.inputs)
+    }
+    return Program({plan.name: plan for plan in read}, storage, constants)
 
 
-def _segments(data: Buffer, root: Tables) -> Ints:
-    """Start and size of each."""
+def _read_storage(data: Buffer, root: Tables) -> Storage:
     has_header = data[8:12] == b"eh00"
-    base, segments = number_at(data, 24, 8) if has_header else 0, root.children(4)
-    starts, sizes = segments.scalar(0, "<u8").tolist(), segments.scalar(1, "<u8").tolist()
-    ends = [base + start + size for start, size in zip(starts, sizes, strict=True) if size]
-    needed = max([number_at(data, 16, 8) if has_header else 0, *ends])
-    if needed > len(data):
+    table_bytes = number_at(data, 16, 8) if has_header else len(data)
+    segments = segment_spans(root.children(4), number_at(data, 24, 8) if has_header else 0)
+    if (needed := max([table_bytes, *(span.end for span in segments)])) > len(data):
         raise FormatError(
             f"the program is truncated: {len(data):,} of {needed:,} bytes. Copy or export it again."
         )
-    return ints(
-        [(base + start if size else 0, size) for start, size in zip(starts, sizes, strict=True)]
-    ).reshape(-1, 2)
+    inline_starts = root.children(2).vector(0)[0].tolist()  # where early releases keep their weights
+    return Storage(
+        len(data),
+        table_bytes,
+        segments,
+        named_spans(root.children(7), segments),
+        _starts_in_segment(root.table(5), segments) or inline_starts,
+        _starts_in_segment(root.children(6)[:1], segments),
+    )
+
+
+def _starts_in_segment(table: Tables, segments: list[Span]) -> list[int]:
+    """Entry 0 stands for no data, so it needs no segment."""
+    offsets = table.numbers(1, "<u8").items if len(table) else ints()
+    if len(offsets) < 2:
+        return []
+    index = int(table.scalar(0, "<u4")[0])
+    _check_indices(ints([index]), len(segments))
+    _check_indices(offsets, 2**56)
+    starts: list[int] = (segments[index].start + offsets).tolist()
+    return starts
 
 
 def _read_plan(plan: Tables, inline: Ints, segments: Ints) -> Plan:
@@ -105,9 +125,9 @@ def _read_instructions(instructions: Tables) -> tuple[Ints, Ints, Ragged]:
 
 def _read_values(values: Tables) -> PlanValues:
     tag, bodies = values.scalar(0, "u1"), values.table(1)
-    tensors = bodies.where(tag == _TENSOR)
+    tensors = bodies.where(tag == ValueTag.TENSOR)
     allocation, extra = tensors.table(6), tensors.table(9)
-    sizes = bodies.where(tag == _INT_LIST).numbers(0, "<i8")
+    sizes = bodies.where(tag == ValueTag.INT_LIST).numbers(0, "<i8")
     lists = bodies.where(np.isin(tag, _TENSOR_LISTS)).numbers(0, "<i4")
     rows = np.concatenate([sizes.row_of_item, lists.row_of_item])
     items = np.concatenate([sizes.items, lists.items])
@@ -116,9 +136,12 @@ def _read_values(values: Tables) -> PlanValues:
     shapes = tensors.numbers(2, "<i4")
     _check_indices(shapes.items, 2**31)
     return PlanValues(
+        tag=tag,
         is_tensor=tensors.present,
+        length=sizes.counts + lists.counts,
         members=Ragged.grouped(rows[items != NONE], items[items != NONE], len(values)),
-        number=bodies.where(tag == _INT).scalar(0, "<i8") + bodies.where(tag == _BOOL).scalar(0, "u1"),
+        number=bodies.where(tag == ValueTag.INT).scalar(0, "<i8")
+        + bodies.where(tag == ValueTag.BOOL).scalar(0, "u1"),
         dtype=tensors.scalar(0, "i1"),
         sizes=shapes,
         dynamic=tensors.scalar(8, "i1") > 0,

@@ -96,8 +96,8 @@ def test_a_skipped_first_run_is_no_finding():
     assert "slow-first-run" not in findings_of(profile("llama_xnnpack"), RunChoice(skip=1))
 
 
-def test_a_record_alone_gives_no_evidence():
-    assert findings_of(profile("llama_xnnpack", RECORD)) == {}
+def test_a_record_alone_gives_no_evidence_about_time():
+    assert list(findings_of(profile("llama_xnnpack", RECORD))) == ["many-partitions"]
 
 
 @pytest.mark.parametrize(

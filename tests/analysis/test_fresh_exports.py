@@ -10,7 +10,8 @@ import pytest
 
 from etstudio.analysis.findings import find
 from etstudio.analysis.memory import memory_plan
-from etstudio.analysis.memory.weights import Store, Weights
+from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.size.pieces import Store
 from etstudio.analysis.tensors.logged import Place, module_of
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.comparison import compare_profiles
@@ -106,6 +107,5 @@ def test_weights_in_a_ptd_go_to_their_modules(folder, case):
     profile = open_profile([folder / case])
     weights, layer_bytes = Weights(profile, profile.default_method), 4 * (8 * 8 * 9 + 8)
     external = [weight for weight in weights.items if weight.store == Store.EXTERNAL]
-    assert not weights.problems
     for layer in range(5):
         assert sum(weight.nbytes for weight in external if weight.module == f"layers.{layer}") == layer_bytes

@@ -20,7 +20,7 @@ def test_a_fused_convolution_is_atens():
     assert list(map(graph.values.text, inputs)) == ["f32[1, 3, 32, 32]", "f32[8, 3, 3, 3]", "f32[8]"]
     assert graph.values.kind[inputs].tolist() == [ValueKind.INPUT, ValueKind.CONSTANT, ValueKind.CONSTANT]
     assert {"stride": [1, 1], "transposed": False, "groups": 1}.items() <= graph.attributes(0).items()
-    assert [first.weight_bytes[value] for value in inputs[1:]] == [8 * 27 * 4, 8 * 4]
+    assert [own.nbytes for own in first.weights if own.value in inputs] == [8 * 27 * 4, 8 * 4]
 
 
 @pytest.mark.parametrize("case", ["vulkan/mobilenet", "vulkan/llama"])
@@ -28,10 +28,10 @@ def test_every_weight_is_found_at_its_size(case):
     program = profile(case, PROGRAM).program
     found = {}
     for own in program.plans["forward"].delegates:
-        for value, key in own.weight_keys.items():
+        for value, _, key, *_ in own.weights:
             found[key] = own.graph.values.nbytes(value)
             assert own.graph.consumers[value]
-    assert found == program.named_bytes
+    assert found == {key: span.nbytes for key, span in program.storage.named.items()}
 
 
 @pytest.mark.parametrize("case", ["vulkan/convnet", "vulkan/mobilenet", "vulkan/llama"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import delegation, memory, quantization, runs
+from etstudio.analysis.findings import delegation, memory, program, quantization, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.model.profile import Profile
@@ -22,6 +22,10 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     runs.noisy_device,
     runs.tracing_overhead,
     runs.growing_nodes,
+    program.untimed_no_delegate,
+    program.many_partitions,
+    program.float_weights,
+    program.repeated_weights,
     memory.plan_gap,
 )
 

@@ -12,8 +12,11 @@ from etstudio.model.operators import Category, category_of
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.util.units import count_text, first_few, percent_text
 
-_LEAST_UNDELEGATED_SHARE = 0.25
-_MANY_PARTITIONS = 5
+DELEGATION_CURE = (
+    "Pass your device's partitioner, such as XnnpackPartitioner, to to_edge_transform_and_lower."
+)
+LEAST_UNDELEGATED_SHARE = 0.25
+MANY_PARTITIONS = 5
 _LEAST_TINY_SHARE = 0.05
 _TINY_NODES = 3
 _NAMED = 3
@@ -46,14 +49,14 @@ def cpu_fallback(case: Case) -> Finding | None:
 def no_delegate(case: Case) -> Finding | None:
     centres = [] if case.method.partitions else _stock_operators(case)
     ticks = case.ticks_of(centres)
-    if case.share(ticks) < _LEAST_UNDELEGATED_SHARE:
+    if case.share(ticks) < LEAST_UNDELEGATED_SHARE:
         return None
     return Finding(
         "no-delegate",
         "Nothing is delegated",
         f"No backend runs any of this method, and its {count_text(len(centres), 'stock operator')} "
         f"{'costs' if len(centres) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, centres)}.",
-        "Pass your device's partitioner, such as XnnpackPartitioner, to to_edge_transform_and_lower.",
+        DELEGATION_CURE,
         ticks,
         select_culprits(case.method, centres),
     )
@@ -71,7 +74,7 @@ def tiny_partitions(case: Case) -> Finding | None:
     tiny = [own for call, own in overheads.items() if 2 * case.ticks_of(own) > calls[call]]
     centres = [at for own in tiny for at in own]
     ticks = case.ticks_of(centres)
-    if len(tiny) < _MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
+    if len(tiny) < MANY_PARTITIONS or case.share(ticks) < _LEAST_TINY_SHARE:
         return None
     return Finding(
         "tiny-partitions",
@@ -126,12 +129,12 @@ def _stock_operators(case: Case) -> list[int]:
         for at, centre in case.centres.items()
         if centre.instruction >= 0
         and is_operator[centre.instruction]
-        and _is_stock(instructions.namespace[centre.instruction], instructions.op[centre.instruction])
+        and is_stock(instructions.namespace[centre.instruction], instructions.op[centre.instruction])
     ]
 
 
 @cache
-def _is_stock(namespace: str, op: str) -> bool:
+def is_stock(namespace: str, op: str) -> bool:
     if op in _NO_FALLBACKS or category_of(op) == Category.SIZES:
         return False
     if namespace:

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from etstudio.backends.base import flatbuffer_roots
+from etstudio.backends.constants import read_constants
 from etstudio.backends.vulkan.calls import SIZE, Call, CallGraph, Literal, Members, Tensor, Value
 from etstudio.model.columns import ints
 from etstudio.model.program import Delegate
+from etstudio.model.storage import BlobWeight
 from etstudio.readers.flatbuffer import Buffer, Tables
 
 _DTYPES = {0: "bool", 1: "u8", 2: "i8", 3: "i32", 4: "f16", 5: "f32", 6: "f64", 7: "i64"}
@@ -21,10 +23,9 @@ _LISTS = {_INTS: "<i8", _DOUBLES: "<f8", _BOOLS: "?"}
 def read_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
     roots = flatbuffer_roots(data, delegates, b"VH00", (b"VK00",))
     (call_tables, call_ends), (value_tables, value_ends) = roots.tables(1), roots.tables(2)
-    constants, constant_ends = roots.tables(5)
+    constants = read_constants(data, delegates, roots, 5)
     calls = list(map(Call, call_tables.strings(1), call_tables.numbers(2, "<i4").tolist()))
     values, constant_of_value = _read_values(value_tables)
-    stored = list(zip(constants.scalar(1, "<u8").tolist(), constants.strings(2), strict=True))
     input_refs, output_refs = roots.numbers(3, "<u4"), roots.numbers(4, "<u4")
     described = []
     for row, delegate in enumerate(delegates):
@@ -32,12 +33,11 @@ def read_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
         maker = CallGraph(
             calls[call_ends[row] : call_ends[row + 1]], dict(enumerate(values[own])), input_refs[row]
         )
-        own_stored = stored[constant_ends[row] : constant_ends[row + 1]]
-        weights = {
-            maker.value(ref): own_stored[constant]
+        weights = tuple(
+            BlobWeight(maker.value(ref), *constants[row][constant])
             for ref, constant in enumerate(constant_of_value[own])
-            if 0 <= constant < len(own_stored)
-        }
+            if 0 <= constant < len(constants[row])
+        )
         inputs = ints([maker.value(ref) for ref in input_refs[row]])
         graph = maker.finish(output_refs[row])
         described.append(
@@ -47,8 +47,7 @@ def read_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
                 graph=graph,
                 inputs=inputs,
                 output_count=len(graph.results),
-                weight_bytes={value: size for value, (size, _) in weights.items()},
-                weight_keys={value: key for value, (_, key) in weights.items() if key},
+                weights=weights,
             )
         )
     return described

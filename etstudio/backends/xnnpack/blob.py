@@ -1,15 +1,18 @@
 """The operator graph inside an XNNPACK partition."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.backends.base import flatbuffer_roots
+from etstudio.backends.constants import Constant, read_constants
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.columns import NONE, ints
 from etstudio.model.graph import Shape, ValueKind
 from etstudio.model.program import Delegate
+from etstudio.model.storage import BlobWeight
 from etstudio.readers.flatbuffer import Buffer, Tables
 
 
@@ -77,6 +80,8 @@ _DTYPES = {
 }  # fmt: skip
 _NO_HANDLE = 65535
 _QUANTIZED_VALUE = 2
+_PER_CHANNEL, _PER_GROUP = 1, 4
+_EXECUTOR_BYTES = 272  # on a 64-bit target
 _HEADER, _IDENTIFIERS = b"XH00", (b"XN00", b"XN01")
 
 
@@ -88,27 +93,33 @@ class _Node(NamedTuple):
     literals: dict[str, object]
 
 
+class _Scales(NamedTuple):
+    size: int  # 0 if it has one scale, or none
+    constant: int
+    start: int  # in the .pte, where early releases list them in the graph itself
+
+
 class _Tensor(NamedTuple):
     id: int
     dtype: str
     shape: Shape
     constant: int
     external_id: int
+    scales: _Scales
 
 
 def read_blobs(data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
     roots = flatbuffer_roots(data, delegates, _HEADER, _IDENTIFIERS)
     (node_tables, node_ends), (value_tables, value_ends) = roots.tables(1), roots.tables(2)
-    constants, constant_ends = roots.tables(8)
+    constants = read_constants(data, delegates, roots, 8)
     nodes, tensors = _read_nodes(node_tables), _read_tensors(value_tables)
-    stored = list(zip(constants.scalar(1, "<u8").tolist(), constants.strings(2), strict=True))
     input_ids, output_ids = roots.numbers(4, "<u4"), roots.numbers(5, "<u4")
     return [
         _describe(
             delegate,
             nodes[node_ends[row] : node_ends[row + 1]],
             tensors[value_ends[row] : value_ends[row + 1]],
-            stored[constant_ends[row] : constant_ends[row + 1]],
+            constants[row],
             set(input_ids[row]),
             set(output_ids[row]),
         )
@@ -147,26 +158,47 @@ def _read_tensors(tables: Tables) -> list[_Tensor]:
         map(tuple, tensors.numbers(2, "<u4").tolist()),
         tensors.scalar(3, "<u4").tolist(),
         tensors.scalar(4, "<u4").tolist(),
+        _read_scales(bodies.where(is_quantized)),
     )
     return list(map(_Tensor, *columns))
+
+
+def _read_scales(quantized: Tables) -> list[_Scales]:
+    tags, bodies = quantized.scalar(1, "u1"), quantized.table(2)
+    channels, groups = bodies.where(tags == _PER_CHANNEL), bodies.where(tags == _PER_GROUP)
+    starts, listed = bodies.where(np.isin(tags, (_PER_CHANNEL, _PER_GROUP))).vector(0, 4)
+    sizes = np.where(listed > 0, listed, channels.scalar(3, "<u4") + groups.scalar(5, "<u4"))
+    constants = channels.scalar(2, "<u4") + groups.scalar(4, "<u4")
+    return list(map(_Scales, sizes.tolist(), constants.tolist(), (starts * (listed > 0)).tolist()))
+
+
+def _weights(value: int, tensor: _Tensor, stored: list[Constant]) -> Iterator[BlobWeight]:
+    if 0 < tensor.constant < len(stored):
+        yield BlobWeight(value, *stored[tensor.constant])
+    size, constant, start = tensor.scales
+    if 0 < constant < len(stored):
+        dtype = "bf16" if stored[constant][0] == 2 * size else "f32"
+        yield BlobWeight(value, *stored[constant], scales=(dtype, size))
+    elif start:
+        yield BlobWeight(value, 4 * size, "", start, ("f32", size))
 
 
 def _describe(
     delegate: Delegate,
     nodes: list[_Node],
     tensors: list[_Tensor],
-    stored: list[tuple[int, str]],
+    stored: list[Constant],
     input_ids: set[int],
     output_ids: set[int],
 ) -> Delegate:
     builder, values = GraphBuilder(), {}
-    weights: dict[int, tuple[int, str]] = {}
+    weights: list[BlobWeight] = []
     for tensor in tensors:
         kind = ValueKind.INPUT if tensor.id in input_ids else ValueKind.ACTIVATION
         kind = ValueKind.CONSTANT if tensor.constant else kind
         value = values[tensor.id] = builder.add_value(f"value_{tensor.id}", tensor.dtype, tensor.shape, kind)
-        if 0 < tensor.constant < len(stored):
-            weights[value] = stored[tensor.constant]
+        if tensor.constant:
+            weights += _weights(value, tensor, stored)
     for index, node in enumerate(nodes):
         builder.add_node(
             name=f"{node.operator.name}_{index}",
@@ -184,6 +216,6 @@ def _describe(
         graph=builder.finish([values[id_] for id_ in by_argument if id_ in output_ids]),
         inputs=ints([values[id_] for id_ in by_argument if id_ in input_ids]),
         output_count=len(output_ids),
-        weight_bytes={value: size for value, (size, _) in weights.items()},
-        weight_keys={value: key for value, (_, key) in weights.items() if key},
+        weights=tuple(weights),
+        handle_bytes=_EXECUTOR_BYTES,
     )

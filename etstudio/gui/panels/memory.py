@@ -1,4 +1,4 @@
-"""Where the memory goes: the plan's arenas, what is alive in them, mutable state and weights."""
+"""Where the memory goes: the plan's arenas, what is alive in them, and mutable state."""
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -14,11 +14,11 @@ from PySide6.QtWidgets import (
 
 from etstudio.analysis.memory import MemoryPlan, memory_plan
 from etstudio.analysis.memory.plan import Arena
-from etstudio.analysis.memory.weights import Weights
+from etstudio.analysis.size.method_weights import Weights
 from etstudio.comparison.memory import MemoryChange, memory_change
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.memory_plot import ArenaView
-from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable, WeightTree
+from etstudio.gui.panels.memory_tables import AllocationTable, GrowthTable
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
@@ -47,7 +47,7 @@ class MemoryPanel(ContentView):
         self.view = ArenaView()
         self.alive_table = AllocationTable("Tensors alive", state)
         self.state_table = AllocationTable("Mutable state", state)
-        self.weight_tree, self.growth_table = WeightTree(state), GrowthTable(state)
+        self.growth_table = GrowthTable(state)
         self.tabs = QTabWidget()
         self.arena_choice = QComboBox()
         self.peak_button = QToolButton()
@@ -109,11 +109,10 @@ class MemoryPanel(ContentView):
         if not (self.memory and self._weights):
             return
         self._show_figures(self.memory, self._weights)
-        self.note.setText(" ".join([caveat(self.memory), *self._weights.problems]))
+        self.note.setText(caveat(self.memory))
         self.state_table.show_allocations(
             self.memory, self.memory.state, "This method keeps no mutable state."
         )
-        self.weight_tree.show_weights(self._weights)
         self.tabs.setTabVisible(self.tabs.indexOf(self.growth_table), self._change is not None)
         if self._change:
             self.growth_table.show_change(self._change)
@@ -164,9 +163,8 @@ class MemoryPanel(ContentView):
         for table in (self.alive_table, self.state_table):
             if table is not origin:
                 table.light_rows(np.flatnonzero(is_selected[table.allocations]), scroll=origin is not self)
-        for other in (self.weight_tree, self.growth_table):
-            if other is not origin:
-                other.follow(selection, scroll=other.isVisible() and origin is not self)
+        if self.growth_table is not origin:
+            self.growth_table.follow(selection, scroll=self.growth_table.isVisible() and origin is not self)
 
     def _select_allocation(self, allocation: int) -> None:
         if self.memory:
@@ -200,8 +198,8 @@ class MemoryPanel(ContentView):
             for row, label in enumerate(labels):
                 figures.addWidget(label, row, column)
         figures.setColumnStretch(len(FIGURE_TITLES), 1)
-        tables = (self.alive_table, self.state_table, self.weight_tree, self.growth_table)
-        for table, title in zip(tables, ("At the peak", "State", "Weights", "A → B"), strict=True):
+        tables = (self.alive_table, self.state_table, self.growth_table)
+        for table, title in zip(tables, ("At the peak", "State", "A → B"), strict=True):
             self.tabs.addTab(table, title)
         corner = QWidget()
         tools = QHBoxLayout(corner)

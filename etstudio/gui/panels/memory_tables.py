@@ -2,21 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from etstudio.analysis.labels import short_module
 from etstudio.analysis.memory import MemoryPlan
-from etstudio.analysis.memory.weights import STORE_TITLES, Weights
-from etstudio.analysis.selection import Selection, select_events, select_module, select_nodes
+from etstudio.analysis.selection import Selection, select_module
 from etstudio.comparison.memory import MemoryChange
 from etstudio.gui.panels.memory_plot import ROLE_COLOURS
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.context_menus import node_copies
-from etstudio.gui.widgets.tables import Column, Table
-from etstudio.model.columns import NONE, Ints, ints
-from etstudio.model.graph import module_prefixes
-from etstudio.presentation.memory import allocation_columns, allocation_text, change_columns, stores_text
-from etstudio.util.units import bytes_text
+from etstudio.gui.widgets.tables import Table
+from etstudio.model.columns import Ints, ints
+from etstudio.presentation.memory import allocation_columns, allocation_text, change_columns
 
 
 class AllocationTable(Table):
@@ -47,60 +41,6 @@ class AllocationTable(Table):
     def _on_rows(self, rows: list[int]) -> None:
         if self._memory and rows:
             self._state.select(self._memory.selection(self.allocations[rows]), self)
-
-
-class WeightTree(Table):
-    """Modules, inclusive, with their weights as leaves."""
-
-    def __init__(self, state: ViewState) -> None:
-        super().__init__("Weights by module", tree=True, has_filter=False)
-        self._state = state
-        self._weights: Weights | None = None
-        self._modules: list[str] = []
-        self.rows_chosen.connect(self._on_rows)
-
-    def show_weights(self, weights: Weights) -> None:
-        sizes = weights.inclusive()
-        self._weights, self._modules, items = weights, list(sizes), weights.items
-        row_of = {path: row for row, path in enumerate(sizes)}
-        holders = [*(["", *module_prefixes(path)][-2] for path in sizes), *(item.module for item in items)]
-        names = [*sizes, *(item.name for item in items)]
-        self.copies = lambda row: {"name": names[row]}
-        self.show_columns(
-            [
-                Column("Module or weight", [*map(short_module, sizes), *names[len(sizes) :]]),
-                Column("Size", [*sizes.values(), *(item.nbytes for item in items)], bytes_text, bar=True),
-                Column(
-                    "Stored in",
-                    [""] * len(sizes) + [STORE_TITLES[i.store] for i in items],
-                    explanation=stores_text(weights),
-                ),
-            ],
-            self._state.colours,
-            sort_by=1,
-            empty_text="This method has no weights.",
-            tooltip=names.__getitem__,
-            parents=ints([row_of.get(path, NONE) for path in holders]),
-        )
-
-    def follow(self, selection: Selection, scroll: bool) -> None:
-        if selection.module in self._modules:
-            self.light_rows([self._modules.index(selection.module)], scroll)
-        elif self._weights:
-            is_lit = np.isin([item.node for item in self._weights.items], selection.nodes)
-            self.light_rows(np.flatnonzero(is_lit) + len(self._modules), scroll)
-
-    def _on_rows(self, rows: list[int]) -> None:
-        if not (rows and self._weights and (method := self._state.method)):
-            return
-        if rows[0] < len(self._modules):
-            self._state.select(select_module(method, self._modules[rows[0]]), self)
-            return
-        items = [self._weights.items[row - len(self._modules)] for row in rows]
-        if nodes := [item.node for item in items if item.node >= 0]:
-            self._state.select(select_nodes(method, nodes), self)
-        else:
-            self._state.select(select_events(method, [item.instruction for item in items]), self)
 
 
 class GrowthTable(Table):

@@ -7,13 +7,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
+from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Share, Timing
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.presentation.colours import backend_colour
 from etstudio.util.errors import InputError
-from etstudio.util.units import count_text, counts_text, percent_change_text, percent_text
+from etstudio.util.units import count_text, percent_change_text, percent_text
 
 if TYPE_CHECKING:
     from etstudio.comparison.accuracy import Accuracy
@@ -61,8 +62,11 @@ class SummaryBar(StateView):
             timings = []
         elif len(timings) == 2:
             self._show_comparison(*timings)
-        elif timing := self.state.timing:
-            self._show_one(timing)
+        elif (timing := self.state.timing) and timing.execute:
+            self._show_one(timing, timing.execute)
+        elif timing:
+            self._show_model(timing)
+            return
         self.split.show_timings(timings if len(timings) == 2 or self.state.timing in timings else [])
 
     def _show_tensors(self) -> None:
@@ -83,13 +87,19 @@ class SummaryBar(StateView):
         )
         self.caption.setText(figures)
 
-    def _show_one(self, timing: Timing) -> None:
-        text, method = self.state.time_format.text, timing.method
-        if (stats := timing.execute) is None:
-            self.figure.setText("No runs")
-            self.caption.setText(counts_text(node=len(method.graph), partition=len(method.partitions)))
-            self.figure.setToolTip("")
-            return
+    def _show_model(self, timing: Timing) -> None:
+        """With no runs, the answer is the size and the work."""
+        from etstudio.presentation.glance import counted_shares, model_headline  # Most starts have times.
+
+        state = self.state
+        figure, caption = model_headline([(state.profiles[side], own) for side, own in state.timings.items()])
+        self.figure.setText(figure)
+        self.figure.setToolTip("")
+        self.caption.setText(caption)
+        self.split.show_work(counted_shares(timing))
+
+    def _show_one(self, timing: Timing, stats: Stats) -> None:
+        text = self.state.time_format.text
         self.figure.setText(text(stats.median))
         self.caption.setText(f"median of {stats.count:,} runs" if stats.count > 1 else "one run")
         spread = f"Fastest {text(stats.min)}, 90th percentile {text(stats.p90)}, slowest {text(stats.max)}"
@@ -167,6 +177,15 @@ class SplitBars(QWidget):
         self.setToolTip(plain_tooltip(description and f"{description}\n{_TYPICAL}"))
         self.setFixedHeight(self.fontMetrics().height() + max(len(timings), 1) * (_BAR_PX + 3) + 5)
         self.update()
+
+    def show_work(self, shares: list[Share]) -> None:
+        self.show_timings([])
+        total = sum(share.ticks for share in shares)
+        self._splits, self._lead = [shares], "work"
+        self.legend = {title: percent_text(flops, total) for title, flops in shares}
+        description = "\n".join(f"{title}: {share} of the work" for title, share in self.legend.items())
+        self.setAccessibleDescription(description)
+        self.setToolTip(plain_tooltip(description))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         longest = max((sum(share.ticks for share in split) for split in self._splits), default=0)

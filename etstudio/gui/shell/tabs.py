@@ -16,7 +16,7 @@ class Tab(NamedTuple):
     module_name: str  # under etstudio.gui; it is imported when the tab is first shown
     view_name: str
     is_offered: Callable[[ViewState], bool] = lambda state: True
-    comes_forward: Callable[[ViewState], bool] = lambda state: False  # when it starts to be offered
+    comes_forward: Callable[[ViewState], bool] = lambda state: False  # when this starts to hold
     key: str = ""
 
     def module(self) -> ModuleType:
@@ -44,20 +44,56 @@ def _has_kernel_log(state: ViewState) -> bool:
     return any(profile.files_of("kernel log") for profile in state.profiles.values())
 
 
+def _may_have_times(state: ViewState) -> bool:
+    return not state.profiles or any(profile.dumps for profile in state.profiles.values())
+
+
+def _compares_times(state: ViewState) -> bool:
+    return _is_comparing(state) and _may_have_times(state)
+
+
+def _compares_models(state: ViewState) -> bool:
+    return _is_comparing(state) and not all(profile.dumps for profile in state.profiles.values())
+
+
+def _has_model(state: ViewState) -> bool:
+    return any(method.graph_source for profile in state.profiles.values() for method in profile.methods)
+
+
+def _has_model_alone(state: ViewState) -> bool:
+    return not (_may_have_times(state) or _is_comparing(state))
+
+
+def _has_program(state: ViewState) -> bool:
+    return any(profile.program for profile in state.profiles.values())
+
+
 TABS = {
     "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
     "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
     "Tensors": Tab("centre", "panels.tensors", "TensorsPanel", _has_tensors, _logs_tensors),
     "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel", _has_kernel_log),
-    "Changes": Tab("left", "panels.changes", "ChangesPanel", _is_comparing, comes_forward=_is_comparing),
+    "Diff": Tab("left", "panels.differences", "DifferencesPanel", _compares_models, _compares_models),
+    "Changes": Tab("left", "panels.changes", "ChangesPanel", _compares_times, comes_forward=_is_comparing),
     "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel", key="Ctrl+2"),
     "Modules": Tab("left", "panels.modules", "ModulesPanel"),
     "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
     "Findings": Tab("left", "panels.findings", "FindingsPanel"),
-    "Side by side": Tab("right", "side_by_side.pane", "SideBySidePane", key="Ctrl+3"),
+    "Side by side": Tab(
+        "right",
+        "side_by_side.pane",
+        "SideBySidePane",
+        comes_forward=lambda state: not _has_model_alone(state),
+        key="Ctrl+3",
+    ),
     "Source": Tab("right", "panels.source", "SourcePanel"),
     "Details": Tab("right", "panels.details", "DetailsPanel"),
-    "Timeline": Tab("bottom", "timeline.pane", "TimelinePane", key="Ctrl+4"),
-    "Latency": Tab("bottom", "panels.latency", "LatencyPanel"),
-    "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel", _is_comparing),
+    "Overview": Tab("right", "panels.overview", "OverviewPanel", _has_model, _has_model_alone),
+    "Timeline": Tab(
+        "bottom", "timeline.pane", "TimelinePane", _may_have_times, _may_have_times, key="Ctrl+4"
+    ),
+    "Latency": Tab("bottom", "panels.latency", "LatencyPanel", _may_have_times),
+    "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel", _compares_times),
+    "Size": Tab("bottom", "panels.size", "SizePanel", _has_program),
+    "Fit": Tab("bottom", "panels.fit", "FitPanel", _has_program),
 }

@@ -18,6 +18,10 @@ _LAYOUT_VERSION = 1
 _TURN_S = 0.008  # Painting what a turn released takes several times as long.
 
 
+def _forward_tabs(state: ViewState) -> set[str]:
+    return {name for name, tab in TABS.items() if tab.is_offered(state) and tab.comes_forward(state)}
+
+
 class _Page(QWidget):
     def __init__(self, tab: Tab, state: ViewState) -> None:
         super().__init__()
@@ -58,6 +62,8 @@ class Workspace(QMainWindow):
         self.set_movable(False)
         self._first_layout = self.saveState(_LAYOUT_VERSION)
         self._needs_sizes = True
+        self._forward: set[str] = set()
+        self._emptied: list[QDockWidget] = []  # hidden for having no tab on offer, and not by the user
         self._offer_tabs()
         self._focus_before_hold: QWidget | None = None
         self._next_release = QTimer(self, singleShot=True, interval=1)
@@ -107,7 +113,7 @@ class Workspace(QMainWindow):
 
     def first_views(self, upcoming: ViewState) -> list[type[StateView]]:
         """Those that will be in front once the window shows `upcoming`."""
-        hidden = [dock for dock in self.docks if dock.isHidden()]
+        hidden = [dock for dock in self.docks if dock.isHidden() and dock not in self._emptied]
         return [
             TABS[name].view_class()
             for area, name in self._front_tabs(upcoming).items()
@@ -137,7 +143,11 @@ class Workspace(QMainWindow):
 
     def saved_layout(self) -> bytes:
         """Empty while the docks have not been laid out."""
-        return b"" if self._needs_sizes else bytes(self.saveState(_LAYOUT_VERSION).data())
+        while self._emptied:
+            self._emptied.pop().show()
+        layout = b"" if self._needs_sizes else bytes(self.saveState(_LAYOUT_VERSION).data())
+        self._hide_empty_docks()
+        return layout
 
     def restore_layout(self, layout: bytes) -> None:
         """The first layout if this one is empty or damaged."""
@@ -146,6 +156,8 @@ class Workspace(QMainWindow):
             self.restoreState(self._first_layout, _LAYOUT_VERSION)
             self._size_docks()
         self.set_movable(False)
+        self._emptied.clear()
+        self._hide_empty_docks()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -168,6 +180,7 @@ class Workspace(QMainWindow):
 
     def _offer_tabs(self) -> None:
         front = self._front_tabs(self._state)
+        self._forward = _forward_tabs(self._state)
         offers = {name: tab.is_offered(self._state) for name, tab in TABS.items()}
         # The front tab is chosen before any is withdrawn, or Qt would show and build a neighbour.
         for name in filter(offers.get, TABS):
@@ -176,6 +189,19 @@ class Workspace(QMainWindow):
             self._areas[area].setCurrentWidget(self._pages[name])
         for name in filterfalse(offers.get, TABS):
             self._set_offered(name, False)
+        self._hide_empty_docks()
+
+    def _hide_empty_docks(self) -> None:
+        areas = [self._areas[TABS[name].area] for name in self.offered_tabs()]
+        for dock in self.docks:
+            is_empty = not any(map(dock.isAncestorOf, areas))
+            dock.toggleViewAction().setEnabled(not is_empty)
+            if is_empty and not dock.isHidden():
+                self._emptied.append(dock)
+                dock.hide()
+            elif not is_empty and dock in self._emptied:
+                self._emptied.remove(dock)
+                dock.show()
 
     def _set_offered(self, name: str, is_offered: bool) -> None:
         if is_offered != self.is_offered(name):
@@ -184,12 +210,10 @@ class Workspace(QMainWindow):
 
     def _front_tabs(self, state: ViewState) -> dict[str, str]:
         """By area: a tab that comes forward, or else the one in front now, or else the first on offer."""
-        front = {}
+        front, forward = {}, _forward_tabs(state)
         for area, tabs in self._areas.items():
             offered = [name for name, tab in TABS.items() if tab.area == area and tab.is_offered(state)]
-            arriving = [
-                name for name in offered if TABS[name].comes_forward(state) and not self.is_offered(name)
-            ]
+            arriving = [name for name in offered if name in forward - self._forward]
             staying = [name for name in offered if self._pages[name] is tabs.currentWidget()]
             if offered:
                 front[area] = (arriving or staying or offered)[0]

@@ -10,6 +10,7 @@ from etstudio.comparison.verdicts import SpeedUp, Verdict
 from etstudio.reports.json.accuracy import accuracy_document
 from etstudio.reports.json.fields import SCHEMA, Document
 from etstudio.reports.json.memory import memory_change_document
+from etstudio.reports.json.structure import size_change_document, structure_fields
 from etstudio.reports.json.tables import Record, document_table
 
 
@@ -26,6 +27,7 @@ def comparison_document(comparison: Comparison) -> Document:
         "unit_assumed": comparison.unit_assumed,
         "warnings": warnings,
         "methods": methods,
+        "size": size_change_document(comparison.a, comparison.b),
     }
 
 
@@ -46,6 +48,7 @@ def _method(comparison: Comparison, pair: MethodComparison) -> Document:
         **groups,
         "memory": memory_change_document(comparison.a, comparison.b, pair.matching),
         "accuracy": accuracy_document(comparison.a, comparison.b, pair),
+        **structure_fields(pair),
     }
 
 
@@ -53,7 +56,15 @@ def _lone_method(timing: Timing, is_of_a: bool) -> Document:
     a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
     tables: Document = {by.value: [] for by in COMPARED_GROUPINGS}
     execute = _execute(a, b, verdict, None)
-    return {"name": timing.method.name, "execute": execute, **tables, "memory": None, "accuracy": None}
+    return {
+        "name": timing.method.name,
+        "execute": execute,
+        **tables,
+        "memory": None,
+        "accuracy": None,
+        "structure": [],
+        "work": None,
+    }
 
 
 def _execute(a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None) -> Document:

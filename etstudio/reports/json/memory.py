@@ -1,7 +1,9 @@
 """Memory in the JSON of a report and of a diff."""
 
 from etstudio.analysis.memory.plan import Arena, MemoryPlan, memory_plan
-from etstudio.analysis.memory.weights import Weights
+from etstudio.analysis.size.method_allocator import method_allocator_bytes
+from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.size.needs import scratch_bytes
 from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import Growth, compare_memory
 from etstudio.model.profile import Method, Profile
@@ -24,6 +26,10 @@ def memory_document(profile: Profile, method: Method) -> Document | None:
         "weights": {
             "stores": {store.value: size for store, size in weights.by_store().items()},
             "modules": [{"path": path, "bytes": size} for path, size in weights.by_module().items()],
+        },
+        "scratch_bytes": scratch_bytes(memory.plan),
+        "method_allocator_bytes": {
+            f"bits_{bits}": method_allocator_bytes(memory.plan, bits) for bits in (32, 64)
         },
     }
 

@@ -10,6 +10,7 @@ from etstudio.reports.json.answers import answer_lists
 from etstudio.reports.json.fields import SCHEMA, Document, source_field, stats_field
 from etstudio.reports.json.memory import memory_document
 from etstudio.reports.json.metrics import with_metrics, work_document
+from etstudio.reports.json.program import interface_fields, program_document
 from etstudio.reports.json.tensors import tensors_document
 
 
@@ -23,6 +24,7 @@ def profile_document(profile: Profile, choice: RunChoice, method: str | None = N
         "methods": [
             _method(profile, Timing(own, choice)) for own in sorted(chosen, key=lambda own: own.is_constant)
         ],
+        "program": program_document(profile),
     }
 
 
@@ -47,6 +49,7 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "memory": memory_document(profile, method),
         "tensors": tensors_document(profile, method),
         "work": work_document(timing),
+        **interface_fields(profile, method),
     }
 
 

@@ -16,7 +16,7 @@ Record = dict[str, Any]
 
 # What a null stands for, so that a table has the same columns whatever ran.
 _FIELDS = {"time": Stats._fields, "execute": Stats._fields, "source": ("file", "line")}
-_NO_TABLES = ("typical_runs", "accuracy_suspects")  # lists of plain values
+_NO_TABLES = ("typical_runs", "accuracy_suspects", "value")  # lists of plain values
 
 
 def profile_table(profile: Profile, choice: RunChoice, name: str, method: str | None = None) -> list[Record]:
@@ -33,6 +33,8 @@ def document_table(document: Mapping[str, Any], name: str, method: str | None = 
         raise InputError(f"There is no method {method!r}. Choose from: {known}.")
     tables: dict[str, list[tuple[Record, list[Record]]]]  # by name: each part's placing columns and rows
     tables = {"warnings": [({}, document["warnings"])], "methods": [({}, methods)]}
+    if program := document.get("program"):
+        tables["weights"] = [({}, [own for own in program["weights"] if method in (None, *own["methods"])])]
     for entry in methods:
         for table, owner, rows in _lists(entry):
             tables.setdefault(table, []).append((owner, rows))

@@ -32,6 +32,7 @@ from etstudio.reports.pages.blocks import (
     Waterfall,
 )
 from etstudio.reports.pages.memory import memory_change_blocks
+from etstudio.reports.pages.structure import size_change_blocks, structure_blocks
 from etstudio.reports.pages.tensors import accuracy_blocks
 from etstudio.util.errors import ChangedFileError
 from etstudio.util.units import UNIT_TITLES, TimeFormat, count_text
@@ -62,13 +63,16 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
                 *accuracy_blocks(accuracy, pair.b.method, "lead"),
                 Heading("Time, inflated by logging"),
             ]
-        blocks.append(Paragraph(headline(pair, time_format), "plain" if leads else "lead"))
+        if comparison.a.dumps or comparison.b.dumps:
+            blocks.append(Paragraph(headline(pair, time_format), "plain" if leads else "lead"))
         if pair.speed_up:
             blocks += _timed_blocks(comparison, pair, time_format, is_brief)
+        else:
+            blocks += structure_blocks(comparison, pair)
         blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:
             blocks += [Heading("Accuracy"), *accuracy_blocks(accuracy, pair.b.method, "plain")]
-    return Page("A against B", blocks)
+    return Page("A against B", [*blocks, *size_change_blocks(comparison)])
 
 
 def _timed_blocks(

@@ -1,7 +1,7 @@
 """Memory in words and tables, for the reports and the window alike."""
 
 from etstudio.analysis.memory import memory_plan
-from etstudio.analysis.memory.weights import Weights
+from etstudio.analysis.size.method_weights import Weights
 from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import compare_memory
 from etstudio.model.profile import Method, Profile
@@ -31,7 +31,6 @@ def memory_blocks(profile: Profile, method: Method) -> list[Block]:
         Figures(memory_figures(memory, weights)),
         Paragraph(caveat(memory), "muted"),
     ]
-    blocks += [Paragraph(problem, "warning") for problem in weights.problems]
     for arena in memory.arenas:
         columns = allocation_columns(memory, memory.alive_at(arena, arena.peak_instruction))
         blocks += [Paragraph(peak_sentence(memory, arena)), Grid(columns, brief=_BRIEF_ROWS)]

@@ -17,6 +17,7 @@ from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour
 from etstudio.presentation.columns import Column
+from etstudio.presentation.glance import method_figures
 from etstudio.presentation.latency import group_figures, phase_figures, spread_figures
 from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, partition_columns, total_text
 from etstudio.reports.pages.blocks import (
@@ -35,6 +36,7 @@ from etstudio.reports.pages.blocks import (
     Split,
 )
 from etstudio.reports.pages.memory import memory_blocks
+from etstudio.reports.pages.program import need_blocks, program_blocks
 from etstudio.reports.pages.tensors import tensor_blocks
 from etstudio.util.units import UNIT_TITLES, UNKNOWN, TimeFormat, counts_text, percent_text
 
@@ -52,6 +54,7 @@ def profile_page(
     blocks = list(_opening(profile, time_format))
     for each in sorted(methods, key=lambda each: each is not profile.default_method):
         blocks += _method_blocks(profile, Timing(each, choice), time_format)
+    blocks += () if method else program_blocks(profile)
     names = [file.path.name for file in profile.files if file.kind != FileKind.OTHER]
     shown = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
     return Page(f"Profile of {shown}", blocks)
@@ -98,6 +101,7 @@ def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) ->
             _BRIEF_ROWS,
         )
     yield from memory_blocks(profile, timing.method)
+    yield from need_blocks(profile, timing.method)
     yield from tensor_blocks(profile, timing.method)
 
 
@@ -108,7 +112,8 @@ def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
     )
     sizes += "." if sizes else ""
     if not timing.execute:
-        yield Paragraph(f"No runs. {sizes}".strip())
+        yield from (Paragraph(f"{title}: {text}") for title, text in method_figures(timing))
+        yield Paragraph(f"No runs. {sizes}".strip(), "muted")
         return
     runs, typical = len(timing.runs), len(timing.typical_runs)
     yield Paragraph(

@@ -16,7 +16,9 @@ def lifetimes(offsets, steps, inputs=(0,), outputs=(), output_counts=None):
     """Each value is a 64-byte tensor at its offset. Gives {value: (first, last, role)}."""
     size, operators = len(offsets), [step[0] for step in steps if isinstance(step[0], str)]
     values = PlanValues(
+        tag=np.full(size, 5),
         is_tensor=np.ones(size, bool),
+        length=np.zeros(size, int),
         members=Ragged.of([[]] * size),
         number=np.zeros(size, int),
         dtype=np.full(size, 6),

@@ -3,21 +3,21 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
 import pytest
 
 from etstudio.analysis.findings import find
 from etstudio.analysis.memory import memory_plan, node_bytes
 from etstudio.analysis.memory.lifetimes import Role
-from etstudio.analysis.memory.weights import Store, Weights
 from etstudio.analysis.selection import select_named
+from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.size.pieces import Store
 from etstudio.analysis.timing import Timing
 from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import Holding, compare_memory
 from etstudio.loading.opening import open_profile
 from etstudio.reports.json.memory import memory_document
-from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, files, profile
+from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, profile
 
 PROGRAMS = sorted(FIXTURES.glob(f"*/{PROGRAM}"))
 CASES = [path.parent.name for path in PROGRAMS]
@@ -128,42 +128,6 @@ def test_named_data_is_told_from_blobs():
     stores = weights_of("stack_base").by_store()
     assert stores[Store.NAMED_DATA] == 8 * 4 * (16 * 16 * 9 + 16)
     assert stores[Store.DELEGATE] == profile("stack_base").default_method.plan.delegates[0].blob_bytes
-
-
-def ptd(sizes):
-    builder = flatbuffers.Builder()
-
-    def vector(tables):
-        builder.StartVector(4, len(tables), 4)
-        for table in reversed(tables):
-            builder.PrependUOffsetTRelative(table)
-        return builder.EndVector()
-
-    segments, entries = [], []
-    for index, (key, size) in enumerate(sizes.items()):
-        builder.StartObject(2)
-        builder.PrependUint64Slot(1, size, 0)
-        segments.append(builder.EndObject())
-        name = builder.CreateString(key)
-        builder.StartObject(2)
-        builder.PrependUOffsetTRelativeSlot(0, name, 0)
-        builder.PrependUint32Slot(1, index, 0)
-        entries.append(builder.EndObject())
-    lists = vector(segments), vector(entries)
-    builder.StartObject(3)
-    for slot, own in enumerate(lists, 1):
-        builder.PrependUOffsetTRelativeSlot(slot, own, 0)
-    builder.Finish(builder.EndObject(), b"FT01")
-    return bytes(builder.Output())
-
-
-def test_a_ptd_adds_what_an_opaque_backend_looks_up_and_a_broken_one_says_so(tmp_path):
-    (tmp_path / "good.ptd").write_bytes(ptd({"first": 1000, "second": 24}))
-    (tmp_path / "cut.ptd").write_bytes(ptd({"third": 7})[:40])
-    loaded = open_profile([*files("convnet_vulkan"), *tmp_path.iterdir()])
-    weights = Weights(loaded, loaded.default_method)
-    assert weights.by_store()[Store.EXTERNAL] == 1024
-    assert ["cut.ptd: it is damaged" in problem for problem in weights.problems] == [True]
 
 
 def change(a, b):

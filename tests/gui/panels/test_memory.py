@@ -103,14 +103,12 @@ def test_a_theme_keeps_the_zoom(panel_of, qtbot):
     assert panel.view.arena_plot.viewRange() == shown
 
 
-def test_state_and_weights_lead_to_their_modules(panel_of):
+def test_state_is_listed_by_name(panel_of):
     panel = panel_of("llm_8da4w")
     assert [name.rpartition(".")[2] for name in sorted(names(panel.state_table))] == [
         "k_cache (state)",
         "v_cache (state)",
     ]
-    panel.weight_tree.rows_chosen.emit([int(panel.weight_tree.model.shown[0])])
-    assert panel.state.selection.module == "tok_embeddings"
 
 
 def test_a_comparison_shows_what_grew_and_selects_it_on_both_sides(panel_of):
