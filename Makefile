@@ -59,7 +59,7 @@ bench: install .venv-capture/.installed
 
 fuzz: install
 	$(BIN)/python -m pip install --quiet atheris
-	for reader in dump record program xnnpack-blob console-log config manifest outputs; do \
+	for reader in dump record program xnnpack-blob console-log config manifest outputs vela; do \
 		$(BIN)/python -m tests.benchmarks.fuzz $$reader $(SECONDS_EACH) || exit 1; done
 
 screenshots: install qt-libraries

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -12,18 +13,21 @@ import numpy as np
 
 from etstudio.analysis.timing import RunChoice
 from etstudio.backends import read_program_with_blobs
+from etstudio.backends.ethos_u import vela_files
+from etstudio.backends.ethos_u.roles import Role, role_of
 from etstudio.capture.config import read_config
 from etstudio.capture.request import CaptureRequest
 from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
+from etstudio.readers.files import naming
 from etstudio.readers.manifest import read_manifest
 from etstudio.readers.outputs import read_outputs
 from etstudio.readers.ranking import read_ranking
 from etstudio.reports.json.profile import profile_document
 from etstudio.util.errors import InputError
-from tests.support import DUMP, FIXTURES, PROGRAM, RECORD
+from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, unpacked
 
 CONVNET = FIXTURES / "convnet_xnnpack"
 SEPARATOR = b"\n\n"
@@ -128,6 +132,31 @@ def _as_outputs(data):
     return packed.getvalue()
 
 
+def _vela_seeds():
+    folder = unpacked("ethos_u/detour") / "vela"
+    return [
+        path.read_bytes()
+        for path in sorted([*folder.glob("output/*"), folder / "out.tosa", folder / "debug.json"])
+    ]
+
+
+def _read_as_vela(path):
+    """One input in 16 takes the place of the sound file of its role, and goes on to the report."""
+    data = path.read_bytes()
+    role = role_of(data)
+    if zlib.crc32(data) % 16 == 0:
+        copy = shutil.copytree(unpacked("ethos_u/detour"), path.parent / "export", dirs_exist_ok=True)
+        for own in (copy / "vela").rglob("*.*"):
+            if role_of(own.read_bytes()) is role:
+                own.write_bytes(data)
+        json.dumps(profile_document(open_profile([copy]), RunChoice()), allow_nan=False)
+    elif role is Role.COMMANDS:
+        vela_files.read_command_stream(InputFile(path, FileKind.ESTIMATES, True))
+    elif role in _VELA_READERS:
+        with naming(path):
+            _VELA_READERS[role](data)
+
+
 def _of_bytes(reader):
     return lambda path: reader(path.read_bytes())
 
@@ -144,6 +173,12 @@ _PROGRAMS = [
 
 _RECORD, _PROGRAM, _DUMP = (CONVNET / name for name in (RECORD, PROGRAM, DUMP))
 _LOGS = "forms/console.log", "forms/synthetic_ethos_u.log"
+_VELA_READERS = {
+    Role.DATABASE: vela_files.read_database,
+    Role.SUMMARY: vela_files.read_summary,
+    Role.GRAPH: vela_files.read_tosa,
+    Role.DEBUG_JSON: vela_files.read_debug_json,
+}
 
 TARGETS = {
     "dump": Target(_contents(*_DUMPS, *_FORMS), _of_bytes(read_dump), (_RECORD, _PROGRAM)),
@@ -164,6 +199,7 @@ TARGETS = {
         lambda: [b'{"min_cosine": 0.99, "profiles": [{"label": "fp32"}, {"label": "fp16", "reason": "no"}]}'],
         _of_bytes(read_ranking),
     ),
+    "vela": Target(_vela_seeds, _read_as_vela),
     "config": Target(
         lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(CaptureRequest(str(path)))
     ),

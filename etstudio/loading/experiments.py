@@ -90,6 +90,10 @@ def _model_files(experiment: _Experiment, by_folder: dict[Path, list[InputFile]]
         nearest = next(filter(None, levels), [])
         fitting = [path for path in nearest if len(nearest) == 1 or first.name.startswith(path.stem)]
         paths += sorted(fitting, key=lambda path: len(path.stem))[-1:]
+    if not is_capture:
+        exported = {path.parent for path in paths}
+        every = (file for files in by_folder.values() for file in files if file.kind == FileKind.ESTIMATES)
+        paths += [file.path for file in every if not exported.isdisjoint(file.path.parents)]
     return paths
 
 

@@ -1,13 +1,15 @@
 """From the paths that the user gave to the files that they stand for."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from etstudio.loading.experiments import experiment_options
-from etstudio.loading.kinds import has_usual_suffix, is_searched_as_text, kind_of_file
+from etstudio.loading.kinds import INPUT_KINDS, has_usual_suffix, is_searched_as_text, kind_of_file
 from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.readers import limits
 from etstudio.readers.archives import is_folder_archive, is_packed, keeping_archives_open, opened_archive
@@ -18,6 +20,8 @@ from etstudio.util.errors import ChoiceError, FormatError, InputError
 _DEEPEST_FOLDER = 3
 _DEEPEST_IN_ARCHIVE = 8  # levels that hold files
 _MOST_FILES_A_LEVEL = 5000
+
+_Filter = Callable[[str], bool]  # of files' names
 
 
 @keeping_archives_open()
@@ -35,7 +39,7 @@ def gather(paths: Sequence[Path]) -> list[InputFile]:
 def _files_at(path: Path) -> list[InputFile]:
     with naming(path):
         if path.is_dir():
-            return _choose(path, _folder_levels(path))
+            return _choose(path, partial(_folder_levels, path))
         if path.is_file():
             file = _on_disk(path, named=True)
             if file.kind != FileKind.OTHER or not _is_packed(path):
@@ -49,15 +53,15 @@ def _files_at(path: Path) -> list[InputFile]:
         )
 
 
-def _choose(folder: Path, levels: Iterable[list[InputFile]]) -> list[InputFile]:
+def _choose(folder: Path, levels: Callable[[_Filter], Iterable[list[InputFile]]]) -> list[InputFile]:
     """The shallowest files of each kind: what lies below a folder's own dump is another profile."""
     found: list[InputFile] = []
-    for level in levels:
+    for level in levels(lambda _name: True):
         settled = {file.kind for file in found} & set(PROFILE_KINDS)
         found += [file for file in level if file.kind not in settled]
         if any(file.kind == FileKind.DUMP for file in found):
             break
-    if not any(file.kind in PROFILE_KINDS for file in found):
+    if not any(file.kind in (*PROFILE_KINDS, FileKind.ESTIMATES) for file in found):
         raise FormatError(
             "it holds no ETRecord, ETDump or program. Name the files, or the folder they are in."
         )
@@ -67,16 +71,23 @@ def _choose(folder: Path, levels: Iterable[list[InputFile]]) -> list[InputFile]:
             f"{folder}: it holds {len(options)} experiments ({names}). Open one, or compare two with --vs."
         )
         raise ChoiceError(message, options)
+    if {FileKind.RECORD, FileKind.DUMP} <= {file.kind for file in found}:  # The search stopped at the dump.
+        below = chain.from_iterable(levels(_is_export_name))
+        found += [file for file in below if file.kind == FileKind.ESTIMATES]
     return found
 
 
-def _folder_levels(top: Path) -> Iterator[list[InputFile]]:
+def _is_export_name(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for kind in INPUT_KINDS for pattern in kind.export_names)
+
+
+def _folder_levels(top: Path, is_wanted: _Filter) -> Iterator[list[InputFile]]:
     folders = [top]
     for _ in range(_DEEPEST_FOLDER + 1):
         readable = (folder for folder in folders if folder == top or os.access(folder, os.R_OK | os.X_OK))
         listed = (entry for folder in readable for entry in folder.iterdir() if not _is_hidden(entry.name))
         entries = sorted(islice(listed, _MOST_FILES_A_LEVEL))
-        yield _files_of_level([entry for entry in entries if entry.is_file()])
+        yield _files_of_level([entry for entry in entries if is_wanted(entry.name) and entry.is_file()])
         folders = [entry for entry in entries if entry.is_dir()]
 
 
@@ -136,8 +147,15 @@ def _in_archive(archive: Path, path: Path) -> list[InputFile]:
     if not levels and wanted:
         raise InputError(f"{path}: no such file in the archive.")
     shallowest_first = [levels[depth] for depth in sorted(levels) if depth][: _DEEPEST_IN_ARCHIVE + 1]
-    files = _recognised(chain.from_iterable(shallowest_first), archive)
-    return _choose(path, (list(islice(files, len(level))) for level in shallowest_first))
+    return _choose(path, partial(_archive_levels, archive, shallowest_first))
+
+
+def _archive_levels(
+    archive: Path, levels: list[list[InputFile]], is_wanted: _Filter
+) -> Iterator[list[InputFile]]:
+    wanted = [[file for file in level if is_wanted(file.path.name)] for level in levels]
+    files = _recognised(chain.from_iterable(wanted), archive)
+    return (list(islice(files, len(level))) for level in wanted)
 
 
 def _recognised(members: Iterable[InputFile], archive: Path) -> Iterator[InputFile]:

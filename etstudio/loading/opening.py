@@ -108,7 +108,7 @@ def _check_unrecognised(files: Sequence[InputFile], logs_tensors: bool) -> None:
                 "holds a dump. Check that it is the file that the export or the runner wrote."
             )
     if not any(file.kind in PROFILE_KINDS for file in files):
-        raise InputError(
-            f"{files[0].path}: it cannot be opened alone. Add the ETRecord, ETDump or program that it goes "
-            "with."
-        )
+        first = next((file for file in files if not file.is_stray), files[0])
+        advice = next((kind.advice for kind in INPUT_KINDS if kind.name == first.kind), "")
+        cure = advice or "Add the ETRecord, ETDump or program that it goes with."
+        raise InputError(f"{first.path}: it cannot be opened alone. {cure}")

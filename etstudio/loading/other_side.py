@@ -20,7 +20,8 @@ def with_export_among(profile: Profile, others: Sequence[InputFile]) -> Profile:
     if not export or any(file.kind in _EXPORT_KINDS for file in profile.files):
         return profile
     unit = None if profile.unit_assumed else profile.unit
-    linked = open_profile([*profile.paths, *export], unit=unit, pool=True)
+    estimates = [file.path for file in others if file.kind == FileKind.ESTIMATES]
+    linked = open_profile([*profile.paths, *export, *estimates], unit=unit, pool=True)
     if linked.is_mismatched:
         return profile
     names = " and ".join(path.name for path in export)

@@ -12,6 +12,7 @@ class FileKind(StrEnum):
     DUMP = "dump"  # a console log that holds one, too
     PROGRAM = "program"
     WEIGHTS = "weights"
+    ESTIMATES = "estimates"  # any of the files that an NPU's compiler leaves
     OTHER = "other"  # no signature: a debug buffer or a stray file
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from etstudio.model.ceilings import Ceilings
 from etstudio.model.columns import Flags, Ints, Ragged
+from etstudio.model.estimates import Estimates
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.program import Plan, Program
@@ -223,6 +224,7 @@ class Method:
     input_shapes: tuple[tuple[int, ...], ...] = ()  # of the tensors that every run was given, where known
     ceilings: Ceilings = field(default_factory=Ceilings)  # per tick
     refusals: Mapping[str, str] = field(default_factory=dict)  # by node, why the partitioner left it
+    estimates: Estimates | None = None  # from an NPU's compiler
 
     @cached_property
     def kernels_of_node(self) -> Ragged:

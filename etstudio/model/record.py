@@ -6,6 +6,8 @@ from functools import cached_property
 from etstudio.model.graph import Graph
 from etstudio.util.frozen import frozen
 
+Ancestor = tuple[str, int]  # a node of an earlier graph of the export: its name, and the id of that graph
+
 
 @dataclass(frozen=True)
 class RecordedDelegate:

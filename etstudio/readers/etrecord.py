@@ -6,12 +6,12 @@ from typing import Any
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import InputFile
-from etstudio.model.record import RecordedDelegate, RecordedMethod
+from etstudio.model.record import Ancestor, RecordedDelegate, RecordedMethod
 from etstudio.readers import limits
 from etstudio.readers import record_json as wire
 from etstudio.readers.archives import open_member
 from etstudio.readers.files import opened_zip
-from etstudio.readers.record_graph import read_graph, read_origins
+from etstudio.readers.record_graph import read_graph, read_histories, read_origins
 from etstudio.util.errors import FormatError
 
 _EDGE, _TRANSFORMED, _ATEN = "edge_dialect_exported_program", "edge_after_transform", "exported_program"
@@ -66,6 +66,11 @@ def read_node_origins(file: InputFile, member: str) -> list[frozenset[str]]:
         known = "export_graph_id" in archive.namelist()
         graph_id = wire.decode(read_member(file, archive, "export_graph_id"), int | None) if known else None
         return read_origins(read_member(file, archive, member), graph_id)
+
+
+def read_node_histories(file: InputFile, member: str) -> list[frozenset[Ancestor]]:
+    with opened_zip(file) as archive:
+        return read_histories(read_member(file, archive, member))
 
 
 def read_member(file: InputFile, archive: zipfile.ZipFile, member: str) -> bytes:

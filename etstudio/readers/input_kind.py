@@ -21,6 +21,9 @@ class InputKind(Generic[Contents]):
     read: Callable[[InputFile], Contents]  # raises InputError
     # For contents that change the linked profile, as a compiler's estimates do. It gets all such files.
     add_to: Callable[[Profile, dict[InputFile, Contents]], Profile] | None = None
+    # For what an export leaves in folders of its own: such names are also looked for below a folder's dump.
+    export_names: tuple[str, ...] = ()
+    advice: str = ""  # on what must go with it, for one that is opened alone
 
     def among(self, contents: Mapping[InputFile, object]) -> dict[InputFile, Contents]:
         """The files of this kind, such as those in `Profile.side_files`."""

@@ -9,6 +9,7 @@ import msgspec
 from etstudio.model.builder import GraphBuilder
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph, Shape, ValueKind
+from etstudio.model.record import Ancestor
 from etstudio.readers import limits
 from etstudio.readers import record_json as wire
 from etstudio.readers.node_metadata import MetadataParser, split_target
@@ -45,10 +46,25 @@ def read_graph(text: bytes) -> Graph:
 
 def read_origins(text: bytes, graph_id: int | None) -> list[frozenset[str]]:
     """For each node, its ancestors in the graph `graph_id`."""
-    histories = (wire.decode(raw, str | None) or "[]" for raw in _Reader(text).histories)
-    return [
-        frozenset(_ancestors(wire.decode(past.encode(), list[wire.Ancestor]), graph_id)) for past in histories
-    ]
+    return [frozenset(_ancestors(parents, graph_id)) for parents in _parents(text)]
+
+
+def read_histories(text: bytes) -> list[frozenset[Ancestor]]:
+    """For each node, its ancestors in every graph."""
+    return [frozenset(_history(parents)) for parents in _parents(text)]
+
+
+def _parents(text: bytes) -> Iterator[list[wire.Ancestor]]:
+    for raw in _Reader(text).histories:
+        yield wire.decode((wire.decode(raw, str | None) or "[]").encode(), list[wire.Ancestor])
+
+
+def _history(pending: list[wire.Ancestor]) -> Iterator[Ancestor]:
+    while pending:
+        parent = pending.pop()
+        pending += parent.from_node
+        if parent.graph_id is not None:
+            yield parent.name, parent.graph_id
 
 
 def _ancestors(parents: list[wire.Ancestor], graph_id: int | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from etstudio.analysis.graph.filters import opaque_partition_ticks
+from etstudio.analysis.metrics.estimates import ESTIMATE_METRICS
 from etstudio.analysis.metrics.memory import PlannedMemory
 from etstudio.analysis.metrics.metric import Metric, NodeValues
 from etstudio.analysis.metrics.time import TIME
@@ -23,6 +24,7 @@ __all__ = [
 
 METRICS: tuple[Metric, ...] = (
     TIME,
+    *ESTIMATE_METRICS,
     *WORK_METRICS,
     PlannedMemory(),
 )

@@ -50,4 +50,5 @@ def with_other_model(loaded: Loaded, kinds: set[FileKind], paths: Iterable[Path]
 
 def with_other_dumps(loaded: Loaded, paths: Iterable[Path]) -> Source:
     """A debug buffer, a log and a manifest go with the dump that they belong to."""
-    return Source((*(file.path for file in loaded.files if file.kind in MODEL_KINDS), *paths))
+    kept = (file.path for file in loaded.files if file.kind in (*MODEL_KINDS, FileKind.ESTIMATES))
+    return Source((*kept, *paths))

@@ -13,6 +13,7 @@ from etstudio.analysis.timing import Timing
 from etstudio.model.columns import NONE, Flags, Ragged, ints
 from etstudio.model.graph import Graph, ValueKind, module_prefixes
 from etstudio.model.profile import InstructionKind, Link, NodeStatus
+from etstudio.presentation.details.estimates import layers_section, npu_section
 from etstudio.presentation.details.facts import (
     MOST_LISTED,
     Details,
@@ -64,7 +65,7 @@ def _weights_of(graph: Graph, nodes: Sequence[int]) -> list[int]:
 class _Describer:
     def __init__(self, timing: Timing, time_format: TimeFormat) -> None:
         self._timing, self._method, self._graph = timing, timing.method, timing.method.graph
-        self._time = time_format.text
+        self._time_format, self._time = time_format, time_format.text
         self._metrics = partial(metrics_section, timing, time_format=time_format)
 
     def node(self, node: int) -> Details:
@@ -92,6 +93,7 @@ class _Describer:
             fallback_section(self._method, node),
             self._run_times(self._method.cost_centres.node == node),
             self._metrics([node]),
+            layers_section(self._timing, [node]),
             *self._signature(node),
         ]
         return tidy_details(graph.name[node], graph.target[node], sections)
@@ -114,6 +116,7 @@ class _Describer:
             Section("Module", facts),
             self._run_times(np.isin(self._method.cost_centres.node, nodes)),
             self._metrics(nodes),
+            layers_section(self._timing, nodes),
             Section(
                 "Submodules",
                 [
@@ -153,7 +156,9 @@ class _Describer:
         sections = [
             Section("Partition", facts),
             self._call_times(call),
+            npu_section(self._timing, call, self._time_format),
             self._metrics(nodes),
+            layers_section(self._timing, nodes),
             Section("In the program", blob),
             self._hottest(nodes),
         ]

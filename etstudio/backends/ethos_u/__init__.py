@@ -1,10 +1,13 @@
-"""Ethos-U: host scopes for the copies and for the NPU as a whole. No operator has a time."""
+"""Ethos-U: host scopes for the copies and the NPU as a whole. Vela, its compiler, estimates each layer."""
 
 import struct
 from collections.abc import Sequence
 from dataclasses import replace
 
 from etstudio.backends.base import Backend, Clock, EventInfo, blob_of
+from etstudio.backends.ethos_u.inputs import VELA_FILE
+from etstudio.backends.ethos_u.roles import BACKEND_IDS
+from etstudio.model.estimates import NPU_COUNTER, NPU_SCOPE
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer, damaged, number_at
@@ -22,17 +25,18 @@ _VELA_SIZES = {
 }
 _SCOPES = {
     "": ("Backend set-up", ""),
-    "NPU": ("NPU", ""),
+    "NPU": (NPU_SCOPE, ""),
     "handles.input.memcpy()": ("Copy inputs", "copy"),
     "handles.output.memcpy()": ("Copy outputs", "copy"),
 }
 
 
 class EthosU(Backend):
-    ids = ("EthosUBackend", "ArmBackend")
+    ids = BACKEND_IDS
     title = "Ethos-U"
     colour = "#3fa3dc"
     is_microcontroller = True
+    input_kinds = (VELA_FILE,)
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
         return [_read_blob(blob_of(data, delegate), delegate) for delegate in delegates]
@@ -83,9 +87,7 @@ def _counters(metadata: bytes) -> EventInfo:
         details |= {f"PMU event {event} (first run)": f"{value:,}" for event, value, _ in listed}
         if flags & 1:
             details["Warning"] = "a counter overflowed"
-    return EventInfo(
-        "NPU cycle counter", clock=Clock.NONE, unit="cycles", details=details, read_value=_npu_cycles
-    )
+    return EventInfo(NPU_COUNTER, clock=Clock.NONE, unit="cycles", details=details, read_value=_npu_cycles)
 
 
 def _npu_cycles(metadata: bytes) -> int:
