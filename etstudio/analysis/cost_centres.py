@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.model.columns import NONE, Ints
+from etstudio.model.operators import is_quantization
 from etstudio.model.profile import CPU, Method, NodeStatus, Part
 from etstudio.util.cache import cached_with_argument
 from etstudio.util.untracked import Untracked
@@ -44,7 +45,7 @@ def described_centres(method: Method) -> list[CostCentre]:
         _describe(method, part, instruction, kernel, node, instruction in with_kernels)
         for part, instruction, kernel, node in zip(*(c.tolist() for c in columns), strict=True)
     ]
-    return _with_numbers(method, described)
+    return _with_numbers(method, _with_casts(method, described))
 
 
 @cached_with_argument
@@ -95,6 +96,23 @@ def _describe(
     else:
         kind, op = CentreKind.UNLINKED, instructions.op[instruction] or UNNAMED
     return CostCentre(kind, op, backend, instruction, kernel, node)
+
+
+def _with_casts(method: Method, centres: list[CostCentre]) -> list[CostCentre]:
+    """A conversion that a backend inserts into a partition of floats changes their width alone."""
+    converting = {
+        own.instruction for own in centres if own.kind == CentreKind.INSERTED and own.op == "convert"
+    }
+    graph, of_floats = method.graph, set()
+    for partition in converting:
+        nodes = method.instructions.nodes[partition]
+        dtypes = {graph.values.dtype[value] for value in graph.outputs.gather(nodes).tolist()}
+        if "f16" in dtypes and not any(is_quantization(graph.op[node]) for node in nodes):
+            of_floats.add(partition)
+    return [
+        replace(own, op="_to_copy") if own.op == "convert" and own.instruction in of_floats else own
+        for own in centres
+    ]
 
 
 def _with_numbers(method: Method, centres: list[CostCentre]) -> list[CostCentre]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from etstudio.backends.xnnpack.sme import SmeUse, sme_use
 from etstudio.comparison.kinds import output_shape, weight_shape
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Shape
@@ -101,7 +102,15 @@ def _precision(a: Work, b: Work) -> Iterator[str]:
         is_heavy = _is_heavy(a) and _is_heavy(b)
         old, new = (old * is_heavy or _dtype(a)), (new * is_heavy or _dtype(b))
     if old and new and old.casefold() != new.casefold():
-        yield f"{old} → {new}"
+        yield f"{old}{_sme_mark(a, b)} → {new}{_sme_mark(b, a)}"
+
+
+def _sme_mark(work: Work, other: Work) -> str:
+    uses, other_uses = (
+        own.kernel != NONE and sme_use(own.method.kernels.name[own.kernel]) == SmeUse.USED
+        for own in (work, other)
+    )
+    return " (SME)" * (uses and not other_uses)
 
 
 def _kernel_precision(work: Work) -> str:

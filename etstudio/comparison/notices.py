@@ -1,5 +1,6 @@
 """The warnings that go with a comparison."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -83,4 +84,28 @@ def uniform_factor(pair: MethodComparison) -> float | None:
     each = np.log(np.maximum(times[:, 1], 1e-9) / np.maximum(times[:, 0], 1e-9))
     is_alike = np.abs(each - whole) <= min(abs(whole) / 2, np.log(1.25))
     is_uniform = len(times) >= _LEAST_ROWS and is_alike.mean() >= _ALIKE_SHARE
-    return 1 / pair.speed_up.factor if is_uniform and abs(whole) > np.log(SAME_WITHIN) else None
+    if (
+        not is_uniform
+        or abs(whole) <= np.log(SAME_WITHIN)
+        or _share_of_other_kernels(pair) > 1 - _ALIKE_SHARE
+    ):
+        return None
+    return 1 / pair.speed_up.factor
+
+
+def _share_of_other_kernels(pair: MethodComparison) -> float:
+    """The most that a side's run spends in kinds of kernel that the other side never ran."""
+    a, b = _ticks_by_kernel_kind(pair.a), _ticks_by_kernel_kind(pair.b)
+    return max(
+        sum(own[kind] for kind in own.keys() - other.keys()) / max(timing.typical, 1)
+        for own, other, timing in ((a, b, pair.a), (b, a, pair.b))
+    )
+
+
+def _ticks_by_kernel_kind(timing: Timing) -> dict[tuple[str, str], float]:
+    kernels, centres = timing.method.kernels, timing.method.cost_centres
+    ticks: dict[tuple[str, str], float] = defaultdict(float)
+    for kernel, own in zip(centres.kernel.tolist(), timing.typical_centres.tolist(), strict=True):
+        if kernel >= 0:
+            ticks[kernels.title[kernel], kernels.variant[kernel]] += own
+    return ticks

@@ -50,8 +50,8 @@ def test_sme2_kernels_pair_by_kind_and_order_whatever_their_names_and_numbers(tr
     pair = comparison.methods[0]
     assert pair.matching.work_pairs == [(0, 0), (-1, 1), (1, 2), (2, 3), (3, 4)]
     assert [(row.delta / US, row.verdict, explain(pair, row).cause) for row in pair.rows[:2]] == [
-        (-700, "faster", "F16 → PF16"),
-        (-210, "faster", "F16 → PF16"),
+        (-700, "faster", "F16 → PF16 (SME)"),
+        (-210, "faster", "F16 → PF16 (SME)"),
     ]
     assert pair.rows[2].verdict == "only_b"
     assert pair.changes(Grouping.CATEGORY)[0].title == "Matrix multiply"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import delegation, memory, program, quantization, runs
+from etstudio.analysis.findings import arm_cpus, delegation, memory, program, quantization, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.model.profile import Profile
@@ -18,6 +18,8 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     delegation.layout_transposes,
     quantization.border_quantization,
     quantization.float_islands,
+    arm_cpus.precision_fallback,
+    arm_cpus.sme_coverage,
     runs.slow_first_run,
     runs.noisy_device,
     runs.tracing_overhead,
