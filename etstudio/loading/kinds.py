@@ -38,8 +38,8 @@ def kind_of_file(file: InputFile, head: bytes, size: int) -> str:
 
 def is_searched_as_text(path: Path, head: bytes, size: int) -> bool:
     """Whether `kind_of_file` may read all of it."""
-    is_text = _may_be_log(head, size) or path.suffix in (".log", ".txt")
-    return is_text and not (is_packed(head) or is_dump(head) or head[4:8] in _PROGRAM_IDENTIFIERS)
+    has_signature = is_packed(head) or is_dump(head) or head[4:8] in _PROGRAM_IDENTIFIERS
+    return path.suffix in (".log", ".txt") or (_may_be_log(head, size) and not has_signature)
 
 
 def has_usual_suffix(path: Path) -> bool:

@@ -27,14 +27,15 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
     with opened_zip(file) as archive:
         _check_whole(archive)
         members = archive.namelist()
+        limits.enforce(len(members), limits.RECORD_MEMBERS, "parts in a record")
         handles = _read_map(file, archive, "debug_handle_map", dict[str, dict[int, int | list[int] | None]])
         delegates = _read_map(file, archive, "delegate_map", dict[str, dict[int, _Delegate]])
         output_counts = _read_map(file, archive, "instruction_id_to_num_outs_map", dict[str, dict[int, int]])
         working = [name for name, entries in handles.items() if entries]
         stored = _stored_methods(members, working or [*handles])
+        limits.enforce(max(len(working), len(stored)), limits.METHODS, "methods")
         graphs = {name: _graph_member(members, suffix) for name, suffix in stored.items()}
         _check_size(file, archive, *graphs.values())
-        limits.enforce(len(working), limits.METHODS, "methods")
         limits.enforce_names(
             members, handles, (own.name for each in delegates.values() for own in each.values())
         )
@@ -76,7 +77,11 @@ def read_node_histories(file: InputFile, member: str) -> list[frozenset[Ancestor
 def read_member(file: InputFile, archive: zipfile.ZipFile, member: str) -> bytes:
     with open_member(archive, member) as stream:
         _check_size(file, archive, member)
-        return stream.read(archive.getinfo(member).file_size)
+        text = stream.read(archive.getinfo(member).file_size)
+    if len(text) > (packed_bytes := file.on_disk.stat().st_size):
+        most = limits.FREELY_UNPACKED_NODES + packed_bytes // limits.PACKED_NODE_BYTES
+        limits.enforce(text.count(b'"target'), most, "nodes for a record of its size", "Save it again.")
+    return text
 
 
 def _check_whole(archive: zipfile.ZipFile) -> None:
@@ -102,10 +107,11 @@ def _read_map(file: InputFile, archive: zipfile.ZipFile, member: str, kind: Any)
 
 def _stored_methods(members: list[str], mapped: list[str]) -> dict[str, str]:
     """Each method's real name, and how its members' names end."""
+    names = set(members)
     suffixes = [
         member.removeprefix(_EDGE)
         for member in members
-        if member.partition("/")[0] == _EDGE and not _is_pickle(member, members)
+        if member.partition("/")[0] == _EDGE and not _is_pickle(member, names)
     ]
     if not suffixes:
         raise FormatError(
@@ -117,7 +123,7 @@ def _stored_methods(members: list[str], mapped: list[str]) -> dict[str, str]:
     return {suffix[1:]: suffix for suffix in suffixes}
 
 
-def _is_pickle(member: str, members: list[str]) -> bool:
+def _is_pickle(member: str, members: set[str]) -> bool:
     return any(member.endswith(ending) and member.removesuffix(ending) in members for ending in _PICKLES)
 
 

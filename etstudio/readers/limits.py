@@ -12,6 +12,9 @@ METHODS = 1_000
 INSTRUCTIONS = 2_000_000
 UNTRACED_INSTRUCTIONS = 100_000
 RUN_BY_CENTRE_CELLS = 200_000_000
+RECORD_MEMBERS = 10_000
+FREELY_UNPACKED_NODES = 20_000
+PACKED_NODE_BYTES = 10  # A real one takes over 60.
 MAP_BYTES = 2**26
 MAP_ENTRIES = 1_000_000
 UNPACKED_BYTES = 2**32
@@ -41,9 +44,7 @@ def enforce_unpacked(size: int) -> None:
 def enforce_expansion(text_bytes: int, packed_bytes: int) -> None:
     """Reading a text takes many times its size in memory."""
     limit = FREELY_UNPACKED_TEXT_BYTES + TEXT_EXPANSION * packed_bytes
-    enforce(
-        text_bytes, limit, "bytes of text for an archive of its size", "Unpack it, or store it uncompressed."
-    )
+    enforce(text_bytes, limit, "bytes of text for an archive of its size", "Unpack it, or save it again.")
 
 
 def enforce_names(*lists: Iterable[str]) -> None:

@@ -126,10 +126,18 @@ def test_texts_that_unpack_far_beyond_their_archive_are_refused(tmp_path):
             "entries in its debug_handle_map",
         ),
         ("edge_dialect_exported_program", b" " * 2**25, "bytes of text"),
+        ("edge_dialect_exported_program", b'{"target": "a"},' * 30_000, "nodes for a record of its size"),
     ],
-    ids=["map", "graph"],
+    ids=["map", "graph", "nodes"],
 )
 def test_a_small_record_that_would_fill_the_memory_is_refused(tmp_path, member, text, limit):
     members = {"ETRECORD_V0": "", "edge_dialect_exported_program": "{}", member: text}
     with pytest.raises(etstudio.InputError, match=limit):
         report(zip_of(tmp_path / RECORD, members))
+
+
+@pytest.mark.parametrize(("count", "limit"), [(1_001, "1,000 methods"), (10_001, "10,000 parts")])
+def test_a_record_of_countless_graphs_is_refused(tmp_path, count, limit):
+    members = {f"edge_dialect_exported_program/m{n}": "{}" for n in range(count)}
+    with pytest.raises(etstudio.InputError, match=limit):
+        report(zip_of(tmp_path / RECORD, {"ETRECORD_V0": ""} | members))
