@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from etstudio.capture.models import Model
@@ -22,6 +22,7 @@ class Experiment:
     extra_args: tuple[str, ...] = ()
     logs_kernels: bool = False  # one untimed run for XNNPACK's log
     label: str = ""  # what its profile goes by, if not its name
+    model: Model | None = field(default=None, compare=False)  # if it is exported already
 
     @property
     def runs(self) -> int:
@@ -54,6 +55,7 @@ class Tracer(ABC):
         self.runtime = ""
         self.inputs_sha256 = model.feed.sha256
         self.outputs: Outputs = {}  # for the feed's first call, where the tracer can tell
+        self.held_out_outputs: list[Outputs] = []  # for each of the model's held-out calls
 
     @property
     def probes(self) -> bool:

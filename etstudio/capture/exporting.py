@@ -38,6 +38,11 @@ def export(request: CaptureRequest, program: Path, record: Path, example: Path, 
     monitor.progress(exporter.name, "exported", 1)
 
 
+def source_name(model: str) -> str:
+    module = module_of(model)
+    return f"{module[0].name}:{module[1]}" if module else model
+
+
 class Exporter:
     """A stand-alone script that loads the request's model."""
 
@@ -45,8 +50,7 @@ class Exporter:
         self, script: str, job: dict[str, Any], request: CaptureRequest, scratch: Path, monitor: Monitor
     ) -> None:
         self._request, self._monitor = request, monitor
-        module = module_of(request.model)
-        self.name = f"{module[0].name}:{module[1]}" if module else request.model
+        self.name = source_name(request.model)
         self.log: list[str] = []
         file = scratch / "export.json"
         file.write_text(json.dumps(job | {"source": _source(request), "imports": request.imports}), "utf-8")

@@ -15,6 +15,7 @@ from etstudio.loading.captures import sampled_hashes
 from etstudio.loading.experiments import KERNEL_LOG_NAME
 from etstudio.loading.opening import open_profile
 from etstudio.readers import limits
+from etstudio.readers.held_out import HELD_OUT_NAME
 from etstudio.readers.manifest import MANIFEST_NAME, Manifest, Revision
 from etstudio.readers.outputs import OUTPUTS_NAME
 from etstudio.util.errors import InputError
@@ -30,6 +31,8 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
     log_name = KERNEL_LOG_NAME if tracer.experiment.logs_kernels else "run.log"
     (stage / log_name).write_text("".join(f"{line}\n" for line in tracer.log), "utf-8", errors="replace")
     _write_outputs(tracer)
+    if tracer.model.held_out and tracer.held_out_outputs:
+        np.savez(stage / HELD_OUT_NAME, **tracer.model.held_out.arrays(tracer.held_out_outputs))
     files = sorted(stage.iterdir())
     manifest = Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),

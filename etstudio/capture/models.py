@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from etstudio.capture.exporting import export
+from etstudio.capture.held_out import HeldOutExamples
 from etstudio.capture.inputs import Feed, given_feed, seeded_feed
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import CaptureRequest, hub_name, module_of
@@ -21,7 +22,7 @@ from etstudio.readers.program import program_bytes, read_program
 from etstudio.util.errors import InputError
 
 PROGRAM_NAME, RECORD_NAME, DATA_NAME = "model.pte", "model.etrecord", "model.ptd"
-EXAMPLE_NAME = "example.npz"
+EXAMPLE_NAME, SCRIPT_NAME, CALIBRATION_NAME = "example.npz", "export.py", "calibration.npz"
 _MODEL_CURE = "Name a .pte, FILE.py:FUNCTION, hf:ORG/NAME, a Hugging Face model's folder or a .json config."
 _DEFAULT_PROMPT_TOKENS, _DEFAULT_NEW_TOKENS = 16, 16
 
@@ -32,11 +33,14 @@ class Model:
     program: Program
     plan: Plan  # of the method to run
     feed: Feed
+    interface: MethodInterface
+    held_out: HeldOutExamples | None = None
 
     @property
     def files(self) -> list[Path]:
         """Those that a capture keeps."""
-        paths = (self.folder / name for name in (PROGRAM_NAME, RECORD_NAME, DATA_NAME))
+        names = (PROGRAM_NAME, RECORD_NAME, DATA_NAME, SCRIPT_NAME, CALIBRATION_NAME)
+        paths = (self.folder / name for name in names)
         return [path for path in paths if path.exists()]
 
     @property
@@ -74,17 +78,17 @@ def prepare_model(request: CaptureRequest, folder: Path, monitor: Monitor) -> Mo
         export(request, folder / PROGRAM_NAME, folder / RECORD_NAME, folder / EXAMPLE_NAME, monitor)
     else:
         _copy(request, folder, monitor)
-    return model_in(folder, request, monitor)
+    return model_in(folder, request, monitor, folder / EXAMPLE_NAME)
 
 
-def model_in(folder: Path, request: CaptureRequest, monitor: Monitor) -> Model:
+def model_in(folder: Path, request: CaptureRequest, monitor: Monitor, example: Path) -> Model:
     with opened(InputFile(folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)) as data:
         program, methods = read_program(data), read_interfaces(data)
     plan = _chosen_plan(program, request, monitor)
-    feed = _feed(methods, methods[plan.name], request, folder / EXAMPLE_NAME)
+    feed = _feed(methods, methods[plan.name], request, example)
     for note in feed.notes:
         monitor.note(f"{model_file(request.model).name}: {note}")
-    return Model(folder, program, plan, feed)
+    return Model(folder, program, plan, feed, methods[plan.name])
 
 
 def _copy(request: CaptureRequest, folder: Path, monitor: Monitor) -> None:

@@ -27,7 +27,7 @@ from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.program import Opcode, Plan
 from etstudio.readers.files import naming
 from etstudio.readers.manifest import Round
-from etstudio.readers.outputs import output_name
+from etstudio.readers.outputs import Outputs, output_name
 from etstudio.readers.tensor_log import read_tensor_log
 from etstudio.util.errors import InputError
 
@@ -76,8 +76,7 @@ class PythonTracer(Tracer):
             UNLOGGABLE_TYPE in line for line in self.log
         ):  # The runtime goes on, and writes a broken dump.
             raise diagnosis("the Python runtime", 0, self.log)
-        with np.load(self._outputs_file, allow_pickle=False) as outputs:
-            self.outputs = {output_name(int(position)): array for position, array in outputs.items()}
+        self.outputs, *self.held_out_outputs = map(_read_outputs, self._outputs_files)
         self.dumps = {DUMP_NAME: Round(self.warmup, self.runs)}
         dump, buffer = self.stage / DUMP_NAME, self.stage / DEBUG_BUFFER_NAME
         if dump.exists() and buffer.exists():
@@ -93,8 +92,14 @@ class PythonTracer(Tracer):
         return NO_TRACER_IN_WHEEL
 
     @property
-    def _outputs_file(self) -> Path:
-        return self.stage.with_name(f"{self.stage.name}-outputs.npz")
+    def _held_out_calls(self) -> list[list[Any]]:
+        return self.model.held_out.calls if self.model.held_out else []
+
+    @property
+    def _outputs_files(self) -> list[Path]:
+        """Of the first run, and of each held-out call."""
+        count = 1 + len(self._held_out_calls)
+        return [self.stage.with_name(f"{self.stage.name}-outputs-{at}.npz") for at in range(count)]
 
     def _launch(self) -> None:
         job = self.stage.with_suffix(".json")
@@ -124,6 +129,7 @@ class PythonTracer(Tracer):
             }
 
         calls = [list(map(described, call)) for call in self.model.feed.calls]
+        held_out = [list(map(described, call)) for call in self._held_out_calls]
         np.savez(self.stage.with_suffix(".npz"), *arrays)
         return {
             "program": str(self.model.folder / PROGRAM_NAME),
@@ -133,8 +139,9 @@ class PythonTracer(Tracer):
             "threads": self.request.threads,
             "arrays": str(self.stage.with_suffix(".npz")),
             "calls": calls,
+            "held_out": held_out,
             "dump": str(self.stage / DUMP_NAME),
-            "outputs": str(self._outputs_file),
+            "outputs": list(map(str, self._outputs_files)),
             "debug_buffer": str(self.stage / DEBUG_BUFFER_NAME),
             "debug_bytes": self._debug_bytes,
             "probe": self.probes
@@ -159,6 +166,11 @@ class PythonTracer(Tracer):
         assert self._child
         yield from self._child.messages(self.request.timeout)
         raise diagnosis("the Python runtime", self._child.wait(), self.log)
+
+
+def _read_outputs(file: Path) -> Outputs:
+    with np.load(file, allow_pickle=False) as outputs:
+        return {output_name(int(position)): array for position, array in outputs.items()}
 
 
 def logged_bytes(plan: Plan) -> int:

@@ -1,7 +1,7 @@
 """Traces with an executor_runner. Each round is a new process, with its own warm-up and dump."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,11 +17,9 @@ from etstudio.capture.models import PROGRAM_NAME, Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.probing import PROBE, PROBE_RUNS
 from etstudio.capture.request import affinity_mask
-from etstudio.model.inputs import FileKind, InputFile
-from etstudio.readers.files import of_file
 from etstudio.readers.manifest import Round
-from etstudio.readers.method_interface import read_interfaces
-from etstudio.readers.outputs import output_name
+from etstudio.readers.method_interface import Scalar
+from etstudio.readers.outputs import Outputs, output_name
 from etstudio.util.errors import CaptureError, InputError
 
 _THREADS = re.compile(r"Resetting threadpool with num threads = (\d+)")
@@ -59,7 +57,7 @@ class RunnerTracer(Tracer):
             "data_path": model.data and self._host.place(model.data, self.log),
             "method_name": model.plan.name != next(iter(model.program.plans)) and model.plan.name,
             "cpu_threads": request.threads,
-            "inputs": ",".join(self._host.place(file, self.log) for file in self._write_inputs()),
+            "inputs": ",".join(self._host.place(file, self.log) for file in self._timed_inputs()),
         }
         self._command += [f"--{name}={value}" for name, value in flags.items() if value]
         self._command += self.experiment.extra_args
@@ -73,7 +71,7 @@ class RunnerTracer(Tracer):
             flags = [f"--num_executions={self.warmup + runs}", f"--etdump_path={written}"]
             if self._writes_outputs and not self.dumps:
                 self._run(*flags, f"--output_file={self.stage.name}-output")
-                self._fetch_outputs()
+                self.outputs = self._fetch_outputs(f"{self.stage.name}-output")
             else:
                 self._run(*flags)
             self._host.fetch(written, self.stage / name, self.log)
@@ -84,6 +82,10 @@ class RunnerTracer(Tracer):
 
     def finish(self) -> None:
         """A probe that fails costs only the ceilings."""
+        if self.model.held_out and self._writes_outputs:
+            self.held_out_outputs = [
+                self._outputs_for(*each) for each in enumerate(self.model.held_out.calls)
+            ]
         if self._probe_command:
             log: list[str] = []
             flags = [f"--num_executions={PROBE_RUNS}", f"--etdump_path={self.probe_dump.name}"]
@@ -112,31 +114,43 @@ class RunnerTracer(Tracer):
         if told := _THREADS.search("\n".join(self.log[mark:])):
             self.threads = int(told[1])
 
-    def _fetch_outputs(self) -> None:
-        """They are raw, so one of a dynamic shape is kept only if it fills its upper bound."""
-        program = InputFile(self.model.folder / PROGRAM_NAME, FileKind.PROGRAM, named=True)
-        for spec in of_file(read_interfaces)(program)[self.model.plan.name].outputs:
-            name, file = f"{self.stage.name}-output-{spec.position}.bin", self.stage.with_suffix(".output")
-            file.write_bytes(b"")
-            self._host.fetch(name, file, self.log)
-            if (array := unpacked(file.read_bytes(), spec.dtype, spec.sizes, spec.dim_order)) is not None:
-                self.outputs[output_name(spec.position)] = array
+    def _outputs_for(self, number: int, call: Sequence[InputTensor | Scalar]) -> Outputs:
+        """The last --inputs on a command line wins."""
+        stem = f"{self.stage.name}-held-out-{number}"
+        inputs = ",".join(self._host.place(file, self.log) for file in self._write_inputs(call, stem))
+        self._run(
+            f"--inputs={inputs}", "--num_executions=1", f"--etdump_path={stem}.etdp", f"--output_file={stem}"
+        )
+        return self._fetch_outputs(stem)
 
-    def _write_inputs(self) -> list[Path]:
-        """One raw file an input. With none given, the runner fills its tensors with ones."""
+    def _fetch_outputs(self, stem: str) -> Outputs:
+        """They are raw, so one of a dynamic shape is kept only if it fills its upper bound."""
+        outputs, file = {}, self.stage.with_suffix(".output")
+        for spec in self.model.interface.outputs:
+            file.write_bytes(b"")
+            self._host.fetch(f"{stem}-{spec.position}.bin", file, self.log)
+            if (array := unpacked(file.read_bytes(), spec.dtype, spec.sizes, spec.dim_order)) is not None:
+                outputs[output_name(spec.position)] = array
+        return outputs
+
+    def _timed_inputs(self) -> list[Path]:
+        """With none given, the runner fills its tensors with ones."""
         feed = self.model.feed
         if not feed.is_given:
             self.inputs_sha256 = feed_of_ones(feed).sha256
             return []
-        if small := next((t.spec for t in feed.tensors if t.values.shape != t.spec.sizes), None):
+        return self._write_inputs(feed.calls[0], self.stage.name)
+
+    def _write_inputs(self, call: Sequence[InputTensor | Scalar], stem: str) -> list[Path]:
+        """One raw file an input."""
+        tensors = (value for value in call if isinstance(value, InputTensor))
+        if small := next((t.spec for t in tensors if t.values.shape != t.spec.sizes), None):
             raise InputError(
                 f"an executor_runner runs input {small.position} only at its upper bound, {small.text()}. "
                 "Give --inputs of that size."
             )
-        files = [
-            self.stage.with_name(f"{self.stage.name}-input-{at}.bin") for at in range(len(feed.calls[0]))
-        ]
-        for file, value in zip(files, feed.calls[0], strict=True):
+        files = [self.stage.with_name(f"{stem}-input-{at}.bin") for at in range(len(call))]
+        for file, value in zip(files, call, strict=True):
             file.write_bytes(
                 (value.stored if isinstance(value, InputTensor) else np.array(value or 0)).tobytes()
             )

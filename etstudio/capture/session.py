@@ -40,15 +40,23 @@ def capture(request: CaptureRequest, monitor: Monitor) -> CaptureOutcome:
         monitor.note(notice)
     if request.analysis_only:
         return CaptureOutcome(batch, {})
+    failures = run_experiments(batch.experiments, request, batch.root, monitor, request.command)
+    return CaptureOutcome(batch, failures)
+
+
+def run_experiments(
+    experiments: list[Experiment], request: CaptureRequest, root: Path, monitor: Monitor, command: list[str]
+) -> Failures:
+    """`command` is what their manifests say was asked."""
     with ExitStack() as folders:
         with naming_refusals(request.model):
-            for experiment in batch.experiments:
+            for experiment in experiments:
                 check_model_exists(experiment.request.model)
                 folders.enter_context(reserved(experiment.folder, request.overwrite))
-        with scratch_in(batch.root) as scratch, ExitStack() as cleanup:
-            session = _Session(request, scratch, monitor, cleanup)
-            session.run(batch.experiments)
-    return CaptureOutcome(batch, session.failures)
+        with scratch_in(root) as scratch, ExitStack() as cleanup:
+            session = _Session(request, command, scratch, monitor, cleanup)
+            session.run(experiments)
+    return session.failures
 
 
 def batch_of(request: CaptureRequest) -> Batch:
@@ -85,8 +93,11 @@ def _check_runner(runner: Path) -> None:
 
 
 class _Session:
-    def __init__(self, request: CaptureRequest, scratch: Path, monitor: Monitor, cleanup: ExitStack) -> None:
+    def __init__(
+        self, request: CaptureRequest, command: list[str], scratch: Path, monitor: Monitor, cleanup: ExitStack
+    ) -> None:
         self._request, self._scratch, self._monitor, self._cleanup = request, scratch, monitor, cleanup
+        self._command = command
         self._models: dict[str, Model] = {}
         self._revisions: dict[str, Revision | None] = {}
         self._tracers: list[Tracer] = []
@@ -100,7 +111,7 @@ class _Session:
             self._android = self._cleanup.enter_context(closing(android))
         models = {each.request.model for each in experiments}
         self._revisions = {model: revision_of(model_file(model)) for model in models}
-        for request in (each.request for each in experiments):
+        for request in (each.request for each in experiments if not each.model):
             if request.model not in self._models:
                 folder = self._scratch / f"model-{len(self._models)}"
                 self._models[request.model] = prepare_model(request, folder, self._monitor)
@@ -115,7 +126,7 @@ class _Session:
             self._each(partial(self._run_round, rounds, number))
 
     def _start(self, experiment: Experiment, stage: Path) -> None:
-        request, model = experiment.request, self._models[experiment.request.model]
+        request, model = experiment.request, experiment.model or self._models[experiment.request.model]
         self._monitor.progress(experiment.name, "pushing" if request.names_device else "loading", None)
         stage.mkdir()
         tracer: Tracer
@@ -155,7 +166,7 @@ class _Session:
     def _save(self, tracer: Tracer) -> None:
         tracer.finish()
         tracer.close()
-        finish_capture(tracer, self._request.command, self._revisions[tracer.request.model])
+        finish_capture(tracer, self._command, self._revisions[tracer.request.model])
         self._monitor.progress(tracer.experiment.name, "saved", 1)
 
     def _each(self, step: Callable[[Tracer], None]) -> None:

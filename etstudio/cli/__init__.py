@@ -25,6 +25,7 @@ COMMANDS = {
     "rank": "compare several profiles by speed, size and accuracy",
     "export": "write a profile for another tool",
     "capture": "trace a model and save the files",
+    "tune": "try a model's variants, and name the one to ship",
 }
 _BRIEF_COMMANDS = ("report", "diff", "rank", "export")
 _FIRST_COMMANDS = ("open", "report", "diff", "export", "capture")  # those of 0.1.0

@@ -53,7 +53,6 @@ def take_channels_last(build: Build) -> None:
 
 def quantize_embeddings(build: Build) -> None:
     """8 bits, with a scale for each row. The runtime needs ExecuTorch's quantized kernels."""
-    import executorch.kernels.quantized  # noqa: F401
     from torchao.quantization import IntxWeightOnlyConfig, PerAxis, quantize_
 
     for module in build.model.modules():
@@ -156,6 +155,7 @@ def drop_attention_guard(build: Build) -> None:
 
 
 def lower_with(build: Build, partitioners: list[Any], fuses_quantized: bool = False) -> None:
+    import executorch.kernels.quantized  # noqa: F401  For quantized operators that no backend takes.
     from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
 
     edge = to_edge_transform_and_lower(

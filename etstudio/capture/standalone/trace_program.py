@@ -22,7 +22,7 @@ _REPORT_EVERY_S = 0.5  # Waking the other process after each run would disturb t
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def load_calls(job: dict[str, Any]) -> list[list[Any]]:
+def load_calls(job: dict[str, Any], key: str) -> list[list[Any]]:
     import numpy as np
     import torch
 
@@ -35,7 +35,7 @@ def load_calls(job: dict[str, Any]) -> list[list[Any]]:
         return tensor.permute(np.argsort(spec["dim_order"]).tolist())
 
     with np.load(job["arrays"], allow_pickle=False) as arrays:
-        return [[value_of(spec) for spec in call] for call in job["calls"]]
+        return [[value_of(spec) for spec in call] for call in job[key]]
 
 
 def save_outputs(values: list[Any], target: str) -> None:
@@ -84,7 +84,7 @@ def main() -> None:
         Path(job["program"]), enable_etdump=True, debug_buffer_size=job["debug_bytes"], **options
     )
     method = program.load_method(job["method"])
-    calls = itertools.cycle(load_calls(job))
+    calls = itertools.cycle(load_calls(job, "calls"))
     tell(
         threads=portable_lib._threadpool_get_thread_count(),
         versions={
@@ -98,7 +98,11 @@ def main() -> None:
         runs = json.loads(line)
         if runs is None:
             program.write_etdump_result_to_file(job["dump"], job["debug_buffer"])
-            save_outputs(first_outputs or [], job["outputs"])
+            save_outputs(first_outputs or [], job["outputs"][0])
+            for call, target in zip(load_calls(job, "held_out"), job["outputs"][1:], strict=True):
+                # Loaded anew, so that a program with state starts from none.
+                untraced = Runtime.get().load_program(Path(job["program"]), **options)
+                save_outputs(untraced.load_method(job["method"]).execute(call), target)
             if job["probe"]:
                 trace_probe(**job["probe"])
             tell(written=True)
