@@ -1,14 +1,14 @@
 """Findings on how the model was divided between backends and the CPU."""
 
-from functools import cache
-
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
+from etstudio.analysis.fallbacks import is_stock
+from etstudio.analysis.findings.efficiency import slowness
+from etstudio.analysis.findings.fallback_cures import fallback_cures
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.labels import source_text
 from etstudio.analysis.selection import select_culprits
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
-from etstudio.model.operators import Category, category_of
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.util.units import count_text, first_few, percent_text
 
@@ -21,13 +21,8 @@ _LEAST_TINY_SHARE = 0.05
 _TINY_NODES = 3
 _NAMED = 3
 
-_STOCK_NAMESPACES = ("aten", "dim_order_ops")
-# The runtime's own bookkeeping, and custom operators, which a dump may log without their namespace.
-_NO_FALLBACKS = ("copy_", "et_view", "et_copy_index", "update_cache", "update_cache_with_indices")
 _LAYOUT_KERNELS = ("transpose", "permute", "permute_copy")
 _LAYOUT_OPERATORS = ("_to_dim_order_copy", "_clone_dim_order")
-# What scaled_dot_product_attention puts after its softmax, to give zeros for a fully masked row.
-_MASK_GUARD = frozenset({"eq", "logical_not", "any", "full_like", "where"})
 
 
 def cpu_fallback(case: Case) -> Finding | None:
@@ -39,8 +34,9 @@ def cpu_fallback(case: Case) -> Finding | None:
         "cpu-fallback",
         "Operators fell back to the CPU",
         f"{count_text(len(centres), 'operator')} that no backend took "
-        f"{'costs' if len(centres) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, centres)}.",
-        _fallback_cure(case, centres),
+        f"{'costs' if len(centres) == 1 else 'cost'} {case.cost(ticks)}{_leaders(case, centres)}."
+        + slowness(case, case.method.cost_centres.node[centres]),
+        fallback_cures(case, centres),
         ticks,
         select_culprits(case.method, centres),
     )
@@ -107,19 +103,6 @@ def layout_transposes(case: Case) -> Finding | None:
     )
 
 
-def _fallback_cure(case: Case, centres: list[int]) -> str:
-    """The guard is in no line of the model, so its user could not tell what to rewrite."""
-    cure = "Rewrite those lines with operators that the backend supports, or link the optimized CPU kernels."
-    guard = [at for at in centres if case.centres[at].op in _MASK_GUARD]
-    is_whole = {case.centres[at].op for at in guard} == _MASK_GUARD
-    if not is_whole or case.share(case.ticks_of(guard)) < LEAST_SHARE:
-        return cure
-    return (
-        f"{cure} scaled_dot_product_attention adds eq, any and where as a guard against fully masked rows. "
-        'A plain softmax has none: in transformers, attn_implementation="eager".'
-    )
-
-
 def _stock_operators(case: Case) -> list[int]:
     """Cost centres of CPU operators that a backend could have taken: no custom kernels or sizes."""
     instructions = case.method.instructions
@@ -131,20 +114,6 @@ def _stock_operators(case: Case) -> list[int]:
         and is_operator[centre.instruction]
         and is_stock(instructions.namespace[centre.instruction], instructions.op[centre.instruction])
     ]
-
-
-@cache
-def is_stock(namespace: str, op: str) -> bool:
-    if op in _NO_FALLBACKS or category_of(op) == Category.SIZES:
-        return False
-    if namespace:
-        return namespace in _STOCK_NAMESPACES
-    is_custom = op.startswith("quantized_") or (category_of(op) == Category.EMBEDDING and op != "embedding")
-    return not is_custom and category_of(op) not in (
-        Category.OTHER,
-        Category.ATTENTION,
-        Category.QUANTIZATION,
-    )
 
 
 def _leaders(case: Case, centres: list[int]) -> str:

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from etstudio.analysis.fallbacks import is_stock
 from etstudio.analysis.findings.delegation import (
     DELEGATION_CURE,
     LEAST_UNDELEGATED_SHARE,
     MANY_PARTITIONS,
-    is_stock,
 )
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.selection import Selection, select_events, select_nodes

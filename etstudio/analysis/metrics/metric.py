@@ -26,10 +26,13 @@ class NodeValues:
     def of(self, nodes: Sequence[int] | Ints) -> float:
         return float(self.of_groups(Ragged(ints([0, len(nodes)]), ints(nodes)))[0])
 
-    def of_whole_groups(self, nodes: Ragged) -> Floats:
-        """NaN also for a group in which any node's value is missing."""
+    def are_whole(self, nodes: Ragged) -> Flags:
+        """The groups in which no node's value is missing."""
         is_missing = np.zeros(len(nodes.items)) if self.is_missing is None else self.is_missing[nodes.items]
-        return np.where(np.bincount(nodes.row_of_item, is_missing, len(nodes)), np.nan, self.of_groups(nodes))
+        return np.asarray(np.bincount(nodes.row_of_item, is_missing, len(nodes)) == 0)
+
+    def of_whole_groups(self, nodes: Ragged) -> Floats:
+        return np.where(self.are_whole(nodes), self.of_groups(nodes), np.nan)
 
     def sign(self, nodes: Sequence[int] | Ints) -> str:
         """To go before the value of these nodes, unless that is exact."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import recipe_steps as steps
 import torch
-from partitioner_reasons import partitioner_reasons  # type: ignore[import-not-found]
+from partitioner_reasons import partitioner_reasons
 from torch.utils._pytree import tree_leaves
 
 Step = partial[None]  # takes a Build; its other arguments are keywords with literal values

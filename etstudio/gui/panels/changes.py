@@ -10,6 +10,7 @@ from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
 from etstudio.comparison.verdicts import Verdict
 from etstudio.gui.panels.change_views import GroupingBox, absence_text
+from etstudio.gui.panels.metric_changes import MetricRows
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
@@ -33,6 +34,7 @@ class ChangesPanel(StateView):
         super().__init__(state)
         self.setAccessibleName("Changes")
         self.changes: list[Change] = []
+        self.by_metric: MetricRows | None = None
         self.outcome = plain_label(role="heading", wrap=True)
         self.culprit = plain_label(wrap=True)
         self.grouping_box = GroupingBox("Group changes")
@@ -63,7 +65,9 @@ class ChangesPanel(StateView):
 
     def show_selection(self, origin: object) -> None:
         pair, selections = self.state.method_comparison, self.state.selections
-        if pair and origin is not self.table:
+        if self.by_metric and origin is not self.table:
+            self.by_metric.light()
+        elif pair and origin is not self.table:
             rows = pair.touched(self.changes, selections["a"], selections["b"])
             self.table.light_rows(rows, scroll=origin is not self)
 
@@ -72,6 +76,12 @@ class ChangesPanel(StateView):
         self.show_selection(self)
 
     def _fill(self) -> None:
+        self.by_metric = None
+        if MetricRows.apply_to(self.state):
+            self.by_metric = MetricRows(self.state, self.table, self.grouping_box.grouping)
+            self.outcome.setText(self.by_metric.outcome)
+            self.culprit.hide()
+            return
         pair, absence = self.state.method_comparison, absence_text(self.state)
         self.changes = pair.shown_changes(self.grouping_box.grouping) if pair and not absence else []
         for control in (self.grouping_box, self.table.filter):
@@ -103,7 +113,9 @@ class ChangesPanel(StateView):
         ]
 
     def _choose(self, rows: list[int]) -> None:
-        if pair := self.state.method_comparison:
+        if self.by_metric:
+            self.by_metric.choose(rows)
+        elif pair := self.state.method_comparison:
             self.state.select_both(*pair.selections(*(self.changes[row] for row in rows)), self.table)
 
     def _tooltip(self, row: int) -> str:
@@ -111,6 +123,8 @@ class ChangesPanel(StateView):
         return change_text(pair, self.changes[row], self.state.time_format) if pair else ""
 
     def _copies(self, row: int) -> Mapping[str, str]:
+        if self.by_metric:
+            return {"name": self.by_metric.changes[row].title}
         return {"name": self.changes[row].module or self.changes[row].title}
 
 

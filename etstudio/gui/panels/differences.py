@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
+from etstudio.analysis.metrics.work import FLOPS
 from etstudio.analysis.selection import Selection, select_nodes
 from etstudio.comparison.structure import LayerEdit, layer_edits
 from etstudio.gui.panels.change_views import absence_text
+from etstudio.gui.panels.metric_changes import MetricRows
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
@@ -27,10 +29,13 @@ class DifferencesPanel(StateView):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
         self.edits: list[LayerEdit] = []
+        self.by_metric: MetricRows | None = None
         self.outcome, self.figures = plain_label(role="heading", wrap=True), plain_label(wrap=True)
         self.table = Table("Differences")
         self.table.rows_chosen.connect(self._choose)
-        self.table.copies = lambda row: {"name": edit_title(self.edits[row])}
+        self.table.copies = lambda row: {
+            "name": self.by_metric.changes[row].title if self.by_metric else edit_title(self.edits[row])
+        }
         for label, top_px in ((self.outcome, 8), (self.figures, 2)):
             label.setContentsMargins(8, top_px, 8, 2)
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -49,6 +54,11 @@ class DifferencesPanel(StateView):
         edits = self.edits = layer_edits(pair) if pair else []
         self.outcome.setText(edits_text(pair) if pair else absence_text(self.state))
         self.figures.setText("\n".join(f"{title}: {text}" for title, text in figures))
+        self.by_metric = None
+        if self.state.metric is not FLOPS and MetricRows.apply_to(self.state):  # Edits show their own work.
+            self.by_metric = MetricRows(self.state, self.table)
+            self.outcome.setText(self.by_metric.outcome)
+            return
         self.table.filter.setVisible(bool(edits))
         self.table.show_columns(
             [
@@ -59,7 +69,9 @@ class DifferencesPanel(StateView):
         )
 
     def show_selection(self, origin: object) -> None:
-        if origin is not self.table:
+        if self.by_metric and origin is not self.table:
+            self.by_metric.light()
+        elif origin is not self.table:
             a, b = (set(self.state.selections.get(side, Selection()).nodes) for side in ("a", "b"))
             self.table.light_rows(
                 row
@@ -68,7 +80,9 @@ class DifferencesPanel(StateView):
             )
 
     def _choose(self, rows: list[int]) -> None:
-        if pair := self.state.method_comparison:
+        if self.by_metric:
+            self.by_metric.choose(rows)
+        elif pair := self.state.method_comparison:
             a = [node for row in rows for node in self.edits[row].nodes_a]
             b = [node for row in rows for node in self.edits[row].nodes_b]
             self.state.select_both(

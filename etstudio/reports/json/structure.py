@@ -1,6 +1,7 @@
 """What a diff tells with no dumps, in its JSON."""
 
 from etstudio.comparison import MethodComparison
+from etstudio.comparison.metric_changes import differing_metrics, metric_changes
 from etstudio.comparison.size import size_change
 from etstudio.comparison.structure import layer_edits
 from etstudio.model.profile import Profile
@@ -34,4 +35,16 @@ def structure_fields(pair: MethodComparison) -> Document:
             for edit in layer_edits(pair)
         ],
         "work": {"a": work_document(pair.a), "b": work_document(pair.b)},
+        "metric_rows": [
+            {
+                "metric": metric.field,
+                "name": own.title,
+                "a": finite(own.a),
+                "b": finite(own.b),
+                "delta": finite(own.delta),
+            }
+            for metric in differing_metrics(pair)
+            for own in metric_changes(pair, metric)
+            if own.delta
+        ],
     }
