@@ -9,7 +9,7 @@ from etstudio.comparison.ranking import MIN_COSINE, rank_entries
 from etstudio.loading.candidates import lineup_of, open_candidates
 from etstudio.reports.formats import format_of
 from etstudio.reports.rank_formats import render_ranking
-from etstudio.util.errors import InputError
+from etstudio.util.errors import InputError, Option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    lineup, choice = lineup_of(arguments.profiles), options.run_choice(arguments)
+    lineup = lineup_of([Option("", (path,)) for path in arguments.profiles])
+    choice = options.run_choice(arguments)
     if len(lineup.candidates) < 2:
         raise InputError(f"{arguments.profiles[0]}: it is one profile. Name two or more to rank.")
     candidates = open_candidates(lineup.candidates, options.chosen_unit(arguments), arguments.pool)

@@ -1,10 +1,9 @@
 """Several profiles at once, as a ranking takes them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from etstudio.loading.experiments import timed_name
 from etstudio.loading.gathering import gather
@@ -16,10 +15,11 @@ from etstudio.readers.files import of_file
 from etstudio.readers.manifest import manifest_of
 from etstudio.readers.ranking import RANKING_NAME, SavedRanking, read_ranking
 from etstudio.util.errors import ChoiceError, Option
+from etstudio.util.frozen import frozen
 from etstudio.util.progress import Progress, report_step
 
 # The warnings of a saved ranking that no profile can tell again.
-_KEPT_WARNINGS = ("one-example", "made-up-inputs", "calibration-inputs", "interrupted")
+_KEPT_WARNINGS = ("one-example", "made-up-inputs", "built-in-inputs", "kept-in-float", "interrupted")
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,37 @@ class Candidate:
         return self.paths[0] if self.paths else None
 
 
-class Lineup(NamedTuple):
+@frozen
+class Lineup:
     """The first candidate is the baseline."""
 
     candidates: list[Candidate]
     min_cosine: float | None = None  # of the `tune` that made them
     notices: tuple[Notice, ...] = ()
+    pool: bool = False  # as they were opened
+
+    def method_among(self, names: Iterable[str]) -> str | None:
+        """The first of these that the baseline has."""
+        baseline = next(each.profile for each in self.candidates if each.profile)
+        return next(filter(baseline.method, names), None)
+
+    def place_of(self, profile: Profile) -> int | None:
+        """Also of a copy in another unit."""
+        owns = (each.profile and each.profile.files is profile.files for each in self.candidates)
+        return next((at for at, is_own in enumerate(owns) if is_own), None)
 
 
-def lineup_of(paths: Sequence[Path]) -> Lineup:
-    """One candidate for each path; a folder or zip of several experiments gives one for each of those."""
-    lineups = [_lineup_at(path) for path in paths]
-    if len(lineups) == 1:
-        return lineups[0]
-    return Lineup([candidate for lineup in lineups for candidate in lineup.candidates])
+def lineup_of(parts: Sequence[Option]) -> Lineup:
+    """One candidate for each part. An unnamed folder or zip of several experiments gives one for each."""
+    lineups = [
+        Lineup([Candidate(label, paths)]) if label or len(paths) > 1 else _lineup_at(paths[0])
+        for label, paths in ((part.label, part.paths) for part in parts)
+    ]
+    return Lineup(
+        [candidate for lineup in lineups for candidate in lineup.candidates],
+        lineups[0].min_cosine,
+        tuple(dict.fromkeys(notice for lineup in lineups for notice in lineup.notices)),
+    )
 
 
 def open_candidates(
@@ -73,6 +90,12 @@ def open_candidates(
     ]
 
 
+def without_logging_runs(options: Sequence[Option]) -> list[Option]:
+    """Without the experiments that ran only to write another's kernel log."""
+    labels = {option.label for option in options}
+    return [own for own in options if timed_name(own.label) not in labels - {own.label}]
+
+
 def _lineup_at(path: Path) -> Lineup:
     options = _experiments_at(path)
     if (path / RANKING_NAME).is_file():
@@ -83,12 +106,10 @@ def _lineup_at(path: Path) -> Lineup:
 
 
 def _experiments_at(path: Path) -> list[Option]:
-    """Without those that ran only to write another's kernel log."""
     try:
         files = gather([path])
     except ChoiceError as choice:
-        labels = {option.label for option in choice.options}
-        return [own for own in choice.options if timed_name(own.label) not in labels - {own.label}]
+        return without_logging_runs(choice.options)
     inner = {file.path.parent for file in files if file.kind == FileKind.DUMP} - {path}
     is_saved = (path / RANKING_NAME).is_file()
     return [Option(folder.name, (folder,)) for folder in inner if is_saved]

@@ -11,8 +11,16 @@ from etstudio.comparison.verdicts import Verdict
 from etstudio.presentation.accuracy import agreement_column, distance_columns, figures_text
 from etstudio.presentation.colours import Colours
 from etstudio.presentation.columns import Column
-from etstudio.presentation.headline import factor_text
-from etstudio.util.units import UNKNOWN, TimeFormat, bytes_text, count_text, first_few, percent_text
+from etstudio.presentation.headline import factor_text, interval_text, speed_up_text
+from etstudio.util.units import (
+    UNKNOWN,
+    TimeFormat,
+    bytes_text,
+    capitalised,
+    count_text,
+    first_few,
+    percent_text,
+)
 
 
 class Cost(NamedTuple):
@@ -92,6 +100,27 @@ def standing(ranking: Ranking, row: RankedRow) -> str:
     return ", ".join(words)
 
 
+def row_text(row: RankedRow, time_format: TimeFormat) -> str:
+    """All about a row, in a few lines."""
+    latency = f"Latency {time_format.text(row.latency)} {_margin_text(row)}"
+    lines = (
+        row.label,
+        row.reason,
+        latency if row.latency else "",
+        f"Speed-up {speed_up_text(row.speed_up)} ({interval_text(row.speed_up)})"
+        if row.pair and row.speed_up
+        else "",
+        *(
+            f"{cost.title} {bytes_text(size)}"
+            for cost in (SIZE, MEMORY)
+            if (size := cost.of(row)) is not None
+        ),
+        capitalised(figures_text(row.worst)) if row.worst else "",
+        str(row.path or ""),
+    )
+    return "\n".join(filter(None, lines))
+
+
 def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours) -> list[Column]:
     """Without those that no row has a figure for."""
     rows = ranking.rows
@@ -112,7 +141,6 @@ def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours)
         ),
         Column("Speed-up", [row.speed_up and row.speed_up.factor for row in rows], _factor_text),
         Column("Size", list(map(SIZE.of, rows)), bytes_text, explanation="The .pte and its .ptd files."),
-        Column("Memory", list(map(MEMORY.of, rows)), bytes_text, explanation="What the program plans."),
         Column(
             "Cosine",
             [row.cosine for row in rows],
@@ -120,6 +148,7 @@ def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours)
             colour=lambda at: colours.slower if rows[at].meets_limit is False else None,
             explanation="Of the furthest result.",
         ),
+        Column("Memory", list(map(MEMORY.of, rows)), bytes_text, explanation="What the program plans."),
         sqnr,
         max_error,
         agreement_column([row.agreement for row in rows]),
@@ -141,10 +170,20 @@ def layer_columns(
             label, [layer.times[at] for layer in layers], time_format.text, colour=tones.__getitem__
         )
 
+    def fastest(layer: RankedLayer) -> str:
+        owns = zip(layer.changes, layer.times, ranking.rows, strict=True)
+        faster = (
+            (time, row.label) for own, time, row in owns if time and own and own.verdict == Verdict.FASTER
+        )
+        return min(faster, default=(0, ""))[1]
+
     timed = [at for at in range(len(ranking.rows)) if any(layer.times[at] for layer in layers)]
     return [
         Column("Layer", [own.title for own in layers]),
         *(column(at, ranking.rows[at].label) for at in timed),
+        Column(
+            "Fastest", list(map(fastest, layers)), explanation="Of those clearly faster than the baseline."
+        ),
     ]
 
 

@@ -113,7 +113,12 @@ class Ranking:
     unit_assumed: bool
     min_cosine: float
     is_limit_asked: bool  # so that a row whose error is unknown cannot be the best
-    notices: list[Notice]
+    own_notices: list[Notice]  # about the whole ranking
+    row_notices: list[Notice]  # which a report or a diff of those rows also gives
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [*self.own_notices, *self.row_notices]
 
     @property
     def baseline(self) -> RankedRow | None:
@@ -153,7 +158,7 @@ def rank_entries(
     profiles = [candidate.profile for candidate in candidates if candidate.profile]
     timed = next((profile for profile in profiles if profile.dumps), None)
     limit, rows = MIN_COSINE if min_cosine is None else min_cosine, []
-    own_notices: list[tuple[str, Notice]] = []
+    row_notices: list[tuple[str, Notice]] = []
     for candidate in candidates:
         if not (profile := candidate.profile):
             rows.append(RankedRow(candidate, candidate.reason))
@@ -166,12 +171,11 @@ def rank_entries(
         is_comparable = not row.errors or closeness is not None
         meets = is_comparable and (None if closeness is None else closeness >= limit)
         rows.append(replace(row, meets_limit=meets))
-        own_notices += [(candidate.label, notice) for notice in found]
+        row_notices += [(candidate.label, notice) for notice in found]
     unit_assumed = all(profile.unit_assumed for profile in profiles)
-    every_notice = [*notices, *_merged(own_notices), *_accuracy_notices(rows, min_cosine is not None)]
-    return Ranking(
-        rows, timed.unit if timed else "ns", unit_assumed, limit, min_cosine is not None, every_notice
-    )
+    unit, is_asked = timed.unit if timed else "ns", min_cosine is not None
+    notices = [*notices, *_accuracy_notices(rows, is_asked)]
+    return Ranking(rows, unit, unit_assumed, limit, is_asked, notices, list(_merged(row_notices)))
 
 
 def _row(

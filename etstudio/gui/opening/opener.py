@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from etstudio.analysis.selection import select_named
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.opening import additions
+from etstudio.gui.opening import additions, lineups
 from etstudio.gui.opening.additions import main_kinds
 from etstudio.gui.opening.prefetch import FirstViews, Prefetcher
 from etstudio.gui.opening.requests import LOADER, Loaded, OpenRequest, Source, load_source
@@ -41,8 +41,10 @@ class Opener(QObject):
         self._prefetcher = Prefetcher(first_views, self)
         self._waiting: list[tuple[Sequence[Path], Side | None]] = []  # dropped during a load
         self.sides: dict[Side, Loaded] = {}
+        self.ranked_parts: tuple[Option, ...] = ()  # what the lineup was opened from, if there is one
         self.is_busy = False
         state.profiles_changed.connect(self._keep_chosen_files)
+        state.candidate_chosen.connect(self._show_candidate)
 
     def open(self, request: OpenRequest) -> None:
         self._begin()
@@ -59,12 +61,16 @@ class Opener(QObject):
 
     def reload(self) -> None:
         current = {side: old.source for side, old in self.sides.items() if not old.is_outdated}
-        if current:
+        if lineup := self._state.lineup:
+            self._begin()
+            self._load_lineup(self.amended({}), self.ranked_parts, lineup.pool)
+        elif current:
             self.open(self.amended(current))
 
     def rearrange(self, a: Loaded, b: Loaded | None = None) -> None:
         """Show other sides that are already loaded."""
-        self.open(replace(self.amended({}), a=a, b=b, select=None if b else self._selected_name()))
+        select, lineup = (None, self._state.lineup) if b else (self._selected_name(), None)
+        self.open(replace(self.amended({}), a=a, b=b, select=select, lineup=lineup))
 
     def amended(self, changes: dict[Side, Source]) -> OpenRequest:
         """What is shown, with its method, unit and selection, but with these sides loaded anew."""
@@ -78,6 +84,7 @@ class Opener(QObject):
             choice=RunChoice(state.choice.skip),
             method=state.method.name if state.timing and len(state.timing.runs) and state.method else None,
             select=None if "b" in sides else self._selected_name(),
+            lineup=state.lineup,
         )
 
     def cancel(self) -> None:
@@ -98,6 +105,16 @@ class Opener(QObject):
         for side, shown in self._state.profiles.items():
             if (loaded := self.sides.get(side)) and shown.paths != loaded.profile.paths:
                 self.sides[side] = additions.shown_as(loaded, shown)
+
+    def _show_candidate(self, place: int) -> None:
+        """As B, unless it is already a side."""
+        if (lineup := self._state.lineup) is None:
+            return
+        shown = [side for side, own in self._state.profiles.items() if lineup.place_of(own) == place]
+        if shown and not self.is_busy:
+            self._state.show_side(shown[0])
+        elif shown != ["a"]:
+            self.rearrange(self.sides["a"], lineups.as_side(lineup, place))
 
     def _begin(self) -> None:
         self.is_busy = True
@@ -131,9 +148,13 @@ class Opener(QObject):
             self._open_whole(paths, target)
 
     def _open_whole(self, paths: tuple[Path, ...], target: Side | None) -> None:
-        self._advance(
-            self.amended({"b": Source(paths)}) if target and self.sides else OpenRequest(Source(paths))
-        )
+        if target and (lineup := self._state.lineup):
+            parts = (*self.ranked_parts, *lineups.parts_of(paths))
+            self._load_lineup(self.amended({"b": Source(paths)}), parts, lineup.pool)
+        elif target and self.sides:
+            self._advance(self.amended({"b": Source(paths)}))
+        else:
+            self._advance(OpenRequest(Source(paths)))
 
     def _on_identified(self, paths: tuple[Path, ...], target: Side | None, files: list[InputFile]) -> None:
         side = target or self._state.side
@@ -174,7 +195,9 @@ class Opener(QObject):
         else:
             profiles = [in_unit(loaded.profile, request.unit) for loaded in (request.a, request.b) if loaded]
             then = partial(self._on_ready, request, request.a, request.b, profiles)
-            self._prefetcher.start(profiles, request.choice or RunChoice(), request.method, then)
+            self._prefetcher.start(
+                profiles, request.choice or RunChoice(), request.method, then, request.lineup
+            )
 
     def _on_ready(self, request: OpenRequest, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         try:
@@ -196,6 +219,21 @@ class Opener(QObject):
             on_progress=self.progressed.emit,
         )
 
+    def _load_lineup(self, request: OpenRequest, parts: tuple[Option, ...], pool: bool) -> None:
+        def on_result(loaded: lineups.LoadedLineup) -> None:
+            self.ranked_parts = parts
+            self._advance(lineups.request_for(loaded, request))
+
+        self._jobs.run(
+            lineups.load_lineup,
+            parts,
+            request.unit,
+            pool,
+            on_result=on_result,
+            on_error=self._fail,
+            on_progress=self.progressed.emit,
+        )
+
     def _on_loaded(self, request: OpenRequest, side: Side, loaded: Loaded) -> None:
         a = request.a
         if side == "b" and isinstance(a, Loaded) and _lacks_export_of(a, loaded):
@@ -206,7 +244,21 @@ class Opener(QObject):
         if isinstance(error, WorkerError) and not error.details:
             names = ", ".join(map(str, source.paths))
             error = InputError(f"{names}: {error} If a file was still being written, open it again.")
-        if not (self.asks and isinstance(error, ChoiceError) and error.options):
+        if not (isinstance(error, ChoiceError) and error.options):
+            self._fail(error)
+            return
+        baseline = (
+            (Option("", request.a.source.paths),) if isinstance(request.a, Loaded) and side == "b" else ()
+        )
+        can_rank = bool(baseline) or request.b is None
+
+        def rank(parts: tuple[Option, ...]) -> None:
+            self._load_lineup(request, (*baseline, *parts), source.pool)
+
+        if can_rank and not error.can_pool and lineups.names_several(source.paths):
+            rank(lineups.parts_of(source.paths))
+            return
+        if not self.asks:
             self._fail(error)
             return
 
@@ -216,7 +268,10 @@ class Opener(QObject):
 
         on_pool = partial(self._advance, _with_side(request, side, replace(source, pool=True)))
         self._window.show()  # At a start it may still be held back, and would then cover the question.
-        self._wait_for(dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool))
+        question = dialogs.ask_which(self._window, error, request.b is None, on_chosen, on_pool)
+        if can_rank:
+            dialogs.add_button(question, "&Rank All", partial(rank, lineups.parts_among(error.options)))
+        self._wait_for(question)
 
     def _show(self, request: OpenRequest, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
         choice, method = request.choice or RunChoice(), request.method
@@ -229,7 +284,7 @@ class Opener(QObject):
         state, before = self._state, self.sides
         self.sides = {"a": a, "b": b} if b else {"a": a}
         try:
-            state.show_profiles(profiles[0], profiles[1] if b else None, choice, method)
+            state.show_profiles(profiles[0], profiles[1] if b else None, choice, method, request.lineup)
         except Exception:
             self.sides = before
             raise

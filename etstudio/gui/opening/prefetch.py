@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
@@ -17,6 +18,9 @@ from etstudio.gui.widgets.state_view import StateView
 from etstudio.model.profile import Profile
 from etstudio.util.errors import InputError
 from etstudio.util.garbage_collection import no_collection
+
+if TYPE_CHECKING:
+    from etstudio.loading.candidates import Lineup
 
 FirstViews = Callable[[ViewState], list[type[StateView]]]
 _WAIT_S = 0.01  # in each turn of the event loop
@@ -35,11 +39,16 @@ class Prefetcher(QObject):
         self._timer.timeout.connect(self._finish)
 
     def start(
-        self, profiles: list[Profile], choice: RunChoice, method: str | None, then: Callable[[], None]
+        self,
+        profiles: list[Profile],
+        choice: RunChoice,
+        method: str | None,
+        then: Callable[[], None],
+        lineup: "Lineup | None" = None,
     ) -> None:
         def take_profiles() -> None:
             with suppress(InputError):  # The window meets it again, and shows it.
-                self._upcoming.show_profiles(profiles[0], (*profiles, None)[1], choice, method)
+                self._upcoming.show_profiles(profiles[0], (*profiles, None)[1], choice, method, lineup)
 
         def ask_views() -> None:
             # Back in the main thread, since this may import a view.

@@ -10,6 +10,7 @@ from etstudio.util.locations import data_path
 
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
+    from etstudio.loading.candidates import Lineup
     from etstudio.model.inputs import InputFile
     from etstudio.model.profile import Profile
     from etstudio.util.units import Unit
@@ -43,6 +44,7 @@ class OpenRequest:
     method: str | None = None
     select: str | None = None
     is_exact: bool = False  # a choice, method or name that does not fit is an error, as the user typed it
+    lineup: "Lineup | None" = None  # to rank, beside the two that are shown
 
 
 def demo_source() -> Source:

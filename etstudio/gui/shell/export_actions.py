@@ -63,12 +63,14 @@ class ExportActions(QObject):
         self._advance()
 
     def list_reports(self, menu: QMenu) -> None:
-        from etstudio.gui.shell.export_jobs import write_diff, write_report
+        from etstudio.gui.shell.export_jobs import write_diff, write_ranking, write_report
         from etstudio.reports.formats import REPORT_FORMATS
 
         groups = {"report": write_report}
         if self._state.comparison:
             groups = {"comparison": write_diff, f"report of {self._state.side.upper()}": write_report}
+        if self._state.lineup:
+            groups = {"ranking": write_ranking, **groups}
         for subject, write in groups.items():
             menu.addSeparator()
             for name, (title, suffix) in REPORT_FORMATS.items():
@@ -99,7 +101,7 @@ class ExportActions(QObject):
                 self.saved.emit(f"Saved {target}")
 
     def _write(self, write: Callable[..., Path], format: str, title: str, name: str) -> None:
-        from etstudio.gui.shell.export_jobs import Shown
+        from etstudio.gui.shell.export_jobs import Shown, write_ranking
 
         state = self._state
         if (target := self._choose_target(title, name)) and state.method:
@@ -107,6 +109,8 @@ class ExportActions(QObject):
             profiles = {side: in_unit(profile, unit) for side, profile in state.profiles.items()}
             compared = tuple(profiles.values()) if state.comparison else ()
             shown = Shown(profiles[state.side], compared, state.method.name, state.choice, state.time_format)
+            if write is write_ranking:
+                shown = shown._replace(lineup=state.lineup)
             self._queue.append(_Export(write, shown, format, target))
             self._advance()
 
@@ -119,7 +123,8 @@ class ExportActions(QObject):
         if not chosen:
             return None
         try:
-            check_not_an_input(Path(chosen), *self._state.profiles.values())
+            ranked = (each.profile for each in self._state.lineup.candidates) if self._state.lineup else ()
+            check_not_an_input(Path(chosen), *self._state.profiles.values(), *filter(None, ranked))
         except InputError as error:
             self.failed.emit(error)
             return None

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from etstudio.analysis.timing import RunChoice
 from etstudio.comparison import compare_profiles
+from etstudio.comparison.ranking import rank_entries
+from etstudio.loading.candidates import Lineup
 from etstudio.model.profile import Profile
 from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.exports import EXPORT_FORMATS, write_export
 from etstudio.reports.formats import render_report
+from etstudio.reports.rank_formats import render_ranking
 from etstudio.util.saving import save_text
 from etstudio.util.units import TimeFormat
 
@@ -19,6 +22,7 @@ class Shown(NamedTuple):
     method: str
     choice: RunChoice
     time_format: TimeFormat
+    lineup: Lineup | None = None  # only for a ranking, since each of its profiles must be sent
 
     @property
     def reported_method(self) -> str | None:
@@ -37,6 +41,15 @@ def write_diff(shown: Shown, format: str, target: Path) -> Path:
     a, b = shown.compared
     comparison = compare_profiles(a, b, shown.choice, method=shown.reported_method)
     save_text(target, render_diff(comparison, format, shown.time_format))
+    return target
+
+
+def write_ranking(shown: Shown, format: str, target: Path) -> Path:
+    assert shown.lineup is not None
+    lineup = shown.lineup
+    method = lineup.method_among([shown.method])
+    ranking = rank_entries(lineup.candidates, shown.choice, lineup.min_cosine, lineup.notices, method)
+    save_text(target, render_ranking(ranking, format, shown.time_format))
     return target
 
 

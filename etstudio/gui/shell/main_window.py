@@ -20,9 +20,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etstudio.gui.opening import recent
+from etstudio.gui.opening import lineups, recent
 from etstudio.gui.opening.drops import DropZones, dragged_paths
 from etstudio.gui.opening.opener import Opener
+from etstudio.gui.opening.requests import Source
 from etstudio.gui.opening.titles import file_names, side_titles
 from etstudio.gui.opening.warning_banners import WarningBanners
 from etstudio.gui.opening.welcome import WelcomePage
@@ -195,12 +196,17 @@ class MainWindow(QMainWindow):
         self.state.selection_changed.connect(self._name_selection)
 
     def _on_opened(self) -> None:
-        titles = side_titles(self.opener.sides)
+        sides, lineup = self.opener.sides, self.state.lineup
+        titles = {
+            side: lineups.label_in(lineup, sides[side]) or own for side, own in side_titles(sides).items()
+        }
         self.setWindowTitle(" – ".join(filter(None, [" against ".join(titles.values()), "etstudio"])))
         for side, loaded in self.opener.sides.items():
             self.choosers.name_side(side, titles[side], "\n".join(file_names(loaded)))
-            if self._is_interactive:
-                recent.remember(loaded.source)
+        if self._is_interactive:
+            paths = dict.fromkeys(path for part in self.opener.ranked_parts for path in part.paths)
+            for source in [Source(tuple(paths))] if lineup else [own.source for own in sides.values()]:
+                recent.remember(source)
         self._show_page()
 
     def _show_page(self) -> None:

@@ -31,6 +31,10 @@ def _is_comparing(state: ViewState) -> bool:
     return state.comparison is not None
 
 
+def _is_ranking(state: ViewState) -> bool:
+    return state.lineup is not None
+
+
 def _logs_tensors(state: ViewState) -> bool:
     return any(profile.logs_tensors for profile in state.profiles.values())
 
@@ -69,6 +73,7 @@ def _has_program(state: ViewState) -> bool:
 
 
 TABS = {
+    "Ranking": Tab("centre", "ranking.table", "RankingPanel", _is_ranking, _is_ranking),
     "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
     "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
     "Tensors": Tab("centre", "panels.tensors", "TensorsPanel", _has_tensors, _logs_tensors),
@@ -79,6 +84,7 @@ TABS = {
     "Modules": Tab("left", "panels.modules", "ModulesPanel"),
     "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
     "Findings": Tab("left", "panels.findings", "FindingsPanel"),
+    "Trade-offs": Tab("right", "ranking.trade_offs", "TradeOffsPanel", _is_ranking, _is_ranking),
     "Side by side": Tab(
         "right",
         "side_by_side.pane",
@@ -89,6 +95,7 @@ TABS = {
     "Source": Tab("right", "panels.source", "SourcePanel"),
     "Details": Tab("right", "panels.details", "DetailsPanel"),
     "Overview": Tab("right", "panels.overview", "OverviewPanel", _has_model, _has_model_alone),
+    "Layers": Tab("bottom", "ranking.layers", "LayersPanel", _is_ranking, _is_ranking),
     "Timeline": Tab(
         "bottom", "timeline.pane", "TimelinePane", _may_have_times, _may_have_times, key="Ctrl+4"
     ),

@@ -16,6 +16,7 @@ from etstudio.util.units import TimeFormat
 
 if TYPE_CHECKING:
     from etstudio.comparison import Comparison, MethodComparison
+    from etstudio.loading.candidates import Lineup
 
 
 class ViewState(QObject):
@@ -26,17 +27,19 @@ class ViewState(QObject):
     """
 
     method_changed = Signal()  # also for a new profile, comparison or side
-    runs_changed = Signal()  # `timing` or `metric` is new
+    runs_changed = Signal()  # `timing`, `metric` or `lineup` is new
     selection_changed = Signal(object)  # with the view that chose, which should not scroll or zoom
 
     # These imply nothing else.
     profiles_changed = Signal()  # followed by `method_changed`
     shown_run_changed = Signal(object)  # with the view that chose
     appearance_changed = Signal()  # `colours` or `time_format`
+    candidate_chosen = Signal(int)  # a view asks for this one of the lineup to be shown
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.profiles: dict[Side, Profile] = {}
+        self.lineup: Lineup | None = None  # all the open profiles, if several are ranked
         self.comparison: Comparison | None = None
         self.method_comparison: MethodComparison | None = None  # None if the other side lacks the method
         self.side: Side = "a"
@@ -75,12 +78,18 @@ class ViewState(QObject):
         return self.selections.get(self.side, Selection())
 
     def show_profiles(
-        self, a: Profile, b: Profile | None = None, choice: RunChoice | None = None, method: str | None = None
+        self,
+        a: Profile,
+        b: Profile | None = None,
+        choice: RunChoice | None = None,
+        method: str | None = None,
+        lineup: "Lineup | None" = None,
     ) -> None:
         """Raises InputError, and changes nothing, if the two cannot be compared."""
         choice = choice or RunChoice()
         self.comparison = None if b is None else _compare(a, b, choice)
         self.profiles = {"a": a} if b is None else {"a": a, "b": b}
+        self.lineup = lineup
         self.side, self.choice = "a" if b is None else "b", choice
         timed = self.comparison or a
         self.time_format, self.unit_assumed = replace(self.time_format, unit=timed.unit), timed.unit_assumed
@@ -102,6 +111,7 @@ class ViewState(QObject):
     def clear(self) -> None:
         self.profiles, self.timings, self.shown_runs, self.selections = {}, {}, {}, {}
         self.comparison, self.method_comparison, self.side = None, None, "a"
+        self.lineup = None
         self.profiles_changed.emit()
         self.method_changed.emit()
 
@@ -129,6 +139,11 @@ class ViewState(QObject):
     def rank_by(self, metric: Metric) -> None:
         if metric is not self.metric:
             self.metric = metric
+            self.runs_changed.emit()
+
+    def set_min_cosine(self, min_cosine: float) -> None:
+        if self.lineup:
+            self.lineup = replace(self.lineup, min_cosine=min_cosine)
             self.runs_changed.emit()
 
     def show_run(self, run: int, origin: object = None, side: Side | None = None) -> None:
