@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from etstudio.capture.environment import standalone_script
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import CaptureRequest
 from etstudio.capture.tuning import plan
@@ -114,12 +115,14 @@ def test_a_model_is_tuned_repaired_stopped_and_made_again(capture_python, capsys
     np.savez("data.npz", features=features, ids=random.integers(1000, size=(6, 64)))
     fast = "int8-dynamic+no-guard+embeddings"
     words = ["--data", "data.npz", "--python", str(capture_python), "--threads", "1", "--format", "json"]
-    assert main(["tune", f"{MODELS}:outlier", "--variants", fast, "-o", "out", *words]) == 0
+    assert main(["tune", f"{MODELS}:outlier", "--variants", f"{fast},fp16", "-o", "out", *words]) == 0
     printed = capsys.readouterr().out
     ranking = json.loads(printed)
     rows = {row["label"]: row for row in ranking["profiles"]}
     mended = f"{fast}+1-float"
-    assert list(rows) == ["fp32", fast, mended]
+    assert list(rows) == ["fp32", fast, "fp16", mended]
+    assert rows["fp16"]["latency"] is None
+    assert rows["fp16"]["reason"] == "The export failed: AssertionError: no halves here."
     assert rows["fp32"]["cosine"] == pytest.approx(1)
     assert rows[fast]["cosine"] < 0.9 < 0.99 < rows[mended]["cosine"] < 1
     assert rows[mended]["program_bytes"] < rows["fp32"]["program_bytes"] / 3
@@ -147,3 +150,9 @@ def test_a_model_is_tuned_repaired_stopped_and_made_again(capture_python, capsys
     assert stopped.is_interrupted
     assert [row.label for row in stopped.ranking.rows if row.latency] == ["fp32"]
     assert "interrupted" in [notice.code for notice in stopped.ranking.notices]
+
+
+@pytest.mark.capture
+def test_the_parts_that_run_in_the_users_python(capture_python, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", standalone_script(""))
+    subprocess.run([capture_python, MODELS.with_name("standalone_checks.py")], check=True)

@@ -17,6 +17,7 @@ class Outlier(nn.Module):
         self.second.weight.data[:, 0] = 0
 
     def forward(self, ids, features):
+        assert features.dtype == torch.float32, "no halves here"
         x = self.words(ids)[:, None]
         x = nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)[:, 0]
         return self.head(self.first(x).relu()) - self.second(features)

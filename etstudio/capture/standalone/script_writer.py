@@ -24,12 +24,13 @@ def script_text(
         excerpts.imports.add("import numpy as np")
         body.append(f"build.calibration = list(zip(*np.load(Path(__file__).with_name({data!r})).values()))")
     body += ["with torch.no_grad():", *(_call(step, "build", indent="    ") for step in steps)]
-    body.append(f"Path(sys.argv[1] if sys.argv[1:] else {name + '.pte'!r}).write_bytes(build.program.buffer)")
+    body += [f"target = sys.argv[1] if sys.argv[1:] else {name + '.pte'!r}"]
+    body += ["Path(target).write_bytes(build.program.buffer)"]
     main = "def main() -> None:\n    " + "\n".join(body).replace("\n", "\n    ")
     head = (
-        f'"""Exports the variant {name}. The recipe is in main().\n\nUsage: python export.py [OUT.pte]\n"""'
+        f'"""Exports the variant {name}.\n\nUsage: python export.py [OUT.pte]\n"""'
     )
-    parts = [f"{head}\n\n{excerpts.import_text}", *excerpts.definitions.values(), main]
+    parts = [f"{head}\n\n{excerpts.import_text}", main, *excerpts.definitions.values()]
     return "\n\n\n".join([*parts, 'if __name__ == "__main__":\n    main()\n'])
 
 
@@ -57,8 +58,13 @@ class _Excerpts:
 
     @property
     def import_text(self) -> str:
-        groups: tuple[list[str], list[str]] = [], []
+        names: dict[str, list[str]] = {}
         for line in sorted(self.imports, key=lambda line: (line.startswith("from"), line)):
+            start, name = line.split(" import ") if line.startswith("from") else (line, "")
+            names.setdefault(start, []).append(name)
+        groups: tuple[list[str], list[str]] = [], []
+        for start, own in names.items():
+            line = f"{start} import {', '.join(own)}" if any(own) else start
             groups[line.split()[1].split(".")[0] not in sys.stdlib_module_names].append(line)
         return "\n\n".join(map("\n".join, groups))
 

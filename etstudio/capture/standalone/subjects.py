@@ -23,7 +23,20 @@ class BuildError(Exception):
     pass
 
 
+def build_of(model: Any, inputs: Any, dynamic_shapes: Any = None) -> Any:
+    if isinstance(inputs, dict):
+        return Build(model.eval(), ((), inputs), dynamic_shapes)
+    args = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
+    return Build(model.eval(), (args, {}), dynamic_shapes)
+
+
 def call_builder(file: str, function: str) -> Any:
+    torch.manual_seed(0)
+    return build_of(*getattr(import_file(Path(file)), function)())
+
+
+def subject_of_file(file: str, function: str) -> Subject:
+    """As `call_builder` does, but it says what is wrong."""
     torch.manual_seed(0)  # Two exports of one file get the same weights and inputs.
     source = import_file(Path(file))
     if not callable(getattr(source, function, None)):
@@ -34,13 +47,4 @@ def call_builder(file: str, function: str) -> Any:
         isinstance(built, tuple | list) and len(built) in (2, 3) and isinstance(built[0], torch.nn.Module)
     ):
         raise BuildError(f"{function}() must return a torch.nn.Module and its example inputs")
-    model, inputs, *dynamic_shapes = built
-    if isinstance(inputs, dict):
-        return Build(model.eval(), ((), inputs), *dynamic_shapes)
-    args = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
-    return Build(model.eval(), (args, {}), *dynamic_shapes)
-
-
-def subject_of_file(file: str, function: str) -> Subject:
-    loader = partial(call_builder, file=str(Path(file).absolute()), function=function)
-    return Subject(loader(), loader)
+    return Subject(build_of(*built), partial(call_builder, file=str(Path(file).absolute()), function=function))
