@@ -108,14 +108,14 @@ class RunnerTracer(Tracer):
 
     def _run(self, *flags: str) -> None:
         mark = len(self.log)
-        command = [*self._command, *flags]
+        replaced = tuple(flag.partition("=")[0] + "=" for flag in flags)
+        command = [*(word for word in self._command if not word.startswith(replaced)), *flags]
         if status := self._host.run(command, self.log, self.request.timeout, self.experiment.logs_kernels):
             raise diagnosis("the runner", status, self.log[mark:])
         if told := _THREADS.search("\n".join(self.log[mark:])):
             self.threads = int(told[1])
 
     def _outputs_for(self, number: int, call: Sequence[InputTensor | Scalar]) -> Outputs:
-        """The last --inputs on a command line wins."""
         stem = f"{self.stage.name}-held-out-{number}"
         inputs = ",".join(self._host.place(file, self.log) for file in self._write_inputs(call, stem))
         self._run(

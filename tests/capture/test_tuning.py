@@ -1,8 +1,10 @@
 """`etstudio tune`: its choices, its refusals, and one small model from end to end."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +12,22 @@ import pytest
 from msgspec.structs import replace
 
 from etstudio.capture.environment import standalone_script
+from etstudio.capture.experiment import Experiment
+from etstudio.capture.held_out import HeldOutExamples
+from etstudio.capture.inputs import given_feed
+from etstudio.capture.models import prepare_model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import CaptureRequest
+from etstudio.capture.session import run_experiments
 from etstudio.capture.tuning import plan
 from etstudio.capture.tuning.plan import Facts, Trial
 from etstudio.capture.tuning.request import TuneRequest
 from etstudio.capture.tuning.session import tune
 from etstudio.capture.variants import Variant
 from etstudio.cli import main
-from tests.capture.support import CONVNET
+from etstudio.loading.opening import open_profile
+from etstudio.readers.held_out import held_out_of
+from tests.capture.support import CONVNET, WRITES_DUMP, calls_in, script
 
 MODELS = Path(__file__).with_name("tuned_models.py")
 TEXT = Facts(
@@ -156,3 +165,28 @@ def test_a_model_is_tuned_repaired_stopped_and_made_again(capture_python, capsys
 def test_the_parts_that_run_in_the_users_python(capture_python, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", standalone_script(""))
     subprocess.run([capture_python, MODELS.with_name("standalone_checks.py")], check=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the runner is a shell script")
+def test_a_runner_is_judged_on_each_held_out_input(tmp_path):
+    """This one returns the first four values of its input."""
+    writes = '--output_file=*) head -c 16 "$input" > "${w#*=}-0.bin"'
+    echoes = f"for w; do case $w in --inputs=*) input=${{w#*=}};; {writes};; esac; done"
+    runner = script(tmp_path / "runner", f"{echoes}; {WRITES_DUMP}")
+    request = CaptureRequest(str(CONVNET / "model.pte"), runner=runner, runs=7, warmup=3)
+    model = prepare_model(request, tmp_path / "model", Monitor())
+    for at in range(2):
+        np.savez(f"inputs-{at}.npz", np.full(model.interface.tensors[0].sizes, at + 1.0))
+        np.savez(f"results-{at}.npz", np.full((1, 4), 5.0))
+    model = dataclasses.replace(
+        model,
+        feed=given_feed(model.interface, [Path("inputs-1.npz")]),
+        held_out=HeldOutExamples.read(model.interface, tmp_path, 2),
+    )
+    assert not run_experiments(
+        [Experiment("one", Path("out"), request, model=model)], request, Path("out"), Monitor(), []
+    )
+    held_out = held_out_of(open_profile([Path("out")]))
+    assert held_out.outputs[0].tolist() == [[[1] * 4], [[2] * 4]]
+    assert held_out.references[0].tolist() == [[[5] * 4]] * 2
+    assert {sum(word.startswith("--inputs=") for word in call) for call in calls_in(tmp_path)} == {1}

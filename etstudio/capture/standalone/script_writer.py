@@ -27,9 +27,7 @@ def script_text(
     body += [f"target = sys.argv[1] if sys.argv[1:] else {name + '.pte'!r}"]
     body += ["Path(target).write_bytes(build.program.buffer)"]
     main = "def main() -> None:\n    " + "\n".join(body).replace("\n", "\n    ")
-    head = (
-        f'"""Exports the variant {name}.\n\nUsage: python export.py [OUT.pte]\n"""'
-    )
+    head = f'"""Exports the variant {name}.\n\nUsage: python export.py [OUT.pte]\n"""'
     parts = [f"{head}\n\n{excerpts.import_text}", main, *excerpts.definitions.values()]
     return "\n\n\n".join([*parts, 'if __name__ == "__main__":\n    main()\n'])
 

@@ -47,4 +47,6 @@ def subject_of_file(file: str, function: str) -> Subject:
         isinstance(built, tuple | list) and len(built) in (2, 3) and isinstance(built[0], torch.nn.Module)
     ):
         raise BuildError(f"{function}() must return a torch.nn.Module and its example inputs")
-    return Subject(build_of(*built), partial(call_builder, file=str(Path(file).absolute()), function=function))
+    return Subject(
+        build_of(*built), partial(call_builder, file=str(Path(file).absolute()), function=function)
+    )
