@@ -25,6 +25,7 @@ from etstudio.readers.files import naming
 from etstudio.readers.manifest import read_manifest
 from etstudio.readers.outputs import read_outputs
 from etstudio.readers.ranking import read_ranking
+from etstudio.readers.weights import read_weight_storage
 from etstudio.reports.json.profile import profile_document
 from etstudio.util.errors import InputError
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, unpacked
@@ -119,6 +120,11 @@ def _as_program(data):
     return program
 
 
+def _c_array_seeds():
+    numbers = ", ".join(f"{byte:#04x}" for byte in (FIXTURES / "zoo_map" / PROGRAM).read_bytes())
+    return [f"/* a model */ char model[] = {{{numbers}}};".encode()]
+
+
 def _output_seeds():
     np.save(array := io.BytesIO(), np.arange(6, dtype=np.float32).reshape(2, 3))
     return [array.getvalue(), _as_outputs(array.getvalue())]
@@ -189,6 +195,8 @@ TARGETS = {
         _as_record,
     ),
     "program": Target(_contents(*_PROGRAMS), _of_bytes(read_program_with_blobs), (_DUMP, _RECORD)),
+    "c-array": Target(_c_array_seeds, _of_bytes(read_program_with_blobs)),
+    "ptd": Target(_contents("size/external.ptd"), _of_bytes(read_weight_storage)),
     "xnnpack-blob": Target(_blob_seeds, _of_bytes(read_program_with_blobs), (_DUMP, _RECORD), _as_program),
     "console-log": Target(_contents(*_LOGS), _of_bytes(read_dump), (_RECORD,)),
     "manifest": Target(_contents("etstudio_0_1/xnnpack/manifest.json"), _of_bytes(read_manifest)),

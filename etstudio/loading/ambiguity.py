@@ -5,8 +5,10 @@ from pathlib import Path
 
 from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.model.profile import Notice, Profile
+from etstudio.readers.c_array import is_c_array
 from etstudio.readers.etdump import dump_root, is_dump
 from etstudio.readers.files import opened
+from etstudio.readers.input_kind import HEAD_BYTES
 from etstudio.readers.manifest import Manifest
 from etstudio.util.errors import ChoiceError, Option
 from etstudio.util.units import first_few
@@ -52,6 +54,18 @@ def without_copies_from_logs(files: list[InputFile]) -> list[InputFile]:
         return files
     decoded = {_content(file) for file in found if file not in logs}
     return [file for file in files if file not in logs or _content(file) not in decoded]
+
+
+def without_copies_as_c_arrays(files: list[InputFile]) -> list[InputFile]:
+    """A firmware's folder holds the program beside the header that was made from it."""
+    programs = [file for file in files if file.kind == FileKind.PROGRAM]
+    arrays = [file for file in programs if not file.named and _is_c_array(file)] if len(programs) > 1 else []
+    return files if len(arrays) == len(programs) else [file for file in files if file not in arrays]
+
+
+def _is_c_array(file: InputFile) -> bool:
+    with opened(file) as data:
+        return is_c_array(bytes(data[:HEAD_BYTES]))
 
 
 def _is_log(file: InputFile) -> bool:

@@ -9,6 +9,7 @@ from etstudio.linking.events import Events, sort_events
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers import limits
 from etstudio.readers.archives import ZIP_SIGNATURES, is_packed
+from etstudio.readers.c_array import is_c_array
 from etstudio.readers.etdump import holds_dump, is_dump, read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import of_file, opened
@@ -59,7 +60,7 @@ def _is_record(file: InputFile, head: bytes, _size: int) -> bool:
 
 
 def _is_program(_file: InputFile, head: bytes, _size: int) -> bool:
-    return head[4:8] in _PROGRAM_IDENTIFIERS
+    return head[4:8] in _PROGRAM_IDENTIFIERS or is_c_array(head)
 
 
 def _is_dump(file: InputFile, head: bytes, size: int) -> bool:

@@ -8,7 +8,12 @@ from typing import cast, get_args
 from etstudio.linking.events import pool_events
 from etstudio.linking.matching import DumpHint
 from etstudio.linking.profile import link_profile
-from etstudio.loading.ambiguity import check_one_export, pooling_notices, without_copies_from_logs
+from etstudio.loading.ambiguity import (
+    check_one_export,
+    pooling_notices,
+    without_copies_as_c_arrays,
+    without_copies_from_logs,
+)
 from etstudio.loading.captures import Captures
 from etstudio.loading.gathering import gather
 from etstudio.loading.kinds import DUMP, INPUT_KINDS, PROGRAM, RECORD, has_usual_suffix
@@ -32,7 +37,7 @@ def open_profile(
     if unit not in (None, *get_args(Unit)):
         raise InputError(f"{unit!r} is not a unit. Choose ns, us or cycles.")
     report = progress or no_progress
-    files = without_copies_from_logs(gather(paths))
+    files = without_copies_as_c_arrays(without_copies_from_logs(gather(paths)))
     check_one_export(files)
     as_found = [stamped(file) for file in files]  # for what is read later, such as tensors
     captures = Captures(files)

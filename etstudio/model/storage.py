@@ -22,6 +22,7 @@ class Section(NamedTuple):
     title: str
     span: Span
     holds_weights: bool
+    key: str = ""  # if it lies in named data instead
 
 
 class BlobWeight(NamedTuple):

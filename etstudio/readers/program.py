@@ -1,4 +1,4 @@
-"""A .pte, alone or inside a .bpte: instructions, values and delegates. Weights are only located."""
+"""A .pte, alone, in a .bpte or as a C array: instructions, values and delegates. Weights are only located."""
 
 import numpy as np
 
@@ -6,8 +6,10 @@ from etstudio.model.columns import NONE, Ints, Ragged, ints
 from etstudio.model.program import Delegate, Opcode, Plan, PlanValues, Program, ValueTag
 from etstudio.model.storage import Span, Storage
 from etstudio.readers import limits
+from etstudio.readers.c_array import c_array_bytes, is_c_array
 from etstudio.readers.constant_methods import read_constant
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged, number_at
+from etstudio.readers.input_kind import HEAD_BYTES
 from etstudio.readers.storage import named_spans, segment_spans
 from etstudio.util.errors import FormatError
 
@@ -16,7 +18,9 @@ _LONGEST_SPEC_BYTES = 2000
 
 
 def program_bytes(data: Buffer) -> Buffer:
-    """The .pte itself, out of its bundle if it is in one."""
+    """The .pte itself, out of its bundle or its C array if it is in one."""
+    if data[4:8] not in (b"ET12", b"BP08") and is_c_array(bytes(data[:HEAD_BYTES])):
+        data = c_array_bytes(data)
     if data[4:8] != b"BP08":
         return data
     (start,), (size,) = Tables.roots(data).vector(2)

@@ -6,6 +6,7 @@ from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.metrics.estimates import ESTIMATE_METRICS
 from etstudio.analysis.metrics.memory import PlannedMemory
 from etstudio.analysis.metrics.metric import Metric, NodeValues
+from etstudio.analysis.metrics.stored import STORED_BYTES
 from etstudio.analysis.metrics.time import TIME
 from etstudio.analysis.metrics.work import WORK_METRICS
 from etstudio.analysis.timing import Timing
@@ -26,6 +27,7 @@ METRICS: tuple[Metric, ...] = (
     TIME,
     *ESTIMATE_METRICS,
     *WORK_METRICS,
+    STORED_BYTES,
     PlannedMemory(),
 )
 
@@ -43,6 +45,8 @@ def values_of(metric: Metric, timing: Timing) -> NodeValues:
 
 def stand_in(timing: Timing) -> Metric | None:
     """What tells nodes apart where they have no times. None if nothing is known of those nodes."""
+    if not len(timing.runs) and "delegate" in timing.method.graph.op and STORED_BYTES.is_offered(timing):
+        return STORED_BYTES  # Compiled partitions hide most of the work, but not their size.
     is_untimed = ~np.isnan(opaque_partition_ticks(timing)) | (not len(timing.runs))
     offered = (
         each for each in METRICS if each.stands_in_for_time and is_untimed.any() and each.is_offered(timing)

@@ -47,7 +47,7 @@ def needs_of(profile: Profile, method: Method, bits: Bits | None = None) -> list
         Need(
             Memory.FLASH,
             file.name,
-            size.file_bytes(at),
+            size.file_bytes(at) or None,
             _file_note(at, file.storage is not None),
             file.storage is None,
         )

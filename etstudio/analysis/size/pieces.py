@@ -18,7 +18,7 @@ from etstudio.model.inputs import FileKind
 from etstudio.model.operators import is_conversion
 from etstudio.model.profile import CPU, Method, Profile
 from etstudio.model.program import Delegate, Plan, Program
-from etstudio.model.storage import Span, Storage
+from etstudio.model.storage import Section, Span, Storage
 from etstudio.readers.weights import WEIGHTS
 from etstudio.util.cache import cached_with_argument
 from etstudio.util.frozen import frozen
@@ -130,7 +130,7 @@ class _Accountant:
     def size(self) -> ProgramSize:
         plans = [(plan, self._methods.get(name)) for name, plan in self._program.plans.items()]
         for plan, method in plans:
-            for use in weight_uses(plan, method, self._program.storage):
+            for use in weight_uses(plan, method):
                 self._add_weight(plan, method, use)
         for plan, method in plans:
             for instruction, delegate in plan.delegate_calls():
@@ -145,17 +145,17 @@ class _Accountant:
         return ProgramSize(self._files, pieces, self._problems)
 
     def _add_weight(self, plan: Plan, method: Method | None, use: WeightUse) -> None:
+        storage = self._program.storage
+        starts = storage.state_starts if use.role == WeightRole.STATE else storage.constant_starts
         if use.key:
             file, span = self._named.get(use.key) or (self._missing_file(), Span(0, use.nbytes))
-            store = Store.EXTERNAL if file else Store.NAMED_DATA
-        elif use.start == NONE:
-            return
+            store = _named_store(file)
+        elif use.in_delegate:
+            file, span, store = 0, Span(use.place, use.nbytes), Store.DELEGATE
+        elif use.place < len(starts):
+            file, span, store = 0, Span(starts[use.place], use.nbytes), Store.PROGRAM
         else:
-            file, span, store = (
-                0,
-                Span(use.start, use.nbytes),
-                Store.DELEGATE if use.in_delegate else Store.PROGRAM,
-            )
+            return
         identity = (file, span if self._files[file].storage else use.key)
         if identity not in self._pieces:
             delegate = plan.delegates[plan.callee[use.instruction]] if use.in_delegate else None
@@ -177,18 +177,18 @@ class _Accountant:
     def _add_delegate(self, plan: Plan, method: Method | None, instruction: int, delegate: Delegate) -> None:
         backend, is_opaque = backend_named(delegate.backend).title, delegate.graph is None
         rest = "the rest" if delegate.sections else "compiled weights and code" if is_opaque else "graph"
-        sections = [
-            *(
-                (own.title, SizePart.WEIGHTS if own.holds_weights else SizePart.DELEGATES, own.span)
-                for own in delegate.sections
-            ),
-            (rest, SizePart.DELEGATES, Span(delegate.blob_start, delegate.blob_bytes)),
-        ]
+        blob = Section(rest, Span(delegate.blob_start, delegate.blob_bytes), holds_weights=False)
         module = _partition_module(method, instruction) if method else ""
-        for title, part, span in sections:
-            name = f"{backend} partition {instruction}: {title}"
-            piece = Piece(name, part, 0, span, Store.DELEGATE, module, backend, is_opaque=is_opaque)
-            piece = self._pieces.setdefault((0, span), piece)
+        for section in (*delegate.sections, blob):
+            if section.key and section.key not in self._named:
+                self._missing_file()
+                continue
+            file, span = self._named[section.key] if section.key else (0, section.span)
+            part = SizePart.WEIGHTS if section.holds_weights else SizePart.DELEGATES
+            store = _named_store(file) if section.key else Store.DELEGATE
+            name = f"{backend} partition {instruction}: {section.title}"
+            piece = Piece(name, part, file, span, store, module, backend, is_opaque=is_opaque)
+            piece = self._pieces.setdefault((file, span), piece)
             piece.readers.append(Reader((method or plan).name, NONE, instruction))
 
     def _unnamed(self, file: int, storage: Storage) -> Iterator[Piece]:
@@ -196,7 +196,7 @@ class _Accountant:
         delegates = (own for plan in self._program.plans.values() for own in plan.delegates)
         opaque = {backend_named(own.backend).title for own in delegates if own.graph is None}
         part = SizePart.DELEGATES if opaque else SizePart.OTHER
-        store = None if not opaque else Store.EXTERNAL if file else Store.NAMED_DATA
+        store = _named_store(file) if opaque else None
         backend = next(iter(opaque)) if len(opaque) == 1 else ""
         for key, span in storage.named.items():
             if (file, span) not in self._pieces:
@@ -206,6 +206,10 @@ class _Accountant:
         if self._files[-1].storage is not None:
             self._files.append(StoredFile("a .ptd that is not open", None))
         return len(self._files) - 1
+
+
+def _named_store(file: int) -> Store:
+    return Store.EXTERNAL if file else Store.NAMED_DATA
 
 
 def _divided(file: int, storage: Storage, pieces: list[Piece]) -> list[Piece]:

@@ -13,7 +13,7 @@ import numpy as np
 from etstudio.analysis.cost_centres import described_nodes
 from etstudio.analysis.memory.dataflow import Form
 from etstudio.analysis.memory.lifetimes import tensor_uses
-from etstudio.model.columns import NONE
+from etstudio.model.columns import NONE, Floats
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.graph import Graph, ValueKind
 from etstudio.model.operators import CONTROL_FLOW, Category, category_of, importance, is_conversion, kind_of
@@ -34,8 +34,8 @@ class WeightRole(StrEnum):
 
 
 class WeightUse(NamedTuple):
-    key: str  # in named data or a .ptd; else it lies at `start` in the .pte
-    start: int
+    key: str  # in named data or a .ptd
+    place: int  # with no key: its start in the .pte if it is in a delegate, else its `PlanValues.constant`
     nbytes: int
     form: Form
     role: WeightRole
@@ -46,15 +46,15 @@ class WeightUse(NamedTuple):
     in_delegate: bool
 
 
-def weight_uses(plan: Plan, method: Method | None, storage: Storage) -> Iterator[WeightUse]:
+def weight_uses(plan: Plan, method: Method | None) -> Iterator[WeightUse]:
     """`method` is None for a plan that fits none of the profile's."""
     names = _Names(method)
-    yield from _constants(plan, storage, names)
+    yield from _constants(plan, names)
     for instruction, delegate in plan.delegate_calls():
         yield from _of_delegate(instruction, delegate, names)
 
 
-def _constants(plan: Plan, storage: Storage, names: "_Names") -> Iterator[WeightUse]:
+def _constants(plan: Plan, names: "_Names") -> Iterator[WeightUse]:
     values, uses = plan.values, tensor_uses(plan, np.full(len(plan.opcode), NONE))
     is_stored = values.is_tensor & ((values.constant > 0) | values.external)
     kept = is_stored[uses.value]
@@ -69,11 +69,11 @@ def _constants(plan: Plan, storage: Storage, names: "_Names") -> Iterator[Weight
         role = WeightRole.STATE if is_state[value] else names.role(source, node)
         if instruction == NONE and not is_state[value] and value not in plan.outputs:
             role = WeightRole.UNUSED
-        starts = storage.state_starts if is_state[value] else storage.constant_starts
         key = own_name if is_external[value] else ""
-        start = starts[numbers[value]] if not key and numbers[value] < len(starts) else NONE
         name, module = names.name_and_module(source, node, role, own_name)
-        yield WeightUse(key, start, nbytes[value], form, role, name, module, node, instruction, False)
+        yield WeightUse(
+            key, numbers[value], nbytes[value], form, role, name, module, node, instruction, False
+        )
 
 
 def _of_delegate(instruction: int, delegate: Delegate, names: "_Names") -> Iterator[WeightUse]:
@@ -199,3 +199,17 @@ def _extents(graph: Graph, value: int) -> tuple[int, ...]:
 
 def _elements(graph: Graph, value: int) -> int:
     return math.prod(_extents(graph, value))
+
+
+def stored_bytes(method: Method) -> Floats:
+    """By node: the weights that it is the first to read, or its blob if it stands for a whole partition."""
+    assert method.plan is not None
+    sizes, counted = np.zeros(len(method.graph) + 1), set()  # The spare last place is node -1.
+    for use in weight_uses(method.plan, method):
+        if (identity := use.key or (use.in_delegate, use.role == WeightRole.STATE, use.place)) not in counted:
+            counted.add(identity)
+            sizes[use.node] += use.nbytes
+    for instruction, delegate in method.plan.delegate_calls():
+        if delegate.graph is None and len(nodes := method.instructions.nodes[instruction]) == 1:
+            sizes[nodes[0]] += delegate.blob_bytes
+    return sizes[:-1]

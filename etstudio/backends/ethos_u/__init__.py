@@ -9,6 +9,7 @@ from etstudio.backends.ethos_u.inputs import VELA_FILE
 from etstudio.backends.ethos_u.roles import BACKEND_IDS
 from etstudio.model.estimates import NPU_COUNTER, NPU_SCOPE
 from etstudio.model.program import Delegate
+from etstudio.model.storage import Section, Span
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer, damaged, number_at
 
@@ -52,18 +53,29 @@ class EthosU(Backend):
 
 def _read_blob(blob: memoryview, delegate: Delegate) -> Delegate:
     facts: dict[str, str] = {}
-    output_count, at = None, 0
+    sections: list[Section] = []
+    output_count, scratch_bytes, at = None, None, 0
     for _ in range(64):  # A stream has under ten blocks.
         name, size = bytes(blob[at : at + 16]).rstrip(b"\0"), number_at(blob, at + 16)
         body = at + _VELA_HEADER_BYTES
         if name == b"vela_end_stream":
-            return replace(delegate, facts=facts, output_count=output_count)
-        if name in _VELA_SIZES:
-            facts[_VELA_SIZES[name]] = (
-                "in named data" if number_at(blob, at + 20, 1) == 1 else f"{size:,} bytes"
+            return replace(
+                delegate,
+                facts=facts,
+                output_count=output_count,
+                sections=tuple(sections),
+                scratch_bytes=scratch_bytes,
             )
+        if name in _VELA_SIZES:
+            is_key = number_at(blob, at + 20, 1) == 1
+            key = bytes(blob[body : body + min(size, 64)]).decode(errors="replace") if is_key else ""
+            facts[_VELA_SIZES[name]] = "in named data" if is_key else f"{size:,} bytes"
+            span = Span(delegate.blob_start + body, size)
+            sections.append(Section(_VELA_SIZES[name].lower(), span, name == b"weight_data", key))
+            scratch_bytes = size if name == b"scratch_data" else scratch_bytes
         elif name == b"scratch_size":
-            facts["Scratch memory"] = f"{number_at(blob, body):,} bytes"
+            scratch_bytes = number_at(blob, body)
+            facts["Scratch memory"] = f"{scratch_bytes:,} bytes"
         elif name in (b"inputs", b"outputs"):
             facts[name.decode().capitalize()] = str(number_at(blob, body))
             output_count = number_at(blob, body) if name == b"outputs" else output_count

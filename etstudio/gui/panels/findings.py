@@ -92,7 +92,13 @@ class FindingsPanel(StateView):
             layout.addStretch()
         else:
             has_runs = state.timing and state.timing.execute
-            layout.addWidget(empty_note(_NOTHING_FOUND if has_runs else why_no_times(state)))
+            layout.addWidget(
+                empty_note(
+                    _NOTHING_FOUND
+                    if has_runs
+                    else "Nothing stands out so far. " * bool(state.profile) + why_no_times(state)
+                )
+            )
         self._scroller.setWidget(page)
         self.setFocusProxy(self.cards[0] if self.cards else self._scroller)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _FILTERS = (
     "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt "
-    "*.zip *.gz *.tgz *.tar);;All files (*)"
+    "*.h *.c *.cc *.cpp *.zip *.gz *.tgz *.tar);;All files (*)"
 )
 
 

@@ -38,6 +38,7 @@ def test_the_allocators_estimate_against_the_real_runtime(capture_python, tmp_pa
     loadable = [
         path for path, own in programs.items() if requirements_of(own).backends in ([], ["XnnpackBackend"])
     ]
+    loadable.remove(str(FIXTURES / "size" / "external.pte"))  # It needs its .ptd.
     printed = subprocess.run([tool, *loadable], check=True, capture_output=True, text=True)
     rows = [line.split("\t") for line in printed.stdout.splitlines()]
     assert len(rows) > 50
@@ -51,6 +52,13 @@ def test_state_is_not_counted_twice():
     sizes = {need.title: need.nbytes for need in needs("llm_8da4w")}
     assert sizes["Mutable state"] == 2 * 1024 * 2 * 16 * 4
     assert sizes["Planned arena"] + sizes["Mutable state"] == memory.planned_bytes
+
+
+def test_an_npus_scratch_is_counted_and_makes_the_total_whole():
+    own = needs("stack_ethos_u")
+    assert {need.title: need.nbytes for need in own}["Ethos-U scratch"] == 13888
+    assert total_of(own, Memory.RAM).is_whole
+    assert "32-bit" in own[-1].note
 
 
 def test_flash_is_the_files():

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from etstudio.analysis.metrics import leading_metric, values_of
 from etstudio.analysis.size import SizePart, size_of
 from etstudio.analysis.size.pieces import Store
-from etstudio.analysis.size.uses import WeightRole
+from etstudio.analysis.size.uses import WeightRole, stored_bytes
+from etstudio.analysis.timing import Timing
 from etstudio.loading.opening import open_profile
 from etstudio.model.dtypes import BYTES_OF_DTYPE
 from etstudio.model.storage import Span
@@ -121,6 +123,18 @@ def test_entries_that_no_method_names_are_an_opaque_backends_if_there_is_one(cas
 def test_a_compiled_blob_is_marked():
     largest = size_of(profile("convnet_coreml", PROGRAM)).pieces[0]
     assert (largest.part, largest.backend, largest.is_opaque) == (SizePart.DELEGATES, "Core ML", True)
+
+
+def test_a_program_of_compiled_partitions_ranks_by_their_bytes():
+    timing = Timing(profile("separate_ethos_u", PROGRAM).default_method)
+    sizes = values_of(leading_metric(timing), timing).of_nodes
+    assert sizes[sizes > 0].tolist() == [own.blob_bytes for own in timing.method.plan.delegates]
+
+
+@pytest.mark.parametrize("case", ["stack_per_channel", "llama_portable"])
+def test_the_nodes_stored_bytes_add_up_to_the_weights(case):
+    loaded = profile(case, PROGRAM, RECORD)
+    assert stored_bytes(loaded.default_method).sum() == size_of(loaded).parts(0)[SizePart.WEIGHTS]
 
 
 def test_the_accounts_need_no_file_once_it_is_open(tmp_path):
