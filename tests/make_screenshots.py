@@ -13,7 +13,7 @@ from etstudio.gui.opening.requests import OpenRequest, Source, demo_source
 from etstudio.gui.shell.app import Application
 from etstudio.gui.shell.main_window import MainWindow
 from tests.gui.driving import wait_until
-from tests.support import files
+from tests.support import PROGRAM, RECORD, files
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 WHOLE_PX = (1440, 900)
@@ -25,6 +25,7 @@ class Picture(NamedTuple):
     is_alone: bool = False  # only the last tab's view, and not the window
     size_px: tuple[int, int] = WHOLE_PX
     theme: str = "light"
+    names: tuple[str, ...] = ()  # of each case's files; all by default
 
 
 PICTURES = {
@@ -34,6 +35,7 @@ PICTURES = {
     "graph": Picture(("llama_xnnpack",), ("Graph",), True, (900, 640)),
     "side-by-side": Picture((), ("Side by side",), True, (620, 560)),
     "timeline": Picture(("llm_8da4w",), ("Timeline",), True, (1200, 220)),
+    "program": Picture(("llm_8da4w",), names=(PROGRAM, RECORD)),
     "memory": Picture(("llm_8da4w",), ("Memory",), True, (1000, 620)),
     "accuracy": Picture(
         ("accuracy_culprit/fp32", "accuracy_culprit/int8_portable"), ("Tensors",), True, (1000, 620)
@@ -48,7 +50,7 @@ def take(picture: Picture) -> Image.Image:
     shown = [window, *map(window.raise_tab, picture.tabs)][-1 if picture.is_alone else 0]
     shown.setFixedSize(*picture.size_px)  # Before the profile comes, which each view fits to its size.
     window.show()
-    sources = [Source(tuple(files(case))) for case in picture.cases] or [demo_source()]
+    sources = [Source(tuple(files(case, *picture.names))) for case in picture.cases] or [demo_source()]
     window.opener.open(OpenRequest(*sources))
     wait_until(window.is_drawn)
     assert window.state.profile, "the files did not open"

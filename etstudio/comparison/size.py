@@ -9,7 +9,7 @@ from etstudio.analysis.size import Piece, ProgramSize, SizePart, size_of
 from etstudio.analysis.size.uses import WeightRole
 from etstudio.comparison.memory import Growth
 from etstudio.model.profile import Profile
-from etstudio.util.units import count_text, first_few
+from etstudio.util.units import count_text
 
 _OTHER_TITLES = {
     SizePart.WEIGHTS: "compiled weights",
@@ -106,8 +106,11 @@ def _paired(
 
 
 def _subject(pieces: list[Piece]) -> str:
-    names = first_few([own.name for own in sorted(pieces, key=lambda own: -own.nbytes)], _NAMED)
-    return names if len(pieces) == 1 else f"{count_text(len(pieces), 'weight')} ({names})"
+    return (
+        count_text(len(pieces), "weight")
+        if len(pieces) > _NAMED
+        else " and ".join(own.name for own in pieces)
+    )
 
 
 def _is_tensor(piece: Piece) -> bool:

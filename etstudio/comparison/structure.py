@@ -90,12 +90,7 @@ def _lone(method: Method, node: int, other: Method, hidden_in: str, edit: Edit) 
         return edit, f"{method.backend_of_node[node]} partition"
     if hidden_in:
         return Edit.CHANGED, f"in {side} it lies inside {hidden_in}, or is absent"
-    if (
-        category_of(op) in _FUSIBLE
-        and other.graph_source != FileKind.RECORD
-        and other.partitions
-        and method.links.partition[node] == NONE
-    ):
+    if category_of(op) in _FUSIBLE and other.graph_source != FileKind.RECORD and other.partitions:
         return Edit.CHANGED, f"in {side} it is fused, or absent"
     return edit, method.graph.output_text(node)
 

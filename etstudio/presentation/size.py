@@ -145,6 +145,9 @@ class SizeTree:
         if found := [row for row, path in self.modules.items() if path == selection.module]:
             return ints(found)
         nodes, instructions = set(selection.nodes), set(selection.instructions)
+        instructions |= {
+            int(method.links.instruction[at]) for at in nodes if method.graph.op[at] == "delegate"
+        }
         return ints(
             [
                 at

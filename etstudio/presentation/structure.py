@@ -1,13 +1,17 @@
 """How two models differ, in words and columns. It needs no dump."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from etstudio.analysis.metrics.work import FLOPS, PARAMETERS
+from etstudio.analysis.work import work_of
 from etstudio.comparison import MethodComparison
 from etstudio.comparison.memory import HOLDING_TITLES, compare_memory
 from etstudio.comparison.size import size_change
 from etstudio.comparison.structure import Edit, LayerEdit, layer_edits
+from etstudio.model.operators import category_of
 from etstudio.model.profile import Profile
 from etstudio.presentation.columns import Column
 from etstudio.presentation.glance import Figure, method_total
@@ -52,14 +56,12 @@ def size_figures(a: Profile, b: Profile) -> list[Figure]:
 
 def method_change_figures(a: Profile, b: Profile, pair: MethodComparison) -> Iterator[Figure]:
     """Work, parameters and memory, each with its largest cause."""
-    largest = next(iter(layer_edits(pair)), None)
     for metric in (FLOPS, PARAMETERS):
         old, new = method_total(metric, pair.a), method_total(metric, pair.b)
         if old == new:
             yield from [(metric.title, f"{new} (unchanged)")] * bool(new)
         else:
-            is_cause = metric is FLOPS and old and new and largest and abs(largest.flops_delta) > 0
-            cause = f", most of all in {edit_title(largest)}" if largest and is_cause else ""
+            cause = _work_cause(pair) if metric is FLOPS and old and new else ""
             yield metric.title, f"{old or 'unknown'} → {new or 'unknown'}{cause}"
     if memory := compare_memory(a, b, pair.matching):
         rows = (
@@ -70,6 +72,19 @@ def method_change_figures(a: Profile, b: Profile, pair: MethodComparison) -> Ite
         kind, module = next(rows, (None, ""))
         cause = f", most of all in {HOLDING_TITLES[kind]}{f' of {module}' * bool(module)}" if kind else ""
         yield "Planned memory", growth_text(memory.planned) + cause
+
+
+def _work_cause(pair: MethodComparison) -> str:
+    """A layer that makes a fair part of the change; else the kind of operator that makes the most."""
+    by_category: defaultdict[str, float] = defaultdict(float)
+    for timing, sign in ((pair.a, -1), (pair.b, 1)):
+        flops = np.nan_to_num(work_of(timing).flops).tolist()
+        for op, own in zip(timing.method.graph.op, flops, strict=True):
+            by_category[category_of(op).lower()] += sign * own
+    whole = sum(by_category.values())
+    layer = next((edit for edit in layer_edits(pair) if edit.flops_delta * whole > whole**2 / 3), None)
+    place = edit_title(layer) if layer else max(by_category, key=lambda kind: by_category[kind] * whole)
+    return f", most of all in {place}" if whole else ""
 
 
 def edit_title(edit: LayerEdit) -> str:

@@ -4,6 +4,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.comparison import compare_profiles
 from etstudio.comparison.size import size_change
 from etstudio.comparison.structure import layer_edits
+from etstudio.presentation.structure import method_change_figures
 from etstudio.reports.diff_formats import render_diff
 from etstudio.util.units import TimeFormat
 from tests.support import PROGRAM, RECORD, profile
@@ -46,11 +47,17 @@ def test_what_a_backend_fused_or_hides_is_not_called_removed(other):
     assert "removed" not in [own[0] for own in found]
 
 
+def test_quantizing_adds_no_layer_and_its_work_is_put_on_none():
+    assert {own[0] for own in edits("mobilenet_xnnpack", "mobilenet_int8", PROGRAM)} == {"changed"}
+    a, b = profile("mobilenet_xnnpack", PROGRAM), profile("mobilenet_int8", PROGRAM)
+    figures = dict(method_change_figures(a, b, compare_profiles(a, b, RunChoice()).methods[0]))
+    assert figures["Work"].endswith("most of all in quantization")
+
+
 def test_a_change_of_precision_explains_the_size():
     comparison = compare_profiles(profile("size", "fp16.pte"), profile("size", "tied.pte"), RunChoice())
     text = " ".join(render_diff(comparison, "text", TimeFormat(), None).split())
-    assert "3 weights (" in text
-    assert "went from f16 to f32" in text
+    assert "3 weights went from f16 to f32" in text
     change = size_change(profile("size", "fp16.pte"), profile("size", "shared.pte"))
     assert change.causes[0] == ("every weight went from f16 to f32", 2 * 32 * (200 + 32 + 8 + 1))
 

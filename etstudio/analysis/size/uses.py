@@ -19,7 +19,6 @@ from etstudio.model.graph import Graph, ValueKind
 from etstudio.model.operators import CONTROL_FLOW, Category, category_of, importance, is_conversion, kind_of
 from etstudio.model.profile import Method
 from etstudio.model.program import Delegate, Plan
-from etstudio.model.storage import Storage
 
 _PARAMETRIZED = re.compile(r"parametrizations\.(\w+)\.original\d*$")  # as torchao leaves a weight's name
 

@@ -1,5 +1,6 @@
 """The model at a glance. It needs no dump."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from html import escape
@@ -7,9 +8,9 @@ from html import escape
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
-from etstudio.analysis.findings import find
+from etstudio.analysis.findings import Finding, find
 from etstudio.analysis.size.glance import requirements_of
-from etstudio.analysis.size.needs import needs_of
+from etstudio.analysis.size.needs import Memory, needs_of
 from etstudio.analysis.timing import Timing, timing_of
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.context_menus import copy_text
@@ -18,8 +19,10 @@ from etstudio.gui.widgets.state_view import StateView
 from etstudio.model.profile import Profile
 from etstudio.presentation.glance import Figure, constant_figures, method_figures
 from etstudio.presentation.needs import total_figures
+from etstudio.util.units import count_text
 
 _MOST_METHODS = 12
+_SHAPE = re.compile(r"(\d+ × )?\w+\[[^]]{0,40}]")
 
 
 class OverviewPanel(StateView):
@@ -48,40 +51,40 @@ class OverviewPanel(StateView):
             f"a {{ color: {colours.accent}; text-decoration: none }} .muted, th {{ color: {colours.muted} }}"
             "th { font-weight: normal; padding-right: 12px; white-space: nowrap }"
             "td, th { padding-top: 2px }"
-            ".section { font-weight: 600; padding-top: 8px }"
+            "h4 { margin-top: 8px; margin-bottom: 0 } p { margin-top: 6px; margin-bottom: 0 }"
         )
-        rows = "".join(self._rows(profile, timing)) if profile and timing else ""
-        self.page.setHtml(f'<table width="100%" cellspacing="0">{rows}</table>')
+        self.page.setHtml("".join(self._sections(profile, timing)) if profile and timing else "")
 
-    def _rows(self, profile: Profile, shown: Timing) -> Iterator[str]:
+    def _sections(self, profile: Profile, shown: Timing) -> Iterator[str]:
         timings = _timings(profile, shown)
         for timing in timings:
-            name = timing.method.name
-            title = (
-                escape(name) if timing is shown else self._link(name, partial(self.state.show_method, name))
-            )
-            needs = (
-                ", ".join(
-                    f"{text} of {memory.replace('Flash', 'flash')}" for memory, text in total_figures(own)
-                )
-                if (own := needs_of(profile, timing.method))
-                else ""
-            )
-            yield from _section(title, [*method_figures(timing), ("Needs", needs)])
-            for finding in find(profile, timing, self.state.time_format) if timing is shown else ():
-                link = self._link(finding.title, partial(self.state.select, finding.culprits, self))
-                advice = f'<span class="muted">{escape(finding.next_step)}</span>'
-                yield _wide(f"{link}. {escape(finding.evidence)} {advice}", "padding-top: 6px")
+            name, figures = timing.method.name, list(method_figures(timing))
+            if needs := needs_of(profile, timing.method):
+                totals = dict(total_figures(needs))
+                figures.append(("Needs", f"{totals[Memory.FLASH]} of flash, {totals[Memory.RAM]} of RAM"))
+            if timing is shown:
+                yield _section(escape(name), _escaped(figures))
+                yield from map(self._finding, find(profile, timing, self.state.time_format))
+            else:
+                yield _section(self._link(name, partial(self.state.show_method, name)), _escaped(figures))
         if more := sum(not method.is_constant for method in profile.methods) - len(timings):
-            yield _wide(f'<span class="muted">… and {more:,} more methods.</span>')
+            yield f'<p class="muted">… and {count_text(more, "more method")}.</p>'
         if constants := constant_figures(profile):
-            yield from _section("Constant methods", constants)
+            yield _section("Constant methods", _escaped(constants))
         if profile.program:
             operators, backends = requirements_of(profile.program)
-            copy = self._link("Copy the list", partial(copy_text, ",".join(operators))) if operators else ""
-            yield from _section("A runtime must link", [("Backends", ", ".join(backends) or "none")])
-            listed = "<br>".join([*map(escape, operators or ["none"]), copy])
-            yield f'<tr><th align="left">Operators</th><td>{listed}</td></tr>'
+            copy = (
+                self._link("Copy the list", partial(copy_text, ",".join(operators))) if operators else "none"
+            )
+            listed = ("Operators", "<br>".join([*map(escape, operators), copy]))
+            yield _section(
+                "A runtime must link", [("Backends", escape(", ".join(backends)) or "none"), listed]
+            )
+
+    def _finding(self, finding: Finding) -> str:
+        link = self._link(finding.title, partial(self.state.select, finding.culprits, self))
+        advice = f'<span class="muted">{escape(finding.next_step)}</span>'
+        return f"<p>{link}. {escape(finding.evidence)} {advice}</p>"
 
     def _link(self, text: str, action: Callable[[], None]) -> str:
         self._actions.append(action)
@@ -98,12 +101,14 @@ def _timings(profile: Profile, shown: Timing) -> list[Timing]:
     return [*first, *(timing_of(own, shown.choice) for own in others[:_MOST_METHODS])]
 
 
-def _section(title_html: str, figures: Iterable[Figure]) -> Iterator[str]:
-    yield f'<tr><td colspan="2" class="section">{title_html}</td></tr>'
-    for label, text in figures:
-        if text:
-            yield f'<tr><th align="left">{escape(label)}</th><td>{escape(text)}</td></tr>'
+def _escaped(figures: Iterable[Figure]) -> list[Figure]:
+    """A line never breaks inside a shape."""
+    return [
+        (escape(label), _SHAPE.sub(lambda shape: shape[0].replace(" ", "&nbsp;"), escape(text)))
+        for label, text in figures
+    ]
 
 
-def _wide(html: str, style: str = "") -> str:
-    return f'<tr><td colspan="2" style="{style}">{html}</td></tr>'
+def _section(title_html: str, rows_html: Iterable[Figure]) -> str:
+    rows = "".join(f'<tr><th align="left">{label}</th><td>{text}</td></tr>' for label, text in rows_html)
+    return f'<h4>{title_html}</h4><table cellspacing="0">{rows}</table>'

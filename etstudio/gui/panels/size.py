@@ -22,6 +22,7 @@ SHORTCUTS = (
 )
 
 _OPENED_GROUPS = 3
+_SUMMARY_LINES = 2
 
 
 class SizePanel(ContentView):
@@ -29,7 +30,7 @@ class SizePanel(ContentView):
         super().__init__(state, parent)
         self.tree: SizeTree | None = None
         self._chosen_grouping: SizeGrouping | None = None
-        self.summary = plain_label(role="muted", clips=True)
+        self.summary = plain_label(role="muted", wrap=True, clips=True)
         self.treemap, self.table = TreemapView(state), Table("Bytes of the program", tree=True)
         self.grouping = QComboBox()
         self.grouping.addItems([f"By {grouping}" for grouping in SizeGrouping])
@@ -56,7 +57,7 @@ class SizePanel(ContentView):
             self.table.show_columns([], self.state.colours)
             return
         lines = [*tree.size.problems, *(f"{name}: {text}" for name, text in file_figures(tree.size))]
-        self.summary.setText("   ".join(lines))
+        self.summary.setText("\n".join(lines[:_SUMMARY_LINES]) + " …" * (len(lines) > _SUMMARY_LINES))
         self.summary.setToolTip(plain_tooltip("\n".join(lines)))
         self.grouping.setCurrentIndex(list(SizeGrouping).index(tree.grouping))
         self.table.copies = lambda row: {"name": tree.full_name(row)}

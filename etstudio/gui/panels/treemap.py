@@ -15,6 +15,7 @@ from etstudio.util.units import bytes_text
 
 _MARGIN_PX = 4
 _NARROWEST_LABEL_PX = 44
+_FEWEST_LETTERS = 10
 _SMALLEST_BOX_PX2 = 6
 
 
@@ -145,12 +146,16 @@ class TreemapView(QWidget):
         return name[len(inside) + 1 :] if inside and name.startswith((f"{inside}.", f"{inside} ")) else name
 
     def _paint_lines(self, painter: QPainter, box: QRectF, lines: list[str]) -> None:
-        """As many as fit. A name may lose its middle, but a figure is whole or absent."""
+        """As many as fit. A name may be cut short, but a figure is whole or absent."""
         if box.width() < _NARROWEST_LABEL_PX:
             return
-        metrics, width_px = painter.fontMetrics(), int(box.width()) - 6
+        metrics, width_px, (name, *figures) = painter.fontMetrics(), int(box.width()) - 6, lines
+        is_path = " " not in name
+        cut = metrics.elidedText(
+            name, Qt.TextElideMode.ElideLeft if is_path else Qt.TextElideMode.ElideRight, width_px
+        )
+        shown = [cut] if len(cut) >= min(len(name), _FEWEST_LETTERS) else []
+        shown += [text for text in figures if metrics.horizontalAdvance(text) <= width_px]
         painter.setPen(qt_colour(self.state.colours.text))
-        for at, text in enumerate(lines[: int(box.height() // self._line_px)]):
-            if not at or metrics.horizontalAdvance(text) <= width_px:
-                place = QPointF(box.left() + 3, box.top() + at * self._line_px + metrics.ascent())
-                painter.drawText(place, metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width_px))
+        for at, text in enumerate(shown[: int(box.height() // self._line_px)]):
+            painter.drawText(QPointF(box.left() + 3, box.top() + at * self._line_px + metrics.ascent()), text)
