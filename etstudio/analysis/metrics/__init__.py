@@ -6,6 +6,7 @@ from etstudio.analysis.graph.filters import opaque_partition_ticks
 from etstudio.analysis.metrics.estimates import ESTIMATE_METRICS
 from etstudio.analysis.metrics.memory import PlannedMemory
 from etstudio.analysis.metrics.metric import Metric, NodeValues
+from etstudio.analysis.metrics.rates import RATE_METRICS
 from etstudio.analysis.metrics.stored import STORED_BYTES
 from etstudio.analysis.metrics.time import TIME
 from etstudio.analysis.metrics.work import WORK_METRICS
@@ -27,6 +28,7 @@ METRICS: tuple[Metric, ...] = (
     TIME,
     *ESTIMATE_METRICS,
     *WORK_METRICS,
+    *RATE_METRICS,
     STORED_BYTES,
     PlannedMemory(),
 )

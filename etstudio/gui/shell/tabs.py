@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
+from etstudio.analysis.metrics.rates import has_timed_nodes
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
 
@@ -44,6 +45,10 @@ def _has_tensors(state: ViewState) -> bool:
     return _logs_tensors(state) or (_is_comparing(state) and have_outputs)
 
 
+def _has_timed_nodes(state: ViewState) -> bool:
+    return any(map(has_timed_nodes, state.timings.values()))
+
+
 def _has_kernel_log(state: ViewState) -> bool:
     return any(profile.files_of("kernel log") for profile in state.profiles.values())
 
@@ -75,6 +80,7 @@ def _has_program(state: ViewState) -> bool:
 TABS = {
     "Ranking": Tab("centre", "ranking.table", "RankingPanel", _is_ranking, _is_ranking),
     "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
+    "Roofline": Tab("centre", "panels.roofline", "RooflinePanel", _has_timed_nodes),
     "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
     "Tensors": Tab("centre", "panels.tensors", "TensorsPanel", _has_tensors, _logs_tensors),
     "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel", _has_kernel_log),
