@@ -57,6 +57,8 @@ class Partition:
     delegate: Delegate | None
     shared: frozenset[int] = frozenset()  # nodes that might lie in another instruction instead
     is_own_graph: bool = False  # `nodes` are those of `delegate.graph`, for lack of a record
+    doubtful: frozenset[int] = frozenset()  # nodes whose place among `nodes` is only a guess
+    node_of_operator: dict[int, int] = field(default_factory=dict)  # of some in `delegate.graph`
 
 
 @dataclass

@@ -99,6 +99,15 @@ class Graph:
         outputs = self.outputs[node]
         return self.values.text(outputs[0]) if outputs else ""
 
+    def extents(self, node: int) -> tuple[int, ...] | None:
+        """The sizes of its first output, as any layout of it has them; None unless they are fixed."""
+        output = self.outputs.first(node)
+        shape = None if output < 0 else self.values.shape[output]
+        sizes = [size for size in shape or () if isinstance(size, int)]
+        return (
+            tuple(sorted(size for size in sizes if size != 1)) if shape and len(sizes) == len(shape) else None
+        )
+
     @cached_property
     def consumers(self) -> Ragged:
         """For each value, the nodes that read it."""

@@ -12,6 +12,7 @@ from etstudio.model.graph import Graph, Shape, ValueKind
 from etstudio.model.record import Ancestor
 from etstudio.readers import limits
 from etstudio.readers import record_json as wire
+from etstudio.readers.branch_modules import name_branch_modules
 from etstudio.readers.node_metadata import MetadataParser, split_target
 
 _DTYPES = {
@@ -82,6 +83,7 @@ class _Reader:
         for symbol, limit in program.range_constraints.items():
             self.builder.size_ranges[symbol] = _finite(limit.min_val) or 0, _finite(limit.max_val)
         graph = self.graph = self.builder.finish(self._read_module(program.graph_module, None, "", NONE, 0))
+        name_branch_modules(graph)
         values, types = graph.values, graph.module_types
         limits.enforce_names(
             graph.name, graph.target, types, types.values(), values.name, values.qualified_name.values()
