@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from etstudio.backends.base import Backend, Clock, EventInfo, KernelLinks, Partition
-from etstudio.backends.xnnpack import blob, fitting, kinds, tying
+from etstudio.backends.refusals import Refusal
+from etstudio.backends.xnnpack import blob, fitting, kinds, refusals, tying
 from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
 from etstudio.model.graph import Graph
 from etstudio.model.program import Delegate
@@ -17,6 +18,8 @@ class Xnnpack(Backend):
     title = "XNNPACK"
     colour = "#1fa588"
     input_kinds = (KERNEL_LOG,)
+    runs_on_cpu = True
+    knows_refusals = True
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
         return blob.read_blobs(data, delegates)
@@ -29,6 +32,12 @@ class Xnnpack(Backend):
 
     def can_run(self, graph: Graph, node: int) -> bool:
         return kinds.is_supported(graph.op[node], graph.target[node])
+
+    def refusal(self, graph: Graph, node: int) -> Refusal | None:
+        return refusals.refusal(graph, node)
+
+    def is_restricted(self, graph: Graph, delegated: list[int]) -> bool:
+        return refusals.is_restricted_to_products(graph, delegated)
 
     def idle_nodes(self, events: Sequence[LoggedEvent], graph: Graph, nodes: list[int]) -> set[int]:
         return fitting.idle_nodes(_kernels(events), graph, nodes) if events else set()
