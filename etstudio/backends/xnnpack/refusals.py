@@ -118,6 +118,9 @@ def _argument_refusal(graph: Graph, node: int) -> Refusal | None:
     has_record = graph.handle[node] > 0  # A program's operators take their settings as values.
     if (takes_a_size and has_record) or (is_dynamic and op in ("slice_copy", "upsample_bilinear2d")):
         return Refusal(RefusalKind.ARGUMENTS, f"XNNPACK's {op} needs fixed sizes", _STATIC_CURE)
+    if op == "cat" and has_record and len(set(graph.inputs[node])) < 2:
+        cure = "Repeat the tensor in another way, such as by multiplying it with ones."
+        return Refusal(RefusalKind.ARGUMENTS, "XNNPACK's cat needs two different tensors", cure)
     if op not in _RULES:
         return None
     try:
