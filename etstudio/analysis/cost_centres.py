@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from etstudio.analysis.timing import OVERHEAD
-from etstudio.model.columns import NONE, Ints
+from etstudio.model.columns import NONE, Flags, Ints
 from etstudio.model.operators import is_quantization
-from etstudio.model.profile import CPU, Method, NodeStatus, Part
+from etstudio.model.profile import CPU, Kernels, Method, NodeStatus, Part
 from etstudio.util.cache import cached_with_argument
 from etstudio.util.untracked import Untracked
 
@@ -38,8 +38,7 @@ class CostCentre(Untracked, frozen=True):
 @cached_with_argument
 def described_centres(method: Method) -> list[CostCentre]:
     centres, kernels = method.cost_centres, method.kernels
-    is_timed = kernels.is_share | np.array([unit == "ticks" for unit in kernels.unit], bool)  # no counters
-    with_kernels = set(kernels.instruction[is_timed].tolist())
+    with_kernels = set(kernels.instruction[~is_counter(kernels)].tolist())
     columns = (centres.part, centres.instruction, centres.kernel, centres.node)
     described = [
         _describe(method, part, instruction, kernel, node, instruction in with_kernels)
@@ -59,6 +58,11 @@ def described_nodes(method: Method) -> list[CostCentre]:
             for node, (op, backend, instruction) in enumerate(places)
         ],
     )
+
+
+def is_counter(kernels: Kernels) -> Flags:
+    """A summary or a count, which is shown and never added."""
+    return np.asarray(~kernels.is_share & np.array([unit != "ticks" for unit in kernels.unit], bool))
 
 
 def centre_of_nodes(method: Method) -> Ints:
@@ -122,8 +126,9 @@ def _with_numbers(method: Method, centres: list[CostCentre]) -> list[CostCentre]
         module, owner = (
             (method.graph.module[centre.node], centre.node) if centre.node >= 0 else (None, centre.kernel)
         )
+        name = method.kernels.title[centre.kernel] if centre.kind == CentreKind.INSERTED else centre.op
         owners = (
-            alike.setdefault((module, centre.op), {})
+            alike.setdefault((module, name), {})
             if centre.kind in (CentreKind.NODE, CentreKind.INSERTED)
             else {}
         )

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from etstudio.analysis.cost_centres import CostCentre, described_centres, described_nodes
+from etstudio.analysis.cost_centres import CostCentre, described_centres, described_nodes, is_counter
 from etstudio.analysis.metrics import TIME, Metric, values_of
 from etstudio.analysis.ranges import ticks_in_range
 from etstudio.analysis.selection import (
@@ -38,7 +38,7 @@ class Costs:
             self.amounts = np.nan_to_num(values_of(metric, timing).of_nodes)
             self.is_counted = self.amounts > 0
         elif time_range is None:
-            self.amounts, self.is_counted = timing.typical_centres, timing.centres_ran
+            self.amounts, self.is_counted = timing.typical_centres, timing.centres_ran & ~_is_summary(timing)
         else:
             self.amounts = ticks_in_range(self.method, *time_range).astype(np.float64)
             self.is_counted = self.amounts > 0
@@ -104,3 +104,12 @@ class Costs:
     def _has_bounds(self) -> bool:
         is_bound = None if self.metric is TIME else values_of(self.metric, self.timing).is_bound
         return is_bound is not None and bool(is_bound.any())
+
+
+def _is_summary(timing: Timing) -> Flags:
+    """The cost centres of counters, and of overhead that its inner events fill. They hold no time."""
+    kernels = timing.method.kernels
+    may_be_empty = np.append(is_counter(kernels) | kernels.is_overhead, False)[
+        timing.method.cost_centres.kernel
+    ]
+    return np.asarray(may_be_empty & (timing.typical_centres == 0))

@@ -12,6 +12,7 @@ from etstudio.backends.coreml import CoreMl
 from etstudio.backends.ethos_u import EthosU
 from etstudio.backends.neutron import Neutron
 from etstudio.backends.qnn import Qnn
+from etstudio.backends.silent import SILENT_BACKENDS
 from etstudio.backends.vgf import Vgf
 from etstudio.backends.vulkan import Vulkan
 from etstudio.backends.xnnpack import Xnnpack
@@ -22,7 +23,16 @@ from etstudio.readers.program import program_bytes, read_program
 from etstudio.readers.storage import weight_digests, weight_spans
 from etstudio.util.errors import FormatError
 
-BACKENDS: tuple[Backend, ...] = (Xnnpack(), CoreMl(), Vulkan(), Qnn(), EthosU(), Neutron(), Vgf())
+BACKENDS: tuple[Backend, ...] = (
+    Xnnpack(),
+    CoreMl(),
+    Vulkan(),
+    Qnn(),
+    EthosU(),
+    Neutron(),
+    Vgf(),
+    *SILENT_BACKENDS,
+)
 
 
 @cache

@@ -24,7 +24,7 @@ class Clock(IntEnum):
     """How an event's value enters the sums."""
 
     SEQUENCE = 0  # host ticks, with real durations laid end to end
-    SCOPE = 1  # host ticks, and events may nest
+    SCOPE = 1  # host ticks or "us", and events may nest
     OWN = 2  # another clock or unit: a share of the call
     NONE = 3  # a summary or a counter: shown, never added
     UNKNOWN = 4  # SCOPE if the events lie inside their call, else OWN
@@ -44,6 +44,11 @@ class EventInfo:
     read_value: Callable[[bytes], int] | None = None  # for a counter that lies in the metadata
     label: str = ""  # tells it from the partition's other events; by default its title, numbered
     is_overhead: bool = False  # what its inner events leave of it is no node's work, such as a wait
+
+    @property
+    def is_duration(self) -> bool:
+        """Its value is a time, in `unit`, that becomes the host's ticks."""
+        return self.clock in (Clock.DEVICE, Clock.SCOPE)
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ class Backend:
     is_microcontroller = False
     runs_on_cpu = False  # so the ceilings that a capture measures are its own
     knows_refusals = False  # Without a table in `refusal`, reasons are inferred from what it did take.
+    # How to make it log each layer, or that nothing does.
+    switch = "etstudio does not know whether this backend can log its layers: see its manual."
     input_kinds: tuple[InputKind[Any], ...] = ()  # the files that its compiler or its runtime writes
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
@@ -90,6 +97,10 @@ class Backend:
 
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
         return [EventInfo(event.name) for event in events]
+
+    def why_silent(self, events: Sequence[LoggedEvent]) -> str:
+        """What to do if these events time no single layer. Empty if they do."""
+        return "" if events else self.switch
 
     def can_run(self, graph: Graph, node: int) -> bool:
         return True
@@ -108,6 +119,10 @@ class Backend:
 
     def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
         """Of the nodes that its handles could mean, those that surely ran in the partition or did not."""
+        return {}
+
+    def exported_nodes(self, partition: Partition) -> dict[int, int]:
+        """The node behind each operator of a blob that has no debug handles."""
         return {}
 
     def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:

@@ -1,10 +1,12 @@
 """Core ML: one event an operation, on its own clock. Its values are estimates, not measurements."""
 
+import re
 from collections.abc import Sequence
 
 from etstudio.backends.base import Backend, Clock, EventInfo, json_object
 from etstudio.model.trace import LoggedEvent
 
+_OPSET = re.compile(r"^[A-Za-z]+\d+\.")  # "ios17.", where a model has no debug symbols
 _COMPUTE_UNITS = {"NE": "Neural Engine"}
 _OPS = {
     "conv": "convolution", "conv_transpose": "convolution", "transpose": "permute_copy", "concat": "cat",
@@ -16,6 +18,7 @@ class CoreMl(Backend):
     ids = ("CoreMLBackend",)
     title = "Core ML"
     colour = "#b479c9"
+    switch = "Build Core ML's runner with the developer tools, and run it with --profile_model."
 
     def recognises(self, event: LoggedEvent) -> bool:
         return b"preferredComputeUnit" in event.metadata
@@ -25,7 +28,7 @@ class CoreMl(Backend):
 
 
 def _describe(event: LoggedEvent) -> EventInfo:
-    metadata, operation = json_object(event.metadata), event.name.rpartition(":")[2]
+    metadata, operation = json_object(event.metadata), _OPSET.sub("", event.name.rpartition(":")[2])
     unit = _unit_title(metadata.get("preferredComputeUnit", ""))
     supported = metadata.get("supportedComputeUnits")
     details = {

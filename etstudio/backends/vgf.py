@@ -1,10 +1,12 @@
 """Arm's VGF: a Vulkan graph of TOSA operators."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from etstudio.backends.base import Backend, blob_of
 from etstudio.model.program import Delegate
 from etstudio.model.storage import Section, Span
+from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer, damaged, number_at
 
 _SECTIONS = {"Modules": 16, "Sequence": 32, "Resources": 48, "Constants": 64}
@@ -13,6 +15,10 @@ _SECTIONS = {"Modules": 16, "Sequence": 32, "Resources": 48, "Constants": 64}
 class Vgf(Backend):
     ids = ("VgfBackend",)
     title = "VGF"
+    switch = "VGF has no switch that logs its layers. From ExecuTorch 1.4 it logs its copies and its wait."
+
+    def why_silent(self, events: Sequence[LoggedEvent]) -> str:
+        return self.switch
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
         return [_read_blob(blob_of(data, delegate), delegate) for delegate in delegates]

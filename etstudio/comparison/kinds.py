@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etstudio.model.columns import NONE, Flags
+from etstudio.analysis.cost_centres import is_counter
+from etstudio.model.columns import NONE, Flags, Ints
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.operators import kind_of
 from etstudio.model.profile import Method, Part
@@ -17,7 +18,7 @@ class CentreTraits(NamedTuple):
     part: int
     backend: str
     op: str
-    inserted_title: str  # "" unless a backend added the kernel
+    title: str  # of a kernel that a backend added, or of overhead that it logged; else ""
     is_opaque: bool
 
 
@@ -57,18 +58,27 @@ def is_opaque(method: Method) -> Flags:
 
 
 def is_work(method: Method) -> Flags:
-    return np.isin(method.cost_centres.part, (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
+    return np.isin(_parts(method), (Part.OPERATORS, Part.KERNELS)) | is_opaque(method)
+
+
+def _parts(method: Method) -> Ints:
+    """A wait or a counter is an event, but belongs with the rest of its call."""
+    centres, kernels = method.cost_centres, method.kernels
+    is_no_work = np.append(kernels.is_overhead | is_counter(kernels), False)[centres.kernel]
+    return np.where(is_no_work, Part.DELEGATE_OTHER, centres.part)
 
 
 def alike_centres(method: Method, ops: list[str]) -> dict[CentreTraits, list[int]]:
     centres, kernels = method.cost_centres, method.kernels
     backends = np.array([*method.instructions.backend_title, ""], object)[centres.instruction]
-    inserted = np.where([*kernels.inserted, False], np.array([*kernels.title, ""], object), "")[
-        centres.kernel
+    traits = zip(kernels.title, kernels.label, kernels.inserted, kernels.is_overhead, strict=True)
+    titles = [
+        label if is_overhead else title * bool(inserted) for title, label, inserted, is_overhead in traits
     ]
+    own_titles = np.array([*titles, ""], object)[centres.kernel]
     alike = defaultdict(list)
     for centre, kind in enumerate(
-        zip(centres.part.tolist(), backends, ops, inserted, is_opaque(method).tolist(), strict=True)
+        zip(_parts(method).tolist(), backends, ops, own_titles, is_opaque(method).tolist(), strict=True)
     ):
         alike[kind].append(centre)
     return {CentreTraits(*kind): members for kind, members in alike.items()}

@@ -138,12 +138,12 @@ def _key(grouping: Grouping, centre: CentreTraits) -> _Key:
     if centre.part == Part.FRAMEWORK:
         return ChangeKind.FRAMEWORK, FRAMEWORK.name
     if centre.part == Part.DELEGATE_OTHER and grouping != Grouping.BACKEND:
-        return (
-            ChangeKind.DELEGATE_OTHER,
-            f"{centre.backend} partitions" if centre.is_opaque else f"{DELEGATE_OVERHEAD} ({centre.backend})",
+        rest = (
+            f"{centre.backend} partitions" if centre.is_opaque else f"{DELEGATE_OVERHEAD} ({centre.backend})"
         )
+        return ChangeKind.DELEGATE_OTHER, centre.title or rest
     if grouping != Grouping.LAYER:
         return ChangeKind.GROUP, name_across_builds(grouping, centre.op, centre.backend)
-    if centre.inserted_title:
-        return ChangeKind.INSERTED, f"{centre.inserted_title} (inserted)"
+    if centre.title:
+        return ChangeKind.INSERTED, f"{centre.title} (inserted)"
     return ChangeKind.UNLINKED, f"{kind_of(centre.op)} (no node)"

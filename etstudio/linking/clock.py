@@ -18,6 +18,29 @@ def unwrap(trace: Trace, is_frame: Flags) -> tuple[Trace, bool]:
     `is_frame` marks the runtime's own events, which are written in the order they end.
     """
     _check_range(trace)
+    unwrapped, has_wrapped = _unwrap_host(trace, is_frame)
+    return unwrapped if has_wrapped else _unwrap_devices(trace), has_wrapped
+
+
+def _unwrap_devices(trace: Trace) -> Trace:
+    """An NPU's own counter can wrap during a call, though the host's clock is wide."""
+    at = np.flatnonzero(trace.has_delegate_id)
+    start, end = trace.start[at], trace.end[at]
+    is_narrow = (start | end) < _COUNTER
+    inside = is_narrow & (end - start < -_COUNTER // 2)
+    follows = np.append(False, (np.diff(at) == 1) & is_narrow[1:] & is_narrow[:-1])[: len(at)]
+    before = follows & (np.diff(start, prepend=0) < -_COUNTER // 2)
+    if not inside.any() and not before.any():
+        return trace
+    laps = np.cumsum(before)
+    laps -= np.maximum.accumulate(laps * ~follows)
+    new_start, new_end = trace.start.copy(), trace.end.copy()
+    new_start[at] += laps * _COUNTER
+    new_end[at] += (laps + inside) * _COUNTER
+    return replace(trace, start=new_start, end=new_end)
+
+
+def _unwrap_host(trace: Trace, is_frame: Flags) -> tuple[Trace, bool]:
     if not is_frame.any() or (((trace.start | trace.end) >= _COUNTER) & is_frame).any():
         return trace, False
     start, end = trace.start[is_frame], trace.end[is_frame]

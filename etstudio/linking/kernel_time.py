@@ -15,7 +15,7 @@ _NS_PER_US = 1000
 
 def in_host_ticks(infos: Sequence[EventInfo], kernel: Ints, raw: Ints) -> Ints:
     """Devices that measure time lie beside hosts that tick in nanoseconds."""
-    in_us = np.array([info.clock == Clock.DEVICE and info.unit == "us" for info in infos], bool)
+    in_us = np.array([info.is_duration and info.unit == "us" for info in infos], bool)
     return np.where(in_us[kernel], np.minimum(raw, 2**32) * _NS_PER_US, raw) if in_us.any() else raw
 
 
@@ -97,6 +97,7 @@ class KernelTimes:
             return
         rows = rows[np.lexsort((self.offset[rows], self.call[rows]))]
         call, on_host = self.call[rows], sum_by(self.call, self.charged, len(self.room))
+        holders = holders[np.argsort(-self.depth[holders], kind="stable")]  # The innermost one holds.
         holders = holders[np.unique(self.call[holders], return_index=True)[1]]
         room, start, depth = self.room - on_host, self.call_start.copy(), ints(on_host > 0)
         held = self.call[holders]

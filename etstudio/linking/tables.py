@@ -1,19 +1,20 @@
 """A method's instructions, kernels and nodes, each tied to the others. Times play no part here."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from etstudio.backends import backend_named, guess_backend_id
-from etstudio.backends.base import HOST_UNIT, Clock, EventInfo
+from etstudio.backends.base import HOST_UNIT, Backend, Clock, EventInfo
 from etstudio.linking.exported import Exported
-from etstudio.linking.nodes import assign_nodes
+from etstudio.linking.nodes import Logged, assign_nodes
 from etstudio.linking.signatures import RunSignature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
 from etstudio.model.profile import CPU, InstructionKind, Instructions, Kernels, Link, NodeLinks, NodeStatus
+from etstudio.model.silence import SWITCH
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers import limits
 
@@ -56,6 +57,7 @@ class MethodTables:
             if record
             else exported.from_program[1]
         )
+        self._silence = _silence(backends, first_events, runs)
         self._statuses: dict[int, NodeStatus] = {}
         self.kernel_rows = [row for index in sorted(self._events) for row in self._kernel_rows(index)]
 
@@ -96,7 +98,7 @@ class MethodTables:
 
     def kernels(self, clocks: Ints) -> Kernels:
         rows, is_share = self.kernel_rows, clocks == Clock.OWN
-        logged_in = (HOST_UNIT if row.info.clock == Clock.DEVICE else row.info.unit for row in rows)
+        logged_in = (HOST_UNIT if row.info.is_duration else row.info.unit for row in rows)
         units = zip(logged_in, is_share.tolist(), strict=True)
         return Kernels(
             instruction=ints([row.instruction for row in rows]),
@@ -182,10 +184,19 @@ class MethodTables:
 
     def _details(self, index: int) -> dict[str, str]:
         delegate = self._exported.delegate(index)
+        switch = {SWITCH: self._silence[index]} if index in self._silence else {}
         if delegate is None:
-            return {}
+            return switch
         specs = {f"Compile spec {key}": value for key, value in delegate.compile_specs.items()}
-        return {"Blob": f"{delegate.blob_bytes:,} bytes", **delegate.facts, **specs}
+        return {"Blob": f"{delegate.blob_bytes:,} bytes", **delegate.facts, **specs, **switch}
+
+
+def _silence(backends: Mapping[int, Backend], events: Logged, runs: Sequence[RunSignature]) -> dict[int, str]:
+    """A backend that times layers anywhere has its switch on: its other partitions have nothing to log."""
+    called = [index for index in backends if any(index in run.steps for run in runs)]
+    switches = {index: backends[index].why_silent(events.get(index, ())) for index in called}
+    logging = {backends[index] for index, switch in switches.items() if not switch}
+    return {index: switch for index, switch in switches.items() if backends[index] not in logging}
 
 
 def _labels(rows: Sequence[KernelRow]) -> list[str]:

@@ -139,6 +139,7 @@ _TABLE = (
 )  # fmt: skip
 
 _LONGEST_NAME = 200  # A longer name is no known operator's, and would be slow to take apart.
+_MOST_WORDS = 8
 _FORM = re.compile(r"_*(?:quantized_)?(.*?)(?:_nchw|_nhwc|_per_tensor|_copy|_out)*_*")
 _SPELLING = re.compile(
     r"_*(?:native_)?(.*?)(?:_legit|_no_training|_with_indices|_per_tensor|_per_channel|_copy)*_*"
@@ -196,6 +197,14 @@ def kind_of(op: str) -> str:
 def importance(op: str) -> int:
     """0 for the plumbing that comes and goes with a lowering, 2 for convolutions and products, else 1."""
     return 0 if is_plumbing(op) else 2 if category_of(op) in _HEAVY else 1
+
+
+def leading_operator(name: str) -> str:
+    """The operator that a shader's or a node's name starts with, or "": "mean" for "mean2d_float"."""
+    words = name[:_LONGEST_NAME].split("_")
+    starts = ("_".join(words[:count]) for count in range(min(len(words), _MOST_WORDS), 0, -1))
+    spellings = (own for start in starts for own in (start, re.sub(r"[123]d$", "", start)))
+    return next((op for op in spellings if _stem(_FORM, op) in _CATEGORIES), "")
 
 
 def is_quantization(op: str) -> bool:

@@ -2,13 +2,14 @@
 
 from etstudio.analysis.selection import Selection
 from etstudio.model.profile import Link, Method, NodeStatus
+from etstudio.model.silence import switches
 from etstudio.util.units import counts_text
 
 INSERTED_EXPLANATION = "Inserted by the backend: no node asked for it."
 OVERHEAD_EXPLANATION = "Overhead of the backend: what the events inside it leave is no node's work."
 LINK_EXPLANATIONS = {
     Link.RECORDED: "Recorded: the files tie this to its node by debug handle.",
-    Link.INFERRED: "Inferred: matched to its node by order and kind of operator.",
+    Link.INFERRED: "Inferred: matched to its node by kind of operator, order and data flow.",
     Link.NONE: "No node is known for this.",
 }
 _STATUS_EXPLANATIONS = {
@@ -25,7 +26,8 @@ def status_explanation(method: Method, node: int) -> str:
     status = method.links.status_of(node)
     if status == NodeStatus.FUSED:
         return f"Fused into {method.graph.name[method.links.fused_into[node]]}, whose time includes it."
-    return _STATUS_EXPLANATIONS[status]
+    switch = switches(method).get(int(method.links.partition[node]), "")
+    return f"{_STATUS_EXPLANATIONS[status]} {switch * (status == NodeStatus.IN_PARTITION)}".strip()
 
 
 def kernel_explanation(method: Method, kernel: int) -> list[str]:

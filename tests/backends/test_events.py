@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 import etstudio
+from etstudio.analysis.findings import find
+from etstudio.analysis.groupings import Grouping
+from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.timing import Timing
 from etstudio.backends.base import Backend, Clock, EventInfo
 from etstudio.loading.opening import open_profile
 from etstudio.model.profile import Link, NodeStatus, Part
+from etstudio.model.silence import switches
+from etstudio.presentation.explanations import status_explanation
 from tests.dumps import delegate, kernel, run, scope, write_dump
 from tests.support import FIXTURES, RECORD, codes, profile, rewritten_record
 
@@ -110,19 +115,55 @@ def test_early_vulkan_shaders_show_their_workgroups(tmp_path):
     }
 
 
-def test_qnn_summaries_bytes_and_counts_are_never_added(tmp_path):
-    values = {
-        "RPC (execute) time (us)": 900, "Accelerator (execute) time (cycles)": 4_000_000,
-        "Number of HVX threads used (count)": 4, "Spill (bytes)": 65536,
-        "aten_conv2d_default:OpId_17 (cycles)": 3_000_000, "Input OpId_2 (cycles)": 1_000_000,
+def rows(method, grouping=Grouping.NODE):
+    table = hot_spots(Timing(method), grouping)
+    return dict(zip(table.names, table.amounts.tolist(), strict=True))
+
+
+QNN_SUMMARIES = {
+    "Number of HVX threads used (count)": 4, "RPC (execute) time (us)": 2400, "Spill (bytes)": 65536,
+    "Accelerator (execute) time (cycles)": 4_000_000, "Accelerator (execute) time (us)": 900,
+    "QNN (execute) time (us)": 2900,
+}  # fmt: skip
+QNN_REST = {
+    "To the accelerator and back": 2_000_000,
+    "Delegate overhead": 100_000,
+    "Framework overhead": 2000,
+}
+
+
+def on_qnn(tmp_path, values):
+    """A call of 3 ms."""
+    call = delegate(0, 1000, 3_001_000, *(kernel(name, 0, value) for name, value in values.items()))
+    dump = write_dump(tmp_path / "dump", run(0, 3_002_000, call))
+    return open_profile([renamed_backend(tmp_path, "QnnBackend", {}), dump])
+
+
+def test_qnn_nodes_divide_the_accelerators_time_and_summaries_are_no_rows(tmp_path):
+    values = QNN_SUMMARIES | {
+        "Input OpId_2 (cycles)": 1_000_000, "aten_conv2d_default:OpId_17 (cycles)": 2_000_000,
+        "aten_conv2d_default_tile_0:OpId_18 (cycles)": 600_000,
+        "aten_conv2d_default_7:OpId_19 (cycles)": 400_000,
     }  # fmt: skip
-    dump = one_call(tmp_path, *(kernel(name, 0, value) for name, value in values.items()))
-    method = open_profile([renamed_backend(tmp_path, "QnnBackend", {}), dump]).default_method
-    timing = Timing(method)
-    assert timing.typical_kernels.tolist() == [0, 0, 0, 0, 750, 250]
-    assert [stats.total for stats in timing.kernel_stats] == list(values.values())
-    assert method.kernels.unit == ["us", "cycles", "count", "bytes", "cycles", "cycles"]
-    assert (timing.typical_nodes[0], method.kernels.link[4]) == (750, Link.INFERRED)
+    method = on_qnn(tmp_path, values).default_method
+    own = {"Copy inputs": 225_000, "stem": 585_000, "aten_conv2d_default_7": 90_000}
+    assert rows(method) == own | QNN_REST
+    assert rows(method, Grouping.CATEGORY)["Convolution"] == 675_000
+    assert Timing(method).kernel_stats[2].total == 65536
+    assert (method.kernels.link[7], method.kernels.is_share[7]) == (Link.INFERRED, True)
+    assert not switches(method)
+
+
+def test_qnn_without_nodes_has_one_row_for_the_accelerator(tmp_path):
+    method = on_qnn(tmp_path, QNN_SUMMARIES).default_method
+    assert rows(method) == {"Accelerator": 900_000} | QNN_REST
+    assert "profile_level=2" in switches(method)[0]
+
+
+@pytest.mark.parametrize(("unit", "ticks"), [("us", 700_000), ("cycles", 3_000_000)])
+def test_qnn_nodes_with_no_summary_keep_a_time_and_share_the_call_otherwise(tmp_path, unit, ticks):
+    method = on_qnn(tmp_path, {f"aten_conv2d_default:OpId_17 ({unit})": 700}).default_method
+    assert rows(method)["stem"] == ticks
 
 
 def test_neutron_follows_its_integer_map(tmp_path):
@@ -132,6 +173,65 @@ def test_neutron_follows_its_integer_map(tmp_path):
     assert method.kernels.nodes.tolist() == [[0, 1], [3], []]
     assert Timing(method).typical_kernels.tolist() == [600, 200, 200]
     assert (method.links.status[1], method.links.fused_into[1]) == (NodeStatus.FUSED, 0)
+
+
+@pytest.mark.parametrize("before_wrap", [5, 30, 35, 70, 1000])
+def test_neutrons_printing_is_overhead_wherever_its_counter_wraps(tmp_path, before_wrap):
+    record = renamed_backend(tmp_path, "NeutronBackend", {"0": [1], "1": [4], "2": [4]})
+    spans = (0, 30, b"\x07"), (40, 50, b"\x03"), (50, 110, b"\0")
+    events = (
+        kernel(at, (start - before_wrap) % 2**32, (end - before_wrap) % 2**32, code)
+        for at, (start, end, code) in enumerate(spans)
+    )
+    linked = open_profile([record, one_call(tmp_path, *events)])
+    method = linked.default_method
+    assert not codes(linked)
+    assert (method.kernel_calls.kernel.tolist(), method.kernel_calls.raw.tolist()) == (
+        [0, 1, 2],
+        [30, 10, 60],
+    )
+    assert method.kernels.nodes.tolist() == [[0], [3], []]
+    assert rows(method)["Printing Neutron's profile"] == 600
+
+
+def test_core_ml_names_lose_their_opset(tmp_path):
+    events = (
+        kernel("x_1:ios17.conv", 0, 30),
+        kernel("x_2:ios16.reduce_mean", 30, 40),
+        kernel("y:relu", 40, 50),
+    )
+    method = open_profile(
+        [renamed_backend(tmp_path, "CoreMLBackend", {}), one_call(tmp_path, *events)]
+    ).default_method
+    assert method.kernels.label == ["conv", "reduce_mean", "relu"]
+    assert method.kernels.op == ["convolution", "mean", "relu"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "title", "words"),
+    [
+        ("VulkanBackend", "Vulkan", "EXECUTORCH_ENABLE_EVENT_TRACER"),
+        ("QnnBackend", "QNN", "profile_level"),
+        ("NeutronBackend", "Neutron", "use_profiling"),
+        ("CoreMLBackend", "Core ML", "--profile_model"),
+        ("VgfBackend", "VGF", "no switch"),
+        ("OpenvinoBackend", "OpenVINO", "no switch"),
+        ("NeuropilotBackend", "MediaTek", "no switch"),
+        ("AcmeBackend", "Acme", "does not know"),
+    ],
+)
+def test_a_silent_backend_names_its_switch(tmp_path, backend, title, words):
+    linked = open_profile([renamed_backend(tmp_path, backend, None), one_call(tmp_path)])
+    method = linked.default_method
+    (finding,) = (own for own in find(linked, Timing(method)) if own.code == "silent-backend")
+    assert f"1 {title} partition" in finding.evidence
+    assert words in finding.next_step
+    assert words in status_explanation(method, 0)
+
+
+@pytest.mark.parametrize("case", ["llama_xnnpack", "vulkan/llama", "convnet_coreml"])
+def test_a_backend_that_logs_or_never_ran_is_not_silent(case):
+    assert not switches(profile(case).default_method)
 
 
 def test_vgf_scopes_nest_on_the_host_clock(tmp_path):

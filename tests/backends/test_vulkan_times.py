@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from etstudio.analysis.findings import find
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.timing import Timing
@@ -44,3 +45,19 @@ def test_labels_are_short_and_tell_a_partitions_kernels_apart():
         "group_norm", "conv2d_clamp #2", "binary_add", "Copy from the GPU", "Copy outputs",
         "Vulkan's profiler",
     ]  # fmt: skip
+
+
+def findings(case):
+    linked = profile(case)
+    return {own.code: own for own in find(linked, Timing(linked.default_method))}
+
+
+def test_costly_copies_and_layout_changes_are_findings():
+    llama, mobilenet = findings("vulkan/llama"), findings("vulkan/mobilenet")
+    assert "of 9 partitions" in llama["device-copies"].evidence
+    assert "f32[1, 1280, 1, 1]" in mobilenet["gpu-layout-changes"].evidence
+    assert "gpu-layout-changes" not in llama
+    assert "device-copies" not in mobilenet
+    assert (
+        not {"device-copies", "gpu-layout-changes", "silent-backend"} & findings("mobilenet_xnnpack").keys()
+    )

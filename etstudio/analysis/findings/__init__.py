@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import arm_cpus, delegation, memory, program, quantization, runs
+from etstudio.analysis.findings import accelerators, arm_cpus, delegation, memory, program, quantization, runs
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.model.profile import Profile
@@ -16,6 +16,9 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     delegation.no_delegate,
     delegation.tiny_partitions,
     delegation.layout_transposes,
+    accelerators.device_copies,
+    accelerators.gpu_layout_changes,
+    accelerators.silent_backend,
     quantization.border_quantization,
     quantization.float_islands,
     arm_cpus.precision_fallback,

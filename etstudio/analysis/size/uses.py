@@ -13,9 +13,12 @@ import numpy as np
 from etstudio.analysis.cost_centres import described_nodes
 from etstudio.analysis.memory.dataflow import Form
 from etstudio.analysis.memory.lifetimes import tensor_uses
+from etstudio.backends import backend_named
+from etstudio.backends.base import Partition
 from etstudio.model.columns import NONE, Floats
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.graph import Graph, ValueKind
+from etstudio.model.inputs import FileKind
 from etstudio.model.operators import CONTROL_FLOW, Category, category_of, importance, is_conversion, kind_of
 from etstudio.model.profile import Method
 from etstudio.model.program import Delegate, Plan
@@ -85,8 +88,9 @@ def _of_delegate(instruction: int, delegate: Delegate, names: "_Names") -> Itera
         (at, [own for own in inputs if own in stored]) for at, inputs in enumerate(inner.inputs.tolist())
     ]
     unread = stored.keys() - set(inner.inputs.items.tolist())
+    exported = names.exported_nodes(instruction, delegate)
     for inner_node, values in (*readers, *((NONE, [value]) for value in sorted(unread))):
-        sources, node = names.of_blob(instruction, inner, inner_node, values)
+        sources, node = names.of_blob(instruction, inner, inner_node, values, exported.get(inner_node, NONE))
         for value, source in zip(values, sources, strict=True):
             form = Form(inner.values.dtype[value] or "?", _extents(inner, value))
             for weight in stored[value]:
@@ -112,11 +116,21 @@ class _Names:
             self._method.instructions.primary[instruction]
         ) if self._method and is_known else NONE
 
+    def exported_nodes(self, instruction: int, delegate: Delegate) -> dict[int, int]:
+        if (method := self._method) is None or instruction == NONE:
+            return {}
+        nodes, is_own = method.instructions.nodes[instruction], method.graph_source != FileKind.RECORD
+        partition = Partition(method.graph, nodes, [], {}, delegate, is_own_graph=is_own)
+        return backend_named(delegate.backend).exported_nodes(partition)
+
     def of_blob(
-        self, instruction: int, inner: Graph, inner_node: int, values: list[int]
+        self, instruction: int, inner: Graph, inner_node: int, values: list[int], node: int
     ) -> tuple[list[int], int]:
-        """The graph's value for each of a blob node's weights, and the graph's node. The largest decides."""
-        sources, node = dict.fromkeys(values, NONE), NONE
+        """The graph's value for each of a blob node's weights, and the graph's node.
+
+        Where the backend names no `node`, the largest weight decides.
+        """
+        sources = dict.fromkeys(values, NONE)
         if self._method is None or inner_node == NONE:
             return [NONE] * len(values), NONE
         graph, handle, kind = self._method.graph, inner.handle[inner_node], kind_of(inner.op[inner_node])

@@ -36,6 +36,7 @@ class EthosU(Backend):
     ids = BACKEND_IDS
     title = "Ethos-U"
     colour = "#3fa3dc"
+    switch = "Ethos-U has no switch that logs its layers. Open Vela's files with the record for estimates."
     is_microcontroller = True
     input_kinds = (VELA_FILE,)
 

@@ -13,6 +13,10 @@ class Vulkan(Backend):
     ids = ("VulkanBackend",)
     title = "Vulkan"
     colour = "#cc79a7"
+    switch = (
+        "Build the Vulkan backend itself with -DEXECUTORCH_ENABLE_EVENT_TRACER=ON. "
+        "WebGPU, which runs the same programs, has no such switch."
+    )
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
         return blob.read_blobs(data, delegates)
@@ -23,8 +27,14 @@ class Vulkan(Backend):
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
         return shaders.describe(events)
 
+    def why_silent(self, events: Sequence[LoggedEvent]) -> str:
+        return self.switch if all(shaders.is_on_host(event.name) for event in events) else ""
+
     def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
         return tying.membership(events, partition)
+
+    def exported_nodes(self, partition: Partition) -> dict[int, int]:
+        return tying.exported_nodes(partition)
 
     def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
         return tying.tie(events, partition)

@@ -11,6 +11,8 @@ from etstudio.backends.vulkan.flow import (
     LINEAR,
     RESHAPE,
     ExportedFlow,
+    first_shape,
+    is_same_shape,
     is_size,
     kind,
     reach,
@@ -55,7 +57,7 @@ class _Fuser:
         self.taken = {node for own in nodes.values() for node in own}
 
     def followers(self, operator: int) -> list[int]:
-        """The batch norm, the activation and the quantize after it, as far as its arguments show them."""
+        """The batch norm, activation, quantize and view after it, as far as its arguments show them."""
         flow, node = self._flow, self.nodes[operator][0]
         if flow.kind[node] not in ("convolution", LINEAR, "bmm", "add", CLAMP, "pixel_shuffle"):
             return []
@@ -65,6 +67,8 @@ class _Fuser:
             kinds.add(CLAMP)
         if "output_scale" in literals:
             kinds.add("quantize")
+        if not is_same_shape(first_shape(self._planned, self._planned.outputs[operator]), flow.shape(node)):
+            kinds.add(RESHAPE)
         chain, kept = [node], 1
         while kinds and len(users := flow.users(chain[-1])) == 1 and self._is_passed(users[0]):
             chain.append(users[0])

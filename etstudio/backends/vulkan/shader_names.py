@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from etstudio.backends.vulkan.flow import kind
-from etstudio.model.operators import Category, category_of
+from etstudio.model.operators import leading_operator
 
 # The first pattern that matches the start of a name wins. Other shaders are named for their operator.
 _OPERATORS = {
@@ -20,6 +20,7 @@ _OPERATORS = {
     "sdpa|kv_cache": "sdpa",
     "view_convert": "_to_copy",
     "view": "view_copy",
+    "copy": "",
 }
 _PREPARING = ("group_norm_reduce", "set_zero", "im2col")  # They come before their operator's main shader.
 
@@ -30,10 +31,7 @@ def operator_of_shader(shader: str) -> str:
     for pattern, op in _OPERATORS.items():
         if re.match(pattern, shader):
             return op
-    words = shader.removeprefix("binary_").split("_")[:4]
-    names = ("_".join(words[:count]) for count in range(len(words), 0, -1))
-    spellings = (own for name in names for own in (name, re.sub(r"[123]d$", "", name)))
-    return next((op for op in spellings if op != "copy" and category_of(op) != Category.OTHER), "")
+    return leading_operator(shader.removeprefix("binary_"))
 
 
 def pair_by_kind(shaders: Mapping[int, str], ops: Sequence[str]) -> dict[int, int]:

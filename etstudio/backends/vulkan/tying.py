@@ -45,6 +45,11 @@ def membership(events: Sequence[LoggedEvent], partition: Partition) -> dict[int,
     return dict.fromkeys(strangers, False) | {node: True for own in found.nodes.values() for node in own}
 
 
+def exported_nodes(partition: Partition) -> dict[int, int]:
+    operators = _operators({}, partition) if partition.nodes else None
+    return {at: own[0] for at, own in _origins(operators, partition).nodes.items()} if operators else {}
+
+
 def _dispatches(events: Sequence[LoggedEvent]) -> dict[int, Dispatch]:
     names = enumerate(event.name for event in events)
     return {at: parse_dispatch(name) for at, name in names if not shaders.is_on_host(name)}

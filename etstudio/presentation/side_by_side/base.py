@@ -86,14 +86,14 @@ class Alignment(ABC):
         return found[0].graph.source[found[1]] if found else None
 
     def name(self, row: int, column: int) -> str:
-        """As the files spell it, where they do."""
+        """As the files spell it, where that is short enough to read."""
         if self.rows.is_cells[row] and not self.rows.item(row, column):
             column = 1 - column
         item = self.rows.item(row, column) if self.rows.is_cells[row] else None
         method = self.method(column)
         names = {
             ItemKind.NODE: method.graph.name,
-            ItemKind.KERNEL: method.kernels.name,
+            ItemKind.KERNEL: method.kernels.label,
             ItemKind.INSTRUCTION: method.instructions.name,
         }
         if item and item.kind in names and names[item.kind][item.number]:
