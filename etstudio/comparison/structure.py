@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.selection import Selection, select_nodes
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.work import work_of
 from etstudio.comparison.causes import Work, differences
@@ -79,6 +80,13 @@ def layer_edits(pair: MethodComparison) -> list[LayerEdit]:
         for key, (own_a, own_b) in groups.items()
     ]
     return sorted(edits, key=lambda edit: (-abs(np.nan_to_num(edit.flops_delta)), -importance(edit.op)))
+
+
+def select_edits(pair: MethodComparison, edits: list[LayerEdit]) -> tuple[Selection, Selection]:
+    a, b = [node for own in edits for node in own.nodes_a], [node for own in edits for node in own.nodes_b]
+    return select_nodes(pair.a.method, a) if a else Selection(), select_nodes(
+        pair.b.method, b
+    ) if b else Selection()
 
 
 def _lone(method: Method, node: int, other: Method, hidden_in: str, edit: Edit) -> tuple[Edit, str] | None:

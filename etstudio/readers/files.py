@@ -31,6 +31,16 @@ _ARCHIVE_ERRORS = (
 )
 
 
+class _Mapped(mmap.mmap):
+    stream: IO[bytes]
+
+    @classmethod
+    def of(cls, stream: IO[bytes]) -> "_Mapped":
+        mapped = cls(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped.stream = stream
+        return mapped
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     try:
@@ -52,7 +62,15 @@ def opened(file: InputFile) -> Iterator[Buffer]:
     """The file's bytes, mapped. The map goes with the last view of it, so keep none."""
     with _stream(file) as stream:
         is_empty = os.fstat(stream.fileno()).st_size == 0
-        yield b"" if is_empty else mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        yield b"" if is_empty else _Mapped.of(stream)
+
+
+def few_bytes(data: Buffer, start: int, nbytes: int) -> bytes:
+    """For scattered reads. Through a map, each could bring in megabytes around it."""
+    if not isinstance(data, _Mapped):
+        return bytes(data[start : start + nbytes])
+    data.stream.seek(start)
+    return data.stream.read(nbytes)
 
 
 def of_file(read: Callable[[Buffer], _Contents]) -> Callable[[InputFile], _Contents]:

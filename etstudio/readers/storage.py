@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from etstudio.model.dtypes import tensor_bytes
 from etstudio.model.program import Plan
 from etstudio.model.storage import Span, Storage
+from etstudio.readers.files import few_bytes
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged
 
 WHOLLY_DIGESTED_BYTES = 2**20  # A larger weight is sampled.
@@ -48,10 +49,8 @@ def weight_spans(plans: Iterable[Plan], storage: Storage) -> Iterator[Span]:
 def weight_digests(data: Buffer, weights: Iterable[Span]) -> dict[Span, int]:
     """A few bytes tell most weights apart, so a large file opens with next to none of it read."""
     large = {span for span in weights if span.nbytes >= _SMALLEST_DIGESTED_BYTES and span.end <= len(data)}
-    ordered, sizes = (
-        sorted(large, key=lambda span: (-span.nbytes, span.start)),
-        Counter(s.nbytes for s in large),
-    )
+    ordered = sorted(large, key=lambda span: (-span.nbytes, span.start))
+    sizes = Counter(span.nbytes for span in large)
     rivals = [span for span in ordered if sizes[span.nbytes] > 1][:_MOST_PROBED]
     probes = {span: (span.nbytes, _probe(data, span)) for span in rivals}
     counts = Counter(probes.values())
@@ -60,13 +59,12 @@ def weight_digests(data: Buffer, weights: Iterable[Span]) -> dict[Span, int]:
 
 
 def _probe(data: Buffer, span: Span) -> bytes:
-    middle = span.start + span.nbytes // 2
-    return bytes(data[middle : middle + _PROBE_BYTES])
+    return few_bytes(data, span.start + span.nbytes // 2, _PROBE_BYTES)
 
 
 def _digest(data: Buffer, span: Span) -> int:
     if span.nbytes <= WHOLLY_DIGESTED_BYTES:
-        return zlib.crc32(data[span.start : span.end])
+        return zlib.crc32(few_bytes(data, *span))
     reach = span.nbytes - _SAMPLE_BYTES
     starts = (span.start + reach * sample // (_SAMPLES - 1) for sample in range(_SAMPLES))
-    return zlib.crc32(b"".join(data[start : start + _SAMPLE_BYTES] for start in starts))
+    return zlib.crc32(b"".join(few_bytes(data, start, _SAMPLE_BYTES) for start in starts))

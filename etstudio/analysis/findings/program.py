@@ -76,11 +76,15 @@ def many_partitions(case: Case) -> Finding | None:
             cure,
             culprits=select_events(method, method.partitions),
         )
-    counts = [f"{op} ({count:,}×)" for op, count in Counter(ops[at] for at in cutters).most_common()]
+    ranked = sorted(
+        Counter(ops[at] for at in cutters).items(), key=lambda own: (not importance(own[0]), -own[1])
+    )
+    named = ", ".join(f"{op} ({count:,}×)" for op, count in ranked[: 2 * _NAMED])
+    others = f" and {count_text(len(ranked) - 2 * _NAMED, 'other')}" if len(ranked) > 2 * _NAMED else ""
     return Finding(
         "many-partitions",
         "Cut into many partitions",
-        f"{evidence}, and between them the CPU runs {first_few(counts, 2 * _NAMED)}.",
+        f"{evidence}, and between them the CPU runs {named}{others}.",
         "Where the backend can take those operators, or others in their place, the partitions merge.",
         culprits=select_events(method, cutters),
     )

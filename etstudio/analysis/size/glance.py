@@ -12,6 +12,8 @@ from etstudio.model.graph import Shape, ValueKind
 from etstudio.model.profile import CPU, Method
 from etstudio.model.program import Plan, Program, ValueTag
 
+_PRIMITIVES = ("executorch_prim::", "aten::sym_size", "aten::sym_numel", "aten::_local_scalar_dense")
+
 
 class Argument(NamedTuple):
     dtype: str  # of a tensor; else "int", "bool" and so on
@@ -63,7 +65,7 @@ def work_shares(timing: Timing) -> list[WorkShare]:
 def requirements_of(program: Program) -> Requirements:
     """Primitives, such as executorch_prim::et_view, are part of the runtime itself."""
     plans = program.plans.values()
-    operators = {own for plan in plans for own in plan.operators if not own.startswith("executorch_prim::")}
+    operators = {own for plan in plans for own in plan.operators if not own.startswith(_PRIMITIVES)}
     return Requirements(sorted(operators), sorted({own.backend for plan in plans for own in plan.delegates}))
 
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
 from etstudio.analysis.metrics.work import FLOPS
-from etstudio.analysis.selection import Selection, select_nodes
-from etstudio.comparison.structure import LayerEdit, layer_edits
+from etstudio.analysis.selection import Selection
+from etstudio.comparison.structure import LayerEdit, layer_edits, select_edits
 from etstudio.gui.panels.change_views import absence_text
 from etstudio.gui.panels.metric_changes import MetricRows
 from etstudio.gui.state.view_state import ViewState
@@ -83,10 +83,4 @@ class DifferencesPanel(StateView):
         if self.by_metric:
             self.by_metric.choose(rows)
         elif pair := self.state.method_comparison:
-            a = [node for row in rows for node in self.edits[row].nodes_a]
-            b = [node for row in rows for node in self.edits[row].nodes_b]
-            self.state.select_both(
-                select_nodes(pair.a.method, a) if a else Selection(),
-                select_nodes(pair.b.method, b) if b else Selection(),
-                self.table,
-            )
+            self.state.select_both(*select_edits(pair, [self.edits[row] for row in rows]), self.table)

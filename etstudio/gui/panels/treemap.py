@@ -106,8 +106,9 @@ class TreemapView(QWidget):
             if row != NONE:
                 self.boxes[row] = QRectF(*box)
             has_room = box.width > 2 * _NARROWEST_LABEL_PX and box.height > 3.5 * self._line_px
-            # A module that holds one other leaves the title to it.
-            is_wrapper = len(children) == 1 and children[0] in self.tree.modules and row != self.top
+            # A module that is little more than one other leaves the title to it.
+            inner = children[0] if children and children[0] in self.tree.modules else NONE
+            is_wrapper = inner != NONE and self.tree.nbytes[inner] > 0.98 * self.tree.nbytes[row]
             if row != NONE and children and (row == self.top or (has_room and not is_wrapper)):
                 self._titled.add(row)
                 box = Box(

@@ -188,7 +188,12 @@ class ViewState(QObject):
         is_timed_pair = self.method_comparison and all(len(own.runs) for own in self.timings.values())
         self.metric = TIME if is_timed_pair else leading_metric(timing)
         self.is_first_selection = True
-        if self.method_comparison:
+        if self.method_comparison and not is_timed_pair:
+            from etstudio.comparison.structure import layer_edits, select_edits
+
+            a, b = select_edits(self.method_comparison, layer_edits(self.method_comparison)[:1])
+            self.selections = {"a": a, "b": b}
+        elif self.method_comparison:
             from etstudio.comparison.explaining import largest_change  # Most starts compare nothing.
 
             a, b = largest_change(self.method_comparison)

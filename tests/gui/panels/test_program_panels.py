@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QApplication
 
-from etstudio.analysis.selection import select_named
+from etstudio.analysis.selection import Selection, select_named
 from etstudio.gui.panels.differences import DifferencesPanel
 from etstudio.gui.panels.fit import FitPanel
 from etstudio.gui.panels.overview import OverviewPanel
@@ -67,6 +67,8 @@ def test_the_overview_keeps_text_as_text_and_copies_the_operators(state_of, show
 
 def test_a_difference_selects_its_layer_on_both_sides(state_of, show_view):
     panel = show_view(DifferencesPanel(state_of("stack_base", RECORD, vs="stack_slow")))
+    assert panel.table.lit_rows() == [0]
+    panel.state.select(Selection())
     panel.table.rows_chosen.emit([0])
     for side, timing in panel.state.timings.items():
         assert [timing.method.graph.module[node] for node in panel.state.selections[side].nodes] == [
