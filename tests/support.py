@@ -38,6 +38,16 @@ def profile(case, *names):
     return open_profile(files(case, *names))
 
 
+def generating_files(dump):
+    """llm_8da4w's record and program, with a dump of several generations."""
+    return [*files("llm_8da4w", RECORD, PROGRAM), *files("generations", f"{dump}.etdp")]
+
+
+@cache
+def generating(dump):
+    return open_profile(generating_files(dump))
+
+
 def codes(linked):
     return [notice.code for notice in linked.notices]
 

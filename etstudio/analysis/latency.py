@@ -1,13 +1,13 @@
 """How a method's latency is spread over its runs. The figures are those of Arm's SME2 kit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.selection import Selection, selected_centres
 from etstudio.analysis.statistics import nearest_rank
-from etstudio.analysis.timing import Timing
+from etstudio.analysis.timing import Timing, timing_of
 from etstudio.model.columns import Floats, Ints, Ragged, ints
 from etstudio.model.profile import BlockKind, Profile
 
@@ -40,7 +40,7 @@ class LatencySummary:
     spread: Spread  # of the chosen runs
     load: float | None  # of every method in the dump, which does not tell whose a load is
     loads: int  # how many methods that is
-    first_run: float  # whether or not it is among the chosen runs
+    first_run: float  # of the chosen group, whether or not it is among the chosen runs
     steady: float | None  # the median of the chosen runs, without first and warm-up runs
 
 
@@ -52,19 +52,22 @@ class Histogram(NamedTuple):
 
 def latency_summary(profile: Profile, timing: Timing) -> LatencySummary | None:
     """None with no chosen run."""
-    spread = spread_of(timing.runs, timing.latencies)
+    spread = spread_of(timing.counted_runs, timing.latencies)
     if spread is None:
         return None
     runs, blocks = timing.method.runs, profile.blocks
     dumps = np.unique(runs.dump[timing.runs])
     is_load = (blocks.kind == BlockKind.LOAD) & np.isin(blocks.dump, dumps)
     loading_dumps = len(np.unique(blocks.dump[is_load]))
-    steady = timing.latencies[((runs.ordinal > 0) & ~runs.is_warmup)[timing.runs]]
+    steady = timing.latencies[((runs.ordinal > 0) & ~runs.is_warmup)[timing.counted_runs]]
+    every = timing_of(timing.method, replace(timing.choice, skip=0, span=None))
+    dump_of_run = runs.dump[every.counted_runs]
+    is_first = (np.diff(dump_of_run, prepend=-1) != 0) & np.isin(dump_of_run, dumps)
     return LatencySummary(
         spread=spread,
         load=int(blocks.ticks[is_load].sum()) / loading_dumps if loading_dumps else None,
         loads=int(np.bincount(blocks.dump[is_load]).max(initial=0)),
-        first_run=float(runs.ticks[(runs.ordinal == 0) & np.isin(runs.dump, dumps)].mean()),
+        first_run=float(every.latencies[is_first].mean()),
         steady=float(np.median(steady)) if len(steady) else None,
     )
 
@@ -98,7 +101,7 @@ def selection_latencies(timing: Timing, selection: Selection) -> tuple[Ints, Int
     """The chosen runs in which anything selected ran, and its ticks in each."""
     centres = np.flatnonzero(selected_centres(timing.method, selection))
     ticks, ran = timing.per_run(Ragged(ints([0, len(centres)]), centres))
-    return timing.runs[ran[:, 0]], ticks[ran]
+    return timing.counted_runs[ran[:, 0]], ticks[ran]
 
 
 def plotted_top(ticks: Ints) -> int:

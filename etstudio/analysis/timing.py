@@ -1,20 +1,23 @@
 """A method's times over the chosen runs. Every view and report takes its numbers from here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.run_groups import RunGroup, run_groups
 from etstudio.analysis.statistics import Stats, grouped_stats, middle_half
-from etstudio.model.columns import Flags, Floats, Ints, Ragged
+from etstudio.model.columns import Flags, Floats, Ints, Ragged, ints
 from etstudio.model.graph import module_sums
+from etstudio.model.phases import DECODE, PREFILL
 from etstudio.model.profile import Method, Part, Profile
 from etstudio.util.cache import cached_while_held
 from etstudio.util.errors import InputError
 
 CPU_OPERATORS = "CPU operators"
 OVERHEAD = "overhead"
+_NOUNS = {PREFILL: "prefill", DECODE: "decode step"}
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,37 @@ class RunChoice:
 
     skip: int | None = None  # in each dump; None takes a capture's own warm-up count
     span: tuple[int, int] | None = None  # half-open
-    only: tuple[int, ...] | None = None  # such as one group of runs
+    group: str | None = None  # by title; a method whose runs are alike takes no notice of it
+    prompt_tokens: int | None = None  # from the user: it says which runs were a prompt, where no capture does
 
     @property
     def is_narrowed(self) -> bool:
         """Whether runs were picked by number, which means nothing in another method."""
-        return self.span is not None or self.only is not None
+        return self.span is not None
+
+    def in_span(self, span: tuple[int, int] | None) -> "RunChoice":
+        """Of whichever groups have runs there."""
+        return replace(self, span=span, group=None)
 
     def skipped(self, method: Method) -> Flags:
         return method.runs.is_warmup if self.skip is None else method.runs.ordinal < self.skip
 
+    def groups_of(self, method: Method) -> list[RunGroup]:
+        """Those with a chosen run, whatever `group` is. The main one is first: decode, or the commonest."""
+        is_chosen = self._is_chosen(method)
+        groups = [group.within(is_chosen) for group in run_groups(method, self.prompt_tokens)]
+        groups = [group for group in groups if len(group.runs)]
+        groups.sort(key=lambda group: (group.title != DECODE, -len(group.runs)))
+        return groups if len(groups) != 1 or groups[0].is_phase else []
+
     def runs_of(self, method: Method) -> Ints:
-        chosen = np.flatnonzero(~self.skipped(method))
-        if self.span is not None:
-            chosen = chosen[(chosen >= self.span[0]) & (chosen < self.span[1])]
-        return chosen if self.only is None else chosen[np.isin(chosen, self.only)]
+        if self.group and (groups := self.groups_of(method)):
+            return next((group.runs for group in groups if group.title == self.group), ints())
+        return np.flatnonzero(self._is_chosen(method))
+
+    def _is_chosen(self, method: Method) -> Flags:
+        (first, end), runs = self.span or (0, len(method.runs)), np.arange(len(method.runs))
+        return ~self.skipped(method) & (runs >= min(first, len(runs))) & (runs < min(end, len(runs)))
 
 
 class Share(NamedTuple):
@@ -48,25 +67,59 @@ class Share(NamedTuple):
 
 
 class Timing:
-    """`typical_*` are ticks per typical run, which add up. In their columns NaN means no time."""
+    """`typical_*` are ticks per typical run, which add up. In their columns NaN means no time.
+
+    Typical runs are all of one group: the chosen one, or else the main one. Where all the chosen runs are
+    prefills, the pieces of each count as one run, and the first piece stands for it in `counted_runs`.
+    """
 
     def __init__(self, method: Method, choice: RunChoice | None = None) -> None:
         self.method = method
         self.choice = choice or RunChoice()
         self.runs = self.choice.runs_of(method)
-        self.latencies = method.runs.ticks[self.runs]
-        self.typical_runs = self.runs[middle_half(self.latencies)]
+        self.groups = self.choice.groups_of(method)
+        self.group = next((own for own in self.groups if self.choice.group in (None, own.title)), None)
+        like = self.group or RunGroup("", self.runs, self.runs)
+        starts = np.flatnonzero(np.diff(like.whole, prepend=-1))
+        self._like_runs, self._like_ticks = like.runs[starts], _sums(method.runs.ticks[like.runs], starts)
+        middle = middle_half(self._like_ticks)
+        is_warm = method.runs.ordinal[self._like_runs[middle]] > 0
+        if self.group and len(middle) == len(starts) and is_warm.any():  # too few to trim a cold start
+            middle = middle[is_warm]
+        typical = like.whole[starts[middle]]
+        self.typical_runs, self.typical_count = like.runs[np.isin(like.whole, typical)], len(typical)
+        self._starts = starts if len(like.runs) == len(self.runs) else np.arange(len(self.runs))
+        self.counted_runs = self.runs[self._starts]
+        self.latencies = _sums(method.runs.ticks[self.runs], self._starts)  # of `counted_runs`
+
+    @property
+    def group_title(self) -> str:
+        return self.group.title if self.group else ""
+
+    @property
+    def noun(self) -> str:
+        """What to call one of the typical runs."""
+        return _NOUNS.get(self.group_title, "run")
+
+    def by_group(self) -> list["Timing"]:
+        """One for each group, the main one first; or itself, if the runs are alike."""
+        return [timing_of(self.method, replace(self.choice, group=own.title)) for own in self.groups] or [
+            self
+        ]
+
+    def in_one_group(self) -> "Timing":
+        """Without the runs of other groups than that of the typical runs."""
+        is_one = self.group is None or self.choice.group is not None
+        return self if is_one else timing_of(self.method, replace(self.choice, group=self.group_title))
 
     @cached_property
     def median_run(self) -> int | None:
-        if not len(self.runs):
-            return None
-        return int(self.runs[np.argsort(self.latencies, kind="stable")[(len(self.runs) - 1) // 2]])
+        order = np.argsort(self._like_ticks, kind="stable")
+        return int(self._like_runs[order[(len(order) - 1) // 2]]) if len(order) else None
 
     @cached_property
     def execute(self) -> Stats | None:
-        runs = self.method.runs
-        return self._stats(np.arange(len(runs)), np.zeros(len(runs), np.int64), runs.ticks, 1)[0]
+        return self._stats(self.counted_runs, np.zeros(len(self.latencies), np.int64), self.latencies, 1)[0]
 
     @property
     def typical(self) -> float:
@@ -76,10 +129,8 @@ class Timing:
     @cached_property
     def typical_centres(self) -> Floats:
         """0, not NaN, for a cost centre that did not run."""
-        centres: Floats = self.method.cost_centres.ticks[self.typical_runs].sum(axis=0) / max(
-            len(self.typical_runs), 1
-        )
-        return centres
+        ticks = self.method.cost_centres.ticks[self.typical_runs].sum(axis=0)
+        return np.asarray(ticks / max(self.typical_count, 1))
 
     @cached_property
     def centres_ran(self) -> Flags:
@@ -138,7 +189,7 @@ class Timing:
         return sums
 
     def per_run(self, centres: Ragged) -> tuple[Ints, Flags]:
-        """Ticks of each list of cost centres, and whether it ran: chosen runs by lists."""
+        """Ticks of each list of cost centres, and whether it ran: counted runs by lists."""
         ticks = np.zeros((len(self.runs), len(centres)), np.int64)
         ran = np.zeros(ticks.shape, bool)
         filled = np.flatnonzero(centres.counts)
@@ -146,13 +197,15 @@ class Timing:
             cells, starts = np.ix_(self.runs, centres.items), centres.offsets[filled]
             ticks[:, filled] = np.add.reduceat(self.method.cost_centres.ticks[cells], starts, axis=1)
             ran[:, filled] = np.logical_or.reduceat(self.method.cost_centres.ran[cells], starts, axis=1)
+        if len(self._starts) < len(self.runs):
+            return np.add.reduceat(ticks, self._starts), np.logical_or.reduceat(ran, self._starts)
         return ticks, ran
 
     def stats_of(self, centres: Ragged) -> list[Stats | None]:
         """Statistics of each list of cost centres, where a sample is a run."""
         ticks, ran = self.per_run(centres)
         position, group = np.nonzero(ran)
-        return self._stats(self.runs[position], group, ticks[ran], len(centres))
+        return self._stats(self.counted_runs[position], group, ticks[ran], len(centres))
 
     @cached_property
     def node_stats(self) -> list[Stats | None]:
@@ -186,7 +239,7 @@ class Timing:
     def _stats(self, run: Ints, group: Ints, ticks: Ints, size: int) -> list[Stats | None]:
         chosen = self._mask(self.runs)[run]
         is_typical = self._mask(self.typical_runs)[run[chosen]]
-        return grouped_stats(group[chosen], ticks[chosen], is_typical, len(self.typical_runs), size)
+        return grouped_stats(group[chosen], ticks[chosen], is_typical, self.typical_count, size)
 
     def _mask(self, runs: Ints) -> Flags:
         mask = np.zeros(len(self.method.runs) + 1, bool)  # The spare last place is run -1.
@@ -197,6 +250,10 @@ class Timing:
 timing_of = cached_while_held(Timing)
 
 
+def _sums(ticks: Ints, starts: Ints) -> Ints:
+    return ticks if len(starts) == len(ticks) else ints(np.add.reduceat(ticks, starts))
+
+
 def check_choice(profile: Profile, choice: RunChoice, method: str | None = None) -> None:
     """Raises InputError for a method that does not exist, or a choice that leaves no run."""
     where = (profile.dumps or profile.files)[0].path
@@ -204,6 +261,12 @@ def check_choice(profile: Profile, choice: RunChoice, method: str | None = None)
         names = ", ".join(own.name for own in profile.methods if not own.is_constant)
         raise InputError(f"{where}: there is no method {method!r}. Choose one of: {names}.")
     ran = [own for own in profile.methods if len(own.runs) and method in (None, own.name)]
+    titles = dict.fromkeys(group.title for own in ran for group in choice.groups_of(own))
+    if choice.group is not None and choice.group not in titles:
+        cure = f"Choose one of: {', '.join(titles)}." if titles else "The chosen runs are all alike."
+        raise InputError(f"{where}: there is no group of runs called {choice.group!r}. {cure}")
+    if choice.prompt_tokens and ran and not any(own.phases for own in ran):
+        raise InputError(f"{where}: no method that ran generates tokens, so there is no prompt to count.")
     if ran and not any(len(choice.runs_of(own)) for own in ran):
         most = max(ran, key=lambda own: len(own.runs))
         raise InputError(

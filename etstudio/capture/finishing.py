@@ -23,7 +23,7 @@ from etstudio.version import __version__
 
 
 def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None = None) -> None:
-    stage, experiment = tracer.stage, tracer.experiment
+    stage, experiment, feed = tracer.stage, tracer.experiment, tracer.model.feed
     for file in tracer.model.files:
         share(file, stage)
     for name, made in tracer.dumps.items():
@@ -39,7 +39,7 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
         command=list(map(_as_utf8, command)),
         method=tracer.model.plan.name,
         threads=tracer.threads,
-        inputs=tracer.model.feed.shapes,
+        inputs=feed.shapes,
         inputs_sha256=tracer.inputs_sha256,
         tensors=tracer.request.tensors,
         dumps=tracer.dumps,
@@ -52,6 +52,8 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
         revision=revision,
         processor=tracer.processor,
         runtime=_as_utf8(tracer.runtime),
+        prompt_pieces=list(feed.prompt_pieces),
+        new_tokens=len(feed.calls) - len(feed.prompt_pieces) if feed.prompt_pieces else 0,
         ceilings=ceilings_in(tracer.probe_dump) if tracer.probe_dump.exists() else None,
         refusals=tracer.model.refusals,
     )

@@ -43,6 +43,7 @@ class Feed:
     calls: list[list[InputTensor | Scalar]]
     is_given: bool = False
     notes: list[str] = field(default_factory=list)
+    prompt_pieces: tuple[int, ...] = ()  # the tokens in each call of a prefill; later calls take one each
 
     @property
     def tensors(self) -> list[InputTensor]:

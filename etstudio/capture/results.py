@@ -85,10 +85,11 @@ class Results:
     def _overview(self) -> Iterator[Block]:
         rows = []
         for each, profile in self._profiles.items():
-            timing, time = Timing(profile.default_method), TimeFormat(profile.unit).text
-            if spread := spread_of(timing.runs, timing.latencies):
+            timing, time = Timing(profile.default_method).in_one_group(), TimeFormat(profile.unit).text
+            if spread := spread_of(timing.counted_runs, timing.latencies):
                 times = map(time, (timing.typical, spread.median, spread.min))
-                rows.append((each.name, f"{spread.count:,}", *times, percent_text(spread.cv, 1)))
+                name = f"{each.name}, {timing.group_title}" if timing.group else each.name
+                rows.append((name, f"{spread.count:,}", *times, percent_text(spread.cv, 1)))
         if rows:
             titles = ("Experiment", "Runs", "Typical", "Median", "Fastest", "CV")
             yield Grid([Column(*column) for column in zip(titles, zip(*rows, strict=True), strict=True)])

@@ -44,7 +44,9 @@ def token_feed(
     note = f"a prefill of {count_text(prompt_tokens, 'token')}"
     if len(prefill) > 1:
         note += f" in {len(prefill)} calls, as the method takes at most {tokens.sizes[1]}"
-    return Feed(calls, notes=[f"{note}, then {count_text(new_tokens, 'single token')}."])
+    return Feed(
+        calls, notes=[f"{note}, then {count_text(new_tokens, 'single token')}."], prompt_pieces=tuple(prefill)
+    )
 
 
 def _prefill_sizes(tokens: TensorSpec, prompt_tokens: int, new_tokens: int) -> list[int]:

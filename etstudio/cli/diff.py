@@ -9,10 +9,9 @@ from etstudio.analysis.noise import ENOUGH_RUNS
 from etstudio.analysis.timing import check_choice
 from etstudio.cli import options, say
 from etstudio.comparison import Comparison, compare_profiles
-from etstudio.comparison.gate import check_judgeable, slower_than
+from etstudio.comparison.gate import check_judgeable, slower_than, unjudged
 from etstudio.comparison.limits import inexact_results, memory_growths, size_growth
 from etstudio.comparison.memory import Growth
-from etstudio.comparison.verdicts import Verdict
 from etstudio.loading.opening import open_profile
 from etstudio.loading.other_side import with_each_others_export
 from etstudio.presentation.accuracy import figures_text
@@ -42,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-over",
         type=_percentage,
         metavar="PERCENT",
-        help="exit 1 if a method is slower by over this, such as 10%%",
+        help="exit 1 if a method, or a group of its runs, is slower by over this, such as 10%%",
     )
     gate.add_argument(
         "--min-runs",
@@ -50,7 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"the runs that each side needs (default: {ENOUGH_RUNS})",
     )
-    gate.add_argument("--strict", action="store_true", help="exit 3 if a method is too noisy to judge")
+    gate.add_argument(
+        "--strict", action="store_true", help="exit 3 if anything has too much noise or too few runs"
+    )
     gate.add_argument(
         "--min-cosine",
         type=options.cosine,
@@ -70,8 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     comparison = _compare(arguments)
     options.check_output(arguments.output, comparison.a, comparison.b)
     if arguments.fail_over is not None or arguments.min_runs is not None or arguments.strict:
-        default_runs = 1 if arguments.fail_over is None else ENOUGH_RUNS
-        check_judgeable(comparison, default_runs if arguments.min_runs is None else arguments.min_runs)
+        check_judgeable(comparison, _min_runs(arguments))
     excesses = list(_excesses(comparison, arguments))
     format = arguments.format or format_of(arguments.output)
     time_format = options.time_format(comparison.unit, arguments)
@@ -95,20 +95,23 @@ def _compare(arguments: argparse.Namespace) -> Comparison:
     return compare_profiles(a, b, choice, method=arguments.method)
 
 
+def _min_runs(arguments: argparse.Namespace) -> int:
+    default = 1 if arguments.fail_over is None else ENOUGH_RUNS
+    return default if arguments.min_runs is None else int(arguments.min_runs)
+
+
 def _gate(comparison: Comparison, arguments: argparse.Namespace, time_format: TimeFormat) -> int:
-    slower = [] if arguments.fail_over is None else slower_than(comparison, arguments.fail_over)
-    is_gate = arguments.strict or arguments.fail_over is not None
-    noisy = [pair for pair in comparison.methods if is_gate and pair.verdict == Verdict.NOISY]
+    limit, min_runs = arguments.fail_over, _min_runs(arguments)
+    slower = [] if limit is None else slower_than(comparison, limit, min_runs)
+    reasons = unjudged(comparison, min_runs) if arguments.strict or limit is not None else []
     for pair in slower:
         say(
-            f"{pair.name} is {percent_text(pair.delta, pair.a.typical)} slower "
+            f"{pair.title} is {percent_text(pair.delta, pair.a.typical)} slower "
             f"({time_format.change(pair.delta)}), over the limit of {100 * arguments.fail_over:g}%."
         )
-    for pair in noisy:
-        say(
-            f"{pair.name} is too noisy to judge{'' if arguments.strict else ', and passes without --strict'}."
-        )
-    return EXIT_TRIPPED if slower else EXIT_NOISY if noisy and arguments.strict else 0
+    for reason in reasons:
+        say(f"{reason}{'' if arguments.strict else ', and passes without --strict'}.")
+    return EXIT_TRIPPED if slower else EXIT_NOISY if reasons and arguments.strict else 0
 
 
 def _excesses(comparison: Comparison, arguments: argparse.Namespace) -> Iterator[str]:

@@ -31,6 +31,10 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
         "--run-range", type=_run_range, metavar="A:B", help="use runs A to B-1, counted from 0"
     )
     group.add_argument("--method", metavar="NAME", help="use this method only")
+    group.add_argument("--group", metavar="TITLE", help="use this group of runs only, such as prefill")
+    group.add_argument(
+        "--prompt-tokens", type=_count, metavar="N", help="the length of a language model's prompt"
+    )
     group.add_argument("--pool", action="store_true", help="pool a folder's dumps of one method")
 
 
@@ -64,7 +68,7 @@ def chosen_unit(arguments: argparse.Namespace) -> str | None:
 def run_choice(arguments: argparse.Namespace) -> "RunChoice":
     from etstudio.analysis.timing import RunChoice
 
-    return RunChoice(arguments.skip, arguments.run_range)
+    return RunChoice(arguments.skip, arguments.run_range, arguments.group, arguments.prompt_tokens)
 
 
 def time_format(unit: "Unit", arguments: argparse.Namespace) -> "TimeFormat":
@@ -104,6 +108,12 @@ def cosine(text: str) -> float:
     if not -1 <= float(text) <= 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a cosine such as 0.99")
     return float(text)
+
+
+def _count(text: str) -> int:
+    if not 0 < whole_number(text) < 2**31:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count of 1 or more")
+    return int(text)
 
 
 def _rate(text: str) -> float:

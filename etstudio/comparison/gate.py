@@ -9,7 +9,7 @@ from etstudio.util.units import count_text
 
 
 def check_judgeable(comparison: Comparison, min_runs: int) -> None:
-    """Every method that ran on either side needs `min_runs` on both."""
+    """Every method that ran on either side needs a group with `min_runs` on both."""
     both = f"{_named(comparison.a)} against {_named(comparison.b)}"
     for profile in (comparison.a, comparison.b):
         for notice in profile.notices:
@@ -26,24 +26,43 @@ def check_judgeable(comparison: Comparison, min_runs: int) -> None:
     for pair in comparison.traced:
         if not pair.matching.is_related:
             raise InputError(f"cannot gate {both}: they look like different models. Check the files.")
+        pair = max(comparison.judged_groups(pair), key=lambda own: own.runs)
         for profile, timing in ((comparison.a, pair.a), (comparison.b, pair.b)):
-            if len(timing.runs) < min_runs:
-                runs = count_text(len(timing.runs), "run")
+            if len(timing.latencies) < min_runs:
+                runs = count_text(len(timing.latencies), "run")
                 raise InputError(
-                    f"cannot gate on {_named(profile)}: {pair.name} has {runs}, and needs {min_runs}. "
+                    f"cannot gate on {_named(profile)}: {pair.title} has {runs}, and needs {min_runs}. "
                     "Trace more runs, lower --min-runs or choose another --method."
                 )
         if pair.verdict == Verdict.UNKNOWN:
             raise InputError(f"cannot gate {both}: a dump's clock stood still. Trace with a working timer.")
 
 
-def slower_than(comparison: Comparison, limit: float) -> list[MethodComparison]:
-    """The methods that are `slower` by more than `limit`, a fraction of A's latency."""
+def slower_than(comparison: Comparison, limit: float, min_runs: int = 1) -> list[MethodComparison]:
+    """The groups of runs that are `slower` by more than `limit`, a fraction of A's latency."""
     return [
         pair
-        for pair in comparison.methods
-        if pair.verdict == Verdict.SLOWER and pair.delta > limit * pair.a.typical
+        for pair in _groups(comparison)
+        if pair.runs >= min_runs and pair.verdict == Verdict.SLOWER and pair.delta > limit * pair.a.typical
     ]
+
+
+def unjudged(comparison: Comparison, min_runs: int) -> list[str]:
+    """For each group of runs that the gate cannot judge, the start of a sentence that says why."""
+    reasons = []
+    for pair in _groups(comparison):
+        if pair.runs < min_runs:
+            reasons.append(f"{pair.title} has too few runs to judge ({pair.runs} of {min_runs})")
+        elif pair.verdict == Verdict.NOISY:
+            reasons.append(f"{pair.title} is too noisy to judge")
+    for pair in comparison.traced:
+        for side, timing in comparison.lone_groups_of(pair):
+            reasons.append(f"{pair.name}, {timing.group_title} ran only in {side.upper()}")
+    return reasons
+
+
+def _groups(comparison: Comparison) -> list[MethodComparison]:
+    return [own for pair in comparison.traced for own in comparison.judged_groups(pair)]
 
 
 def _named(profile: Profile) -> str:

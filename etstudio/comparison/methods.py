@@ -1,4 +1,4 @@
-"""One method of A against its partner in B."""
+"""One method of A against its partner in B, on one group of their runs."""
 
 import re
 from collections import Counter
@@ -21,9 +21,11 @@ from etstudio.comparison.verdicts import SpeedUp, Verdict, judge, outlasts_stall
 from etstudio.model.columns import Floats, Ints
 from etstudio.model.profile import Method
 from etstudio.model.sides import Side
+from etstudio.util.cache import cached_while_held
 from etstudio.util.units import TimeFormat, Unit
 
 _FROM_FIRST_NUMBER = re.compile(r"(?<![^.])[^.]+\.\d+(\..*)?$")
+_matching_of = cached_while_held(Matching)  # The groups of a method share one.
 
 
 class MethodComparison:
@@ -32,7 +34,7 @@ class MethodComparison:
     def __init__(self, a: Timing, b: Timing, unit: Unit = "ns", in_turns: bool = False) -> None:
         self.a, self.b = a, b
         self.in_turns = in_turns  # One capture traced both, in alternating rounds.
-        self.matching = Matching(a.method, b.method)
+        self.matching = _matching_of(a.method, b.method)
         ns_per_tick = TimeFormat(unit).ns_per_tick
         self._microsecond = 1000 / ns_per_tick if ns_per_tick else 0.0
         self._changes: dict[Grouping, list[Change]] = {}
@@ -42,13 +44,22 @@ class MethodComparison:
         """B's, unless only A's files tell the real one."""
         return (self.b if is_named(self.b.method) or not is_named(self.a.method) else self.a).method.name
 
+    @property
+    def group_title(self) -> str:
+        return self.b.group_title or self.a.group_title
+
+    @property
+    def title(self) -> str:
+        """Such as "forward" or "forward, prefill"."""
+        return self.name if self.group_title in ("", self.name) else f"{self.name}, {self.group_title}"
+
     def timing(self, side: Side) -> Timing:
         return self.a if side == "a" else self.b
 
     @property
     def runs(self) -> int:
         """Of the side with fewer."""
-        return min(len(self.a.runs), len(self.b.runs))
+        return min(len(self.a.latencies), len(self.b.latencies))
 
     @property
     def delta(self) -> float:

@@ -32,12 +32,12 @@ def comparison_notices(
         message = f"Only {side.upper()} has the method {timing.method.name}, so it is not compared."
         notices.append(Notice("missing-method", message))
     for pair in pairs:
-        notices += [Notice(code, f"{pair.name}: {message}") for code, message in method_notices(pair)]
+        notices += [Notice(code, f"{pair.title}: {message}") for code, message in method_notices(pair)]
     return notices
 
 
 def method_notices(pair: MethodComparison) -> Iterator[Notice]:
-    runs = f"A has {count_text(len(pair.a.runs), 'run')} and B has {len(pair.b.runs):,}"
+    runs = f"A has {count_text(len(pair.a.latencies), pair.a.noun)} and B has {len(pair.b.latencies):,}"
     if not pair.matching.is_related:
         message = "A and B look like different models: most of their work has no partner. Check the files."
         yield Notice("unrelated", message)

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from etstudio.analysis.noise import ENOUGH_RUNS
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.comparison.groups import paired_groups
 from etstudio.comparison.methods import MethodComparison, is_named
 from etstudio.comparison.notices import comparison_notices
+from etstudio.comparison.verdicts import Verdict
 from etstudio.model.profile import Method, Notice, Profile
 from etstudio.model.sides import Side
 from etstudio.readers.manifest import manifest_of
@@ -24,8 +28,28 @@ class Comparison:
     a: Profile
     b: Profile
     unit: Unit
-    methods: tuple[MethodComparison, ...]  # those that took the most time first
+    methods: tuple[MethodComparison, ...]  # on the chosen or main group of runs; the most time first
     lone: tuple[tuple[Side, Timing], ...]  # the methods that one side lacks
+    groups: tuple[MethodComparison, ...]  # `methods` again, on every group of runs that both sides have
+    lone_groups: tuple[tuple[Side, Timing], ...]
+    is_of_one_group: bool  # It was asked for, so the others are not judged.
+
+    def groups_of(self, pair: MethodComparison) -> list[MethodComparison]:
+        return [own for own in self.groups if own.a.method is pair.a.method]
+
+    def judged_groups(self, pair: MethodComparison) -> list[MethodComparison]:
+        """The main one first."""
+        return [pair] if self.is_of_one_group else self.groups_of(pair)
+
+    def lone_groups_of(self, pair: MethodComparison) -> list[tuple[Side, Timing]]:
+        lone = () if self.is_of_one_group else self.lone_groups
+        return [(side, own) for side, own in lone if own.method is pair.timing(side).method]
+
+    def leading_group(self, pair: MethodComparison) -> MethodComparison:
+        """The one to show first: one that is slower, else one that is faster, else the main one."""
+        changed = (own for own in self.judged_groups(pair) if own.runs >= ENOUGH_RUNS)
+        order = {Verdict.SLOWER: 0, Verdict.FASTER: 1}
+        return min([pair, *changed], key=lambda own: order.get(own.verdict, len(order)))
 
     def method(self, name: str, side: Side) -> MethodComparison | None:
         """By the name that `side` has for it."""
@@ -42,7 +66,14 @@ class Comparison:
 
     @cached_property
     def notices(self) -> list[Notice]:
-        return comparison_notices(self.a, self.b, self.traced or self.methods, self.lone)
+        pairs = self.traced or self.methods
+        judged = [own for pair in pairs for own in self.judged_groups(pair)]
+        notices = comparison_notices(self.a, self.b, judged, self.lone)
+        for pair in pairs:
+            for side, timing in self.lone_groups_of(pair):
+                message = f"Only {side.upper()} has the group {timing.group_title}, so it is not compared."
+                notices.append(Notice("missing-group", f"{pair.name}: {message}"))
+        return notices
 
 
 @cached_while_held
@@ -53,18 +84,29 @@ def compare_profiles(
     unit, choice_b = _common_unit(a, b), choice_b or choice
     methods_a, methods_b = ([m for m in profile.methods if not m.is_constant] for profile in (a, b))
     matched = _match_methods(methods_a, methods_b)
-    pairs = [
-        MethodComparison(Timing(x, choice), Timing(y, choice_b), unit, _were_traced_in_turns(a, b))
-        for x, y in matched
-        if method in (None, x.name, y.name)
-    ]
+    pairs: list[MethodComparison] = []
+    groups: list[MethodComparison] = []
+    lone_groups: list[tuple[Side, Timing]] = []
+    for x, y in matched:
+        if method in (None, x.name, y.name):
+            paired, unpaired = paired_groups(
+                Timing(x, replace(choice, group=None)), Timing(y, replace(choice_b, group=None))
+            )
+            own = [MethodComparison(*both, unit, _were_traced_in_turns(a, b)) for both in paired]
+            chosen = next((pair for pair in own if pair.group_title == choice.group), None)
+            if chosen or choice.group is None or not own[0].group_title:
+                pairs.append(chosen or own[0])
+                groups += own
+                lone_groups += [(side, timing) for side, timing in unpaired if timing.group]
     pairs.sort(key=lambda pair: (not pair.runs, -int(pair.a.latencies.sum() + pair.b.latencies.sum())))
     lone: list[tuple[Side, Timing]] = [
         *(("a", Timing(m, choice)) for m in methods_a if all(m is not x for x, _ in matched)),
         *(("b", Timing(m, choice_b)) for m in methods_b if all(m is not y for _, y in matched)),
     ]
     kept = [(side, timing) for side, timing in lone if method in (None, timing.method.name)]
-    return Comparison(a, b, unit, tuple(pairs), tuple(kept))
+    return Comparison(
+        a, b, unit, tuple(pairs), tuple(kept), tuple(groups), tuple(lone_groups), bool(choice.group)
+    )
 
 
 def _were_traced_in_turns(a: Profile, b: Profile) -> bool:

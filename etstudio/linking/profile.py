@@ -11,6 +11,7 @@ from etstudio.linking.exported import Exported
 from etstudio.linking.matching import DumpHint, match_runs
 from etstudio.linking.method import build_method
 from etstudio.linking.notices import dump_notices, link_notices
+from etstudio.linking.phases import with_phases
 from etstudio.linking.tables import MethodTables
 from etstudio.model.columns import NONE, ints
 from etstudio.model.inputs import InputFile
@@ -48,7 +49,7 @@ def link_profile(
         paths=tuple(paths),
         files=tuple(files),
         side_files={},
-        methods=tuple(methods),
+        methods=with_phases(methods),
         program=program if any(method.plan for method in methods) else None,
         blocks=Blocks(
             matching.kind, matching.method, run, logged.dump, logged.position, logged.start, logged.ticks

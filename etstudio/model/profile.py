@@ -18,6 +18,7 @@ from etstudio.model.columns import Flags, Ints, Ragged
 from etstudio.model.estimates import Estimates
 from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
+from etstudio.model.phases import Phases
 from etstudio.model.program import Plan, Program
 from etstudio.util.frozen import frozen
 from etstudio.util.units import Unit
@@ -222,6 +223,7 @@ class Method:
     is_constant: bool  # has no instructions, like get_max_seq_len
     is_dynamic: bool  # an input's shape can change between runs
     input_shapes: tuple[tuple[int, ...], ...] = ()  # of the tensors that every run was given, where known
+    phases: Phases | None = None  # of a language model
     ceilings: Ceilings = field(default_factory=Ceilings)  # per tick
     refusals: Mapping[str, str] = field(default_factory=dict)  # by node, why the partitioner left it
     estimates: Estimates | None = None  # from an NPU's compiler

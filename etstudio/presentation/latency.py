@@ -1,10 +1,6 @@
 """Latency figures as titles and values, ready to show."""
 
-import numpy as np
-
 from etstudio.analysis.latency import LatencySummary, Spread
-from etstudio.analysis.run_groups import run_groups
-from etstudio.analysis.timing import Timing
 from etstudio.util.units import TimeFormat, count_text, percent_text
 
 
@@ -31,17 +27,4 @@ def phase_figures(summary: LatencySummary, time_format: TimeFormat) -> list[tupl
         (load, time_format.text(summary.load)),
         ("First run", time_format.text(summary.first_run)),
         ("Steady state", time_format.text(summary.steady)),
-    ]
-
-
-def group_figures(timing: Timing, time_format: TimeFormat) -> list[tuple[str, str]]:
-    """The median of each group of runs, such as prefill and decode, ready to show."""
-    chosen = ((group.title, np.intersect1d(group.runs, timing.runs)) for group in run_groups(timing.method))
-    return [
-        (
-            f"Median of {title}, {count_text(len(runs), 'run')}",
-            time_format.text(float(np.median(timing.method.runs.ticks[runs]))),
-        )
-        for title, runs in chosen
-        if len(runs)
     ]

@@ -1,12 +1,13 @@
 """What the verdict's plots show: each side's runs, and the steps from A's latency to B's."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.latency import spread_of
-from etstudio.analysis.timing import Timing
+from etstudio.analysis.timing import Timing, timing_of
 from etstudio.comparison.changes import Change
 from etstudio.comparison.methods import MethodComparison
 from etstudio.model.columns import Ints
@@ -33,12 +34,24 @@ class WaterfallStep(NamedTuple):
 
 
 def run_sets(timing: Timing) -> RunSets:
-    runs, spread = timing.method.runs, spread_of(timing.runs, timing.latencies)
-    is_outlier = np.isin(timing.runs, spread.outliers if spread else ())
-    is_cold = is_outlier & (runs.ordinal[timing.runs] == 0) & (timing.latencies > timing.typical)
-    skipped = np.flatnonzero(timing.choice.skipped(timing.method))
-    warmup = np.union1d(skipped, timing.runs[is_cold])
-    return RunSets(timing.runs[~is_outlier], warmup, timing.runs[is_outlier & ~is_cold])
+    runs, spread = timing.counted_runs, spread_of(timing.counted_runs, timing.latencies)
+    is_outlier = np.isin(runs, spread.outliers if spread else ())
+    is_cold = is_outlier & (timing.method.runs.ordinal[runs] == 0) & (timing.latencies > timing.typical)
+    own = unskipped(timing).counted_runs
+    warmup = np.union1d(own[timing.choice.skipped(timing.method)[own]], runs[is_cold])
+    return RunSets(runs[~is_outlier], warmup, runs[is_outlier & ~is_cold])
+
+
+def unskipped(timing: Timing) -> Timing:
+    """All the runs of its group."""
+    return timing_of(timing.method, replace(timing.choice, skip=0, span=None))
+
+
+def run_ticks(timing: Timing) -> Ints:
+    """By run of the method. The first piece of a prefill has the ticks of all its pieces."""
+    ticks, own = timing.method.runs.ticks.copy(), unskipped(timing)
+    ticks[own.counted_runs] = own.latencies
+    return ticks
 
 
 def waterfall(pair: MethodComparison, grouping: Grouping, most: int) -> list[WaterfallStep]:

@@ -10,7 +10,8 @@ import msgspec
 
 from etstudio.model.ceilings import Ceilings
 from etstudio.model.inputs import InputFile
-from etstudio.model.profile import Profile
+from etstudio.model.phases import recorded_phases
+from etstudio.model.profile import Method, Profile
 from etstudio.readers.files import of_file
 from etstudio.readers.flatbuffer import Buffer
 from etstudio.readers.input_kind import InputKind
@@ -69,6 +70,9 @@ class Manifest(msgspec.Struct, frozen=True):
     revision: Revision | None = None
     processor: Processor | None = None
     runtime: str = ""  # what ran the program, such as "ExecuTorch 1.5.1 in Python"
+    # The tokens in each run of a generation's prefill. Empty where every run had the same inputs.
+    prompt_pieces: list[Annotated[int, msgspec.Meta(ge=1, lt=2**31)]] | None = None
+    new_tokens: Count = 0  # the decode steps that follow each prefill
     ceilings: Ceilings | None = None  # of the processor, with this runtime and these threads
     refusals: dict[str, str] = {}  # by node, the partitioner's reason for leaving it to the CPU
 
@@ -79,7 +83,9 @@ class Manifest(msgspec.Struct, frozen=True):
     @property
     def input_shapes(self) -> tuple[tuple[int, ...], ...]:
         """Of the tensors that every run was given. Empty for a generation, whose runs differ."""
-        if any(word.startswith(_GENERATION_OPTIONS) for word in self.command):
+        if self.prompt_pieces or (
+            self.prompt_pieces is None and any(word.startswith(_GENERATION_OPTIONS) for word in self.command)
+        ):
             return ()
         found = (_TENSOR_INPUT.fullmatch(text) for text in self.inputs)
         return tuple(tuple(map(int, re.findall(r"\d+", tensor[1]))) for tensor in found if tensor)
@@ -102,6 +108,19 @@ def read_manifest(data: Buffer) -> Manifest:
     return manifest
 
 
+def _as_fed(method: Method, manifest: Manifest) -> Method:
+    if manifest.prompt_pieces:
+        phases = recorded_phases(method.runs.ordinal, manifest.prompt_pieces, manifest.new_tokens)
+        return replace(method, phases=phases)
+    if manifest.prompt_pieces is None and method.phases and method.phases.is_prefill.any():
+        return method  # 0.1.0 did not record a generation, and a config file may have asked for one.
+    return replace(
+        method,
+        input_shapes=manifest.input_shapes,
+        phases=None if manifest.prompt_pieces == [] else method.phases,
+    )
+
+
 def _with_captured_facts(profile: Profile, manifests: Mapping[InputFile, Manifest]) -> Profile:
     """What the capture knew of the method that it ran."""
     manifest, *others = manifests.values()
@@ -109,7 +128,7 @@ def _with_captured_facts(profile: Profile, manifests: Mapping[InputFile, Manifes
         return profile
     ceilings = (manifest.ceilings or Ceilings()).scaled(1e-9) if profile.unit == "ns" else Ceilings()
     methods = (
-        replace(own, input_shapes=manifest.input_shapes, ceilings=ceilings, refusals=manifest.refusals)
+        replace(_as_fed(own, manifest), ceilings=ceilings, refusals=manifest.refusals)
         if len(own.runs)
         else own
         for own in profile.methods

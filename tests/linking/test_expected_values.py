@@ -41,7 +41,7 @@ def test_each_part_of_each_run_is_what_its_time_stamps_add_up_to(answer):
     linked, found = profile(answer.parent.name), []
     for method, run in zip(linked.blocks.method.tolist(), linked.blocks.run.tolist(), strict=True):
         if run >= 0:
-            parts = Timing(linked.methods[method], RunChoice(only=(run,))).accounting
+            parts = Timing(linked.methods[method], RunChoice(span=(run, run + 1))).accounting
             found.append(Counter({part.text: ticks for part, ticks in parts.items()}))
     assert found == [parts_of_run(events) for events in complete_runs(answer.with_name(DUMP))]
 

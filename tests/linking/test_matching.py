@@ -85,7 +85,10 @@ def test_constant_methods_are_no_runs():
 def test_groups_are_offered_only_for_different_work():
     groups = run_groups(profile("llm_8da4w").default_method)
     assert [(group.title, len(group.runs)) for group in groups] == [("prefill", 1), ("decode", 30)]
-    assert [group.runs for group in run_groups(profile("branching").default_method)] == [(0, 2, 3), (1, 4)]
+    assert [tuple(group.runs) for group in run_groups(profile("branching").default_method)] == [
+        (0, 2, 3),
+        (1, 4),
+    ]
     assert run_groups(profile("llama_xnnpack").default_method) == []
 
 

@@ -37,6 +37,6 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
 
 def find(profile: Profile, timing: Timing, time_format: TimeFormat | None = None) -> list[Finding]:
     """Most time at stake first, but a wrong result comes before any time."""
-    case = Case(profile, timing, time_format or TimeFormat(profile.unit))
+    case = Case(profile, timing.in_one_group(), time_format or TimeFormat(profile.unit))
     findings = filter(None, (rule(case) for rule in RULES))
     return sorted(findings, key=lambda finding: (finding.code != "nan", -finding.ticks))

@@ -109,7 +109,7 @@ def badly_run(case: Case) -> Finding | None:
 def slow_among_equals(case: Case) -> Finding | None:
     """Slower in its fastest run than twice what its equals usually take, so that no stall explains it."""
     timing, method = case.timing, case.method
-    if len(case.like_runs) < _LEAST_RUNS or not has_timed_nodes(timing):
+    if len(timing.runs) < _LEAST_RUNS or not has_timed_nodes(timing):
         return None
     ticks, least = timing.typical_nodes, _LEAST_SAVING_SHARE / 2 * timing.typical
     suspects = _at(ticks > least)
@@ -121,7 +121,7 @@ def slow_among_equals(case: Case) -> Finding | None:
         equals = np.setdiff1d(_at((kinds == kinds[node]) & (ticks > 0)), [node])
         if len(equals) + 1 >= _LEAST_EQUALS and not method.is_share(node):
             middle = int(equals[np.argsort(ticks[equals])[len(equals) // 2]])
-            fastest = method.cost_centres.ticks[np.ix_(case.like_runs, ints(centres[node]))].sum(axis=1).min()
+            fastest = method.cost_centres.ticks[np.ix_(timing.runs, ints(centres[node]))].sum(axis=1).min()
             if fastest > _FAR_SLOWER * ticks[middle] and ticks[node] - ticks[middle] > least:
                 slow[node] = float(ticks[middle]), middle
     if not slow:

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from etstudio.analysis.cost_centres import UNNAMED, CostCentre, described_centres
-from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
-from etstudio.model.columns import Ints
+from etstudio.model.phases import DECODE
 from etstudio.model.profile import Method, Profile
 from etstudio.util.frozen import frozen
 from etstudio.util.units import TimeFormat, percent_text
@@ -39,7 +38,7 @@ class Finding:
 @frozen
 class Case:
     profile: Profile
-    timing: Timing
+    timing: Timing  # of one group of runs
     time_format: TimeFormat
 
     @property
@@ -53,16 +52,10 @@ class Case:
         return {at: described[at] for at in np.flatnonzero(self.timing.centres_ran).tolist()}
 
     @cached_property
-    def like_runs(self) -> Ints:
-        """The chosen runs of the commonest kind, such as decode steps."""
-        runs = self.timing.runs
-        return max(
-            (np.intersect1d(group.runs, runs) for group in run_groups(self.method)), key=len, default=runs
-        )
-
-    @cached_property
     def sizes_may_vary(self) -> bool:
         """With a dump alone, primitives are the only sign of dynamic shapes."""
+        if self.timing.group_title == DECODE:
+            return False
         if self.method.graph_source:
             return self.method.is_dynamic
         return any(centre.op == UNNAMED for centre in self.centres.values())
@@ -75,4 +68,5 @@ class Case:
 
     def cost(self, ticks: float) -> str:
         """Such as "410 µs (33% of a run)"."""
-        return f"{self.time_format.text(ticks)} ({percent_text(ticks, self.timing.typical)} of a run)"
+        share = percent_text(ticks, self.timing.typical)
+        return f"{self.time_format.text(ticks)} ({share} of a {self.timing.noun})"

@@ -9,11 +9,12 @@ from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.noise import is_noisy, stalls_in
 from etstudio.analysis.selection import select_culprits
 from etstudio.model.columns import Floats, Ints
+from etstudio.model.phases import PREFILL
 from etstudio.model.profile import Part
 from etstudio.util.units import count_text, first_few, percent_text
 
 _FIRST_RUN_FACTOR = 2.0
-_LEAST_LATER_RUNS = 3
+_LEAST_LATER_RUNS, _LEAST_LATER_IN_GROUP = 3, 2
 _FIRST_RUN_CULPRITS = 0.8  # of its excess
 _DOMINANT_SHARE = 0.25
 _CALMING = "Let the device cool, close other programs, pin the process to one kind of core, and trace again."
@@ -38,7 +39,8 @@ def slow_first_run(case: Case) -> Finding | None:
     timing, runs = case.timing, case.method.runs
     is_first = runs.ordinal[timing.runs] == 0
     firsts, later = timing.runs[is_first], timing.runs[~is_first]
-    if case.sizes_may_vary or not len(firsts) or len(later) < _LEAST_LATER_RUNS:
+    least = _LEAST_LATER_IN_GROUP if timing.group else _LEAST_LATER_RUNS
+    if case.sizes_may_vary or not len(firsts) or len(later) < least:
         return None
     first, steady = float(runs.ticks[firsts].mean()), float(np.median(runs.ticks[later]))
     stands_out = first > np.percentile(runs.ticks[later], 90) and first > _FIRST_RUN_FACTOR * steady > 0
@@ -60,9 +62,8 @@ def slow_first_run(case: Case) -> Finding | None:
 
 
 def noisy_device(case: Case) -> Finding | None:
-    """Judged on runs of one kind, and without the nodes that grow."""
-    runs, time = case.like_runs, case.time_format.text
-    latencies = case.method.runs.ticks[runs]
+    """Judged without the nodes that grow."""
+    runs, latencies, time = case.timing.counted_runs, case.timing.latencies, case.time_format.text
     if not is_noisy(latencies):
         return _stalls_in_every_run(case)
     if growth := _growth(case):
@@ -73,8 +74,8 @@ def noisy_device(case: Case) -> Finding | None:
     return Finding(
         "noisy-device",
         "Runs vary widely" if case.sizes_may_vary else "Noisy device",
-        f"Of {count_text(len(runs), 'run')}, the median took {time(median)} and the fastest {time(fastest)}, "
-        f"so up to {percent_text(median - fastest, median)} of these times may be noise.",
+        f"Of {count_text(len(runs), case.timing.noun)}, the median took {time(median)} and the fastest "
+        f"{time(fastest)}, so up to {percent_text(median - fastest, median)} of these times may be noise.",
         f"Check that the inputs had one size. {_CALMING}" if case.sizes_may_vary else _CALMING,
         median - fastest,
         run=int(runs[latencies.argmax()]),
@@ -82,7 +83,7 @@ def noisy_device(case: Case) -> Finding | None:
 
 
 def _stalls_in_every_run(case: Case) -> Finding | None:
-    if (stalls := stalls_in(case.method, case.like_runs)) is None:
+    if (stalls := stalls_in(case.method, case.timing.runs)) is None:
         return None
     (median, calm), time = stalls, case.time_format.text
     return Finding(
@@ -99,9 +100,7 @@ def tracing_overhead(case: Case) -> Finding | None:
     """The framework, and the wrapper around each operator's own event."""
     timing, calls = case.timing, case.method.calls
     is_wrapped = np.isin(calls.run, timing.typical_runs) & (calls.inner_ticks >= 0)
-    wrappers = (calls.ticks[is_wrapped] - calls.inner_ticks[is_wrapped]).sum() / max(
-        len(timing.typical_runs), 1
-    )
+    wrappers = (calls.ticks[is_wrapped] - calls.inner_ticks[is_wrapped]).sum() / max(timing.typical_count, 1)
     ticks = timing.typical_accounting[Part.FRAMEWORK] + float(wrappers)
     steps = {centre.instruction for centre in case.centres.values() if centre.kind != CentreKind.FRAMEWORK}
     if not steps or case.share(ticks) < _DOMINANT_SHARE:
@@ -127,12 +126,23 @@ def growing_nodes(case: Case) -> Finding | None:
         "Nodes grow from run to run",
         f"The time of {count_text(len(growth.centres), noun)} ({first_few(ops, 3)}) "
         f"rises from {time(growth.early_ticks)} to {time(growth.late_ticks)} over "
-        f"{count_text(len(case.like_runs), 'run')} while the rest stay flat, as attention does over a cache.",
+        f"{_span_text(case)} while the rest stay flat, as attention does over a cache.",
         "This is not noise: profile at the longest context that you will serve.",
         growth.late_ticks - growth.early_ticks,
         select_culprits(case.method, growth.centres),
-        run=int(case.like_runs[-1]),
+        run=int(case.timing.runs[_places(case).argmax()]),
     )
+
+
+def _places(case: Case) -> Ints:
+    """Of each run in its generation, or else in its dump."""
+    phases = case.method.phases
+    return (phases.place if phases else case.method.runs.ordinal)[case.timing.runs]
+
+
+def _span_text(case: Case) -> str:
+    count = len(np.unique(_places(case))) if case.method.phases else len(case.timing.runs)
+    return count_text(count, case.timing.noun)
 
 
 def _slower_centres(case: Case, runs: Ints) -> list[int]:
@@ -146,12 +156,12 @@ def _slower_centres(case: Case, runs: Ints) -> list[int]:
 
 
 def _growth(case: Case) -> Rise | None:
-    """Operators whose share of the run rises steadily with the run's place in its dump."""
-    method, runs = case.method, case.like_runs
-    runs = runs[method.runs.ordinal[runs] > 0]  # A first run is cold.
-    if len(runs) < _LEAST_TREND_RUNS:
+    """Operators whose share of the run rises steadily with the run's place in its generation or dump."""
+    method, is_warm = case.method, case.method.runs.ordinal[case.timing.runs] > 0
+    runs, places = case.timing.runs[is_warm], _places(case)[is_warm]
+    if len(np.unique(places)) < _LEAST_TREND_RUNS or case.timing.group_title == PREFILL:
         return None
-    runs = runs[np.argsort(method.runs.ordinal[runs], kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
+    runs = runs[np.argsort(places, kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
     centres = np.array([at for at, centre in case.centres.items() if centre.op], np.int64)
     ticks, latencies = method.cost_centres.ticks[np.ix_(runs, centres)], method.runs.ticks[runs]
     levels = _quarters(ticks)

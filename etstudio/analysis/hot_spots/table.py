@@ -82,12 +82,13 @@ class HotSpots:
     def stalled(self) -> dict[int, float]:
         """The median ticks of each row that owes its time to a few runs, and so may not be hot at all."""
         centres, least, medians = self.method.cost_centres, _LEAST_STALL_SHARE * self.total, {}
-        runs = self.costs.timing.runs
+        runs = self.costs.timing.in_one_group().runs
         if self.costs.metric is not TIME or self.costs.time_range or len(runs) < _LEAST_STALL_RUNS:
             return {}
+        pieces = len(runs) / len(self.costs.timing.in_one_group().latencies)  # of a prefill
         for row in np.flatnonzero(self.amounts > least).tolist():
             cells = np.ix_(runs, ints(self.centres[row]))
-            median = float(np.median(centres.ticks[cells].sum(axis=1)))
+            median = pieces * float(np.median(centres.ticks[cells].sum(axis=1)))
             always_runs = centres.ran[cells].all()  # A branch that few runs take is no stall.
             if always_runs and self.amounts[row] > max(_STALL_FACTOR * median, median + least):
                 medians[row] = median

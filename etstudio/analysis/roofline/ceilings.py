@@ -31,7 +31,7 @@ def probed_ceilings(probe: Profile) -> Ceilings:
     """Per second, from a trace of resources/probe.pte. The best run counts: the others were disturbed."""
     method, found = probe.default_method, Ceilings()
     for run in range(len(method.runs)):
-        work = measured_work(Timing(method, RunChoice(0, only=(run,))))
+        work = measured_work(Timing(method, RunChoice(0, (run, run + 1))))
         is_delegated = method.links.partition >= 0
         flops = best_rates(work, is_delegated).flops
         traffic = best_rates(work, is_delegated & (np.array(method.graph.op, object) == "abs")).bytes

@@ -1,17 +1,21 @@
 """The work of every node in one run."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
+from etstudio.analysis.run_groups import phases_of
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.work.arithmetic import Operands, flops_per_element, rule_for
 from etstudio.analysis.work.parameters import parameter_counts
 from etstudio.analysis.work.tensors import TensorSizes
 from etstudio.analysis.work.traffic import absorbed_nodes, element_bytes, moved_bytes, precisions
 from etstudio.model.columns import NONE, Flags, Floats, numbered
+from etstudio.model.graph import ValueKind
 from etstudio.model.inputs import FileKind
 from etstudio.model.operators import importance, is_plumbing, kind_of
+from etstudio.model.phases import DECODE
 from etstudio.model.profile import Method, NodeStatus
 from etstudio.util.cache import cached_with_argument
 from etstudio.util.frozen import frozen
@@ -32,7 +36,7 @@ class NodeWork:
 @cached_with_argument
 def work_of(timing: Timing) -> NodeWork:
     method, graph = timing.method, timing.method.graph
-    sizes, absorbed = TensorSizes(graph, method.input_shapes), absorbed_nodes(method)
+    sizes, absorbed = TensorSizes(graph, _input_shapes(timing)), absorbed_nodes(method)
     macs, flops, is_bound = _arithmetic(method, sizes)
     widths = element_bytes(method, absorbed)
     precision = precisions(method, widths)
@@ -42,11 +46,27 @@ def work_of(timing: Timing) -> NodeWork:
         if method.links.status[node] == NodeStatus.FOLDED or is_plumbing(op) or kind_of(op) == "batch_norm":
             macs[node] = flops[node] = 0
     repeats, may_not_run = _repeats(timing, sizes)
+    repeats *= len(timing.typical_runs) / timing.typical_count if timing.typical_count else 1  # pieces
     parameters = parameter_counts(method, sizes)
     if method.graph_source != FileKind.RECORD:
         parameters[[op == "delegate" for op in graph.op]] = np.nan
     macs, flops, nbytes = (np.where(column == 0, 0, column * repeats) for column in (macs, flops, nbytes))
     return NodeWork(macs, flops, nbytes, parameters, precision, is_bound | may_not_run)
+
+
+def _input_shapes(timing: Timing) -> Sequence[Sequence[int]]:
+    """A language model's follow from its tokens, where their number is the only dynamic size."""
+    method, values = timing.method, timing.method.graph.values
+    phases = phases_of(method, timing.choice.prompt_tokens)
+    if phases is None or timing.group is None:
+        return method.input_shapes
+    is_whole = len(timing.typical_runs) == timing.typical_count
+    tokens = 1 if timing.group_title == DECODE else phases.prompt_tokens if is_whole else None
+    inputs = np.flatnonzero(values.kind == ValueKind.INPUT).tolist()
+    shapes = [shape for value in inputs if (shape := values.shape[value]) is not None]
+    if not tokens or len({size for shape in shapes for size in shape if isinstance(size, str)}) != 1:
+        return ()
+    return [[size if isinstance(size, int) else tokens for size in shape] for shape in shapes]
 
 
 def _arithmetic(method: Method, sizes: TensorSizes) -> tuple[Floats, Floats, Flags]:

@@ -81,7 +81,7 @@ class Opener(QObject):
             sides.get("b"),
             unit=None if state.unit_assumed else state.time_format.unit,
             clock_hz=state.time_format.clock_hz,
-            choice=RunChoice(state.choice.skip),
+            choice=state.choice.in_span(None),
             method=state.method.name if state.timing and len(state.timing.runs) and state.method else None,
             select=None if "b" in sides else self._selected_name(),
             lineup=state.lineup,

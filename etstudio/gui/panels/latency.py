@@ -159,7 +159,7 @@ class LatencyPanel(ContentView):
             self._phases = phase_figures(summary, self.state.time_format)
             self.method_plot.prepare(timing.runs, self.state.colours.muted)
             self.selection_plot.prepare(timing.runs, self.state.colours.accent)
-            self.method_plot.show_series(timing.runs, timing.latencies)
+            self.method_plot.show_series(timing.counted_runs, timing.latencies)
             if self.subject.currentIndex() == 0:
                 self._show_figures()
         elif profile and profile.dumps:

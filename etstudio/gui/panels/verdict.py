@@ -71,8 +71,8 @@ class VerdictPanel(StateView):
         self.figures.setText(
             f"Speed-up {speed_up_text(pair.speed_up)}\n"
             f"95% interval {'unknown' if interval == UNKNOWN else interval}\n"
-            f"A {time(pair.a.typical)}, from {count_text(len(pair.a.runs), 'run')}\n"
-            f"B {time(pair.b.typical)}, from {count_text(len(pair.b.runs), 'run')}"
+            f"A {time(pair.a.typical)}, from {count_text(len(pair.a.latencies), pair.a.noun)}\n"
+            f"B {time(pair.b.typical)}, from {count_text(len(pair.b.latencies), pair.b.noun)}"
         )
         warnings = "\n".join(notice.message for notice in method_notices(pair) if notice.message != absence)
         self.warnings.setText(warnings)

@@ -13,7 +13,7 @@ from etstudio.model.columns import Floats, Ints
 from etstudio.model.sides import SIDES, Side
 from etstudio.presentation.colours import mix
 from etstudio.presentation.diff_colours import SIDE_COLOURS
-from etstudio.presentation.verdict_plots import run_sets
+from etstudio.presentation.verdict_plots import run_sets, run_ticks
 
 LEGEND = "│ typical   △ warm-up   × outlier"
 
@@ -47,7 +47,7 @@ class RunsPlot(Plot):
         self.set_colours(self._state.colours)
         self.axis("left").show_names(["A", "B"])
         timings = (pair.a, pair.b)
-        steady = np.concatenate([timing.method.runs.ticks[run_sets(timing).steady] for timing in timings])
+        steady = np.concatenate([run_ticks(timing)[run_sets(timing).steady] for timing in timings])
         low = min(timing.latencies.min() for timing in timings)
         span = max(steady.max() - low, 0.1 * low, 1)
         edge = low + 1.25 * span
@@ -63,8 +63,8 @@ class RunsPlot(Plot):
         self.setRange(xRange=(left, edge + 0.16 * span), yRange=(-0.5, 1.5), padding=0)
 
     def _draw_side(self, lane: int, timing: Timing, edge: float, beyond: float) -> None:
-        colours, colour, runs = self._state.colours, SIDE_COLOURS["AB"[lane]], timing.method.runs
-        typical = runs.ticks[timing.typical_runs]
+        colours, colour, ticks = self._state.colours, SIDE_COLOURS["AB"[lane]], run_ticks(timing)
+        typical = ticks[np.intersect1d(timing.typical_runs, timing.counted_runs)]
         band = {"x0": [typical.min()], "x1": [typical.max()], "y": [lane], "height": 2.4 * _LANE}
         self.addItem(pg.BarGraphItem(**band, pen=pg.mkPen(None), brush=mix(colours.canvas, colour, 0.18)))
         steady, warmup, outliers = run_sets(timing)
@@ -75,8 +75,8 @@ class RunsPlot(Plot):
         )
         for chosen, remark, look in looks:
             shown = chosen[:: len(chosen) // _MOST_DOTS + 1]
-            x = np.where(runs.ticks[shown] > edge, beyond, runs.ticks[shown])
-            y = lane + _LANE * (2 * (shown + 0.5) / len(runs) - 1)
+            x = np.where(ticks[shown] > edge, beyond, ticks[shown])
+            y = lane + _LANE * (2 * (shown + 0.5) / len(ticks) - 1)
             self.dots.append(_Dots(SIDES[lane], remark, shown, x, y))
             self.addItem(pg.ScatterPlotItem(x, y, **look))
         ends = [lane - 1.2 * _LANE, lane + 1.2 * _LANE]
@@ -95,7 +95,7 @@ class RunsPlot(Plot):
         if not (found := self._nearest(x, y)):
             return ""
         dots, run = found
-        time = self._state.time_format.text(int(self._state.timings[dots.side].method.runs.ticks[run]))
+        time = self._state.time_format.text(int(run_ticks(self._state.timings[dots.side])[run]))
         return f"{dots.side.upper()}, run {run}: {time}{dots.remark}\nClick to show it in the timeline."
 
     def _show_run(self, x: float, y: float) -> None:

@@ -1,13 +1,14 @@
 """The top row: the method, the runs behind every number, the metric, the unit, and the side that is shown."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QPushButton, QToolButton
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QDoubleSpinBox, QLabel, QPushButton, QToolButton
 
 from etstudio.analysis.metrics import METRICS, offered_metrics
-from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.gui.shell.group_switch import GroupSwitch
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.dialogs import ask_runs
 from etstudio.gui.widgets.forms import child, load_form
@@ -31,6 +32,9 @@ class Choosers(StateView):
         self._metrics.activated.connect(self._on_metric_chosen)
         self._clock = child(self, QDoubleSpinBox, "clock")
         self._reset = child(self, QPushButton, "reset_runs")
+        self.groups, row = GroupSwitch(state), self.layout()
+        assert isinstance(row, QBoxLayout)
+        row.insertWidget(row.indexOf(self._reset) + 1, self.groups)
         self._sides = {side: child(self, QPushButton, f"side_{side}") for side in SIDES}
         self._offered: dict[str, RunChoice] = {}
         self._methods.activated.connect(self._on_method_chosen)
@@ -64,9 +68,9 @@ class Choosers(StateView):
     def show_runs(self) -> None:
         if (timing := self.state.timing) is None:
             return
-        choice = self.state.choice
+        choice = RunChoice(self.state.choice.skip, self.state.choice.span)
         own = next((title for title, offered in self._offered.items() if offered == choice), None)
-        own = own or _choice_title(choice, len(timing.runs), len(timing.method.runs))
+        own = own or _choice_title(choice, len(choice.runs_of(timing.method)), len(timing.method.runs))
         self._runs.clear()
         self._runs.addItems([*{**self._offered, own: choice}, "Choose…"])
         self._runs.setCurrentText(own)
@@ -112,13 +116,19 @@ class Choosers(StateView):
 
     def _on_runs_chosen(self, title: str) -> None:
         if title in self._offered:
-            self.state.choose_runs(self._offered[title])
+            self._choose(self._offered[title])
         elif self.state.method:
             self.show_runs()
-            ask_runs(self, self.state.method, self.state.choice, self.state.choose_runs)
+            ask_runs(self, self.state.method, self.state.choice, self._choose)
 
     def _on_reset(self) -> None:
-        self.state.choose_runs(RunChoice())
+        self._choose(RunChoice())
+
+    def _choose(self, runs: RunChoice) -> None:
+        """The group stays, as long as it has a run among these."""
+        choice = replace(self.state.choice, skip=runs.skip, span=runs.span)
+        keeps_group = all(len(choice.runs_of(timing.method)) for timing in self.state.timings.values())
+        self.state.choose_runs(choice if keeps_group else choice.in_span(runs.span))
 
     def _on_unit_chosen(self) -> None:
         unit = self._units.currentData()
@@ -140,9 +150,7 @@ def _usual_choices(method: Method) -> dict[str, RunChoice]:
         choices = {f"all {total:,}": RunChoice()}
         if method.runs.ordinal.any():
             choices["all but the first"] = RunChoice(skip=1)
-    return choices | {
-        group.title: RunChoice(0, only=tuple(map(int, group.runs))) for group in run_groups(method)
-    }
+    return choices
 
 
 def _choice_title(choice: RunChoice, chosen: int, total: int) -> str:

@@ -27,7 +27,7 @@ class Shown(NamedTuple):
     @property
     def reported_method(self) -> str | None:
         """None is all methods."""
-        return self.method if self.choice.is_narrowed else None
+        return self.method if self.choice.is_narrowed or self.choice.group else None
 
 
 def write_report(shown: Shown, format: str, target: Path) -> Path:

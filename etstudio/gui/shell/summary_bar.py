@@ -7,12 +7,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
+from etstudio.analysis.generation import generation_of
 from etstudio.analysis.statistics import Stats
 from etstudio.analysis.timing import Share, Timing
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.presentation.colours import backend_colour
+from etstudio.presentation.generation import generation_basis, generation_headline
 from etstudio.util.errors import InputError
 from etstudio.util.units import count_text, percent_change_text, percent_text
 
@@ -99,14 +101,25 @@ class SummaryBar(StateView):
         self.split.show_work(counted_shares(timing))
 
     def _show_one(self, timing: Timing, stats: Stats) -> None:
-        text = self.state.time_format.text
+        text, method = self.state.time_format.text, timing.method
+        if self.state.profile and (generation := generation_of(self.state.profile, method, timing.choice)):
+            figure, caption = generation_headline(generation, self.state.time_format)
+            self.figure.setText(figure)
+            self.caption.setText(caption)
+            self.figure.setToolTip(plain_tooltip(generation_basis(generation)))
+            return
         self.figure.setText(text(stats.median))
-        self.caption.setText(f"median of {stats.count:,} runs" if stats.count > 1 else "one run")
+        group = f" of {timing.group_title}" if timing.group and timing.group.is_path else ""
+        noun = timing.group_title if timing.group and not group else "runs"
+        self.caption.setText(
+            f"median of {stats.count:,} {noun}{group}" if stats.count > 1 else f"one run{group}"
+        )
         spread = f"Fastest {text(stats.min)}, 90th percentile {text(stats.p90)}, slowest {text(stats.max)}"
         self.figure.setToolTip(plain_tooltip(spread))
 
     def _show_comparison(self, a: Timing, b: Timing) -> None:
-        from etstudio.presentation.headline import headline, verdict_text  # Most starts compare nothing.
+        # Most starts compare nothing.
+        from etstudio.presentation.headline import VERDICT_TITLES, headline, verdict_text
 
         pair, shown, colours = self.state.method_comparison, self.state.time_format, self.state.colours
         if pair is None:
@@ -129,8 +142,13 @@ class SummaryBar(StateView):
             text = f"{mark} ({change})"
         self.verdict.setText(text)
         self.verdict.setStyleSheet(f"color: {colour}")
-        runs = f"{len(a.runs):,} and {count_text(len(b.runs), 'run')}"
-        self.caption.setText("one run each" if len(a.runs) == len(b.runs) == 1 else f"typical of {runs}")
+        counts = len(a.latencies), len(b.latencies)
+        runs = f"{counts[0]:,} and {count_text(counts[1], b.noun)}"
+        caption = [f"one {b.noun} each" if counts == (1, 1) else f"typical of {runs}"]
+        for other in self.state.comparison.groups_of(pair) if self.state.comparison else ():
+            if other is not pair:
+                caption.append(f"{other.group_title.partition(' (')[0]}: {VERDICT_TITLES[other.verdict]}")
+        self.caption.setText(" · ".join(caption))
 
 
 def _accuracy_of(state: ViewState) -> "Accuracy | None":
@@ -161,8 +179,8 @@ class SplitBars(QWidget):
         text = self._state.time_format.text
         ticks = [dict(split) for split in self._splits]
         self._lead = (
-            f"typical run {text(timings[0].typical)}"
-            if len(timings) == 1 and len(timings[0].runs) > 1
+            f"typical {timings[0].noun} {text(timings[0].typical)}"
+            if len(timings) == 1 and (len(timings[0].runs) > 1 or timings[0].group)
             else ""
         )
         self.legend = {}

@@ -66,6 +66,12 @@ class ViewState(QObject):
         return self.timing.method if self.timing else None
 
     @property
+    def group(self) -> str:
+        """The title of the group of runs that every view shows; "" where the runs are alike."""
+        shown = self.method_comparison or self.timing
+        return shown.group_title if shown else ""
+
+    @property
     def costs(self) -> Costs | None:
         return Costs(self.timing, self.metric) if self.timing else None
 
@@ -118,10 +124,17 @@ class ViewState(QObject):
     def show_method(self, name: str) -> None:
         """Goes back to all runs: a range of runs means nothing in another method."""
         if self.profile and self.profile.method(name) and self.method and name != self.method.name:
-            self._take_choice(RunChoice(self.choice.skip))
+            self._take_choice(self.choice.in_span(None))
             self._take_method(name)
             self._select_first()
             self.method_changed.emit()
+
+    def show_group(self, title: str, method: str) -> None:
+        """A language model's prefill and its decoding may be separate methods."""
+        if self.method and method == self.method.name:
+            self.choose_runs(replace(self.choice, group=title))
+        else:
+            self.show_method(method)
 
     def show_side(self, side: Side) -> None:
         if side != self.side and side in self.timings:
@@ -176,11 +189,14 @@ class ViewState(QObject):
         self.choice = choice
 
     def _take_method(self, name: str) -> None:
-        pair = self.method_comparison = self.comparison.method(name, self.side) if self.comparison else None
+        pair = self.comparison.method(name, self.side) if self.comparison else None
+        pair = self.method_comparison = (
+            self.comparison.leading_group(pair) if self.comparison and pair else None
+        )
         if pair:
             self.timings = {"a": pair.a, "b": pair.b}
         elif method := self.profiles[self.side].method(name):
-            self.timings = {self.side: timing_of(method, self.choice)}
+            self.timings = {self.side: timing_of(method, self.choice).in_one_group()}
         self.shown_runs = {side: timing.median_run for side, timing in self.timings.items()}
 
     def _select_first(self) -> None:

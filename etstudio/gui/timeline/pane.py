@@ -13,7 +13,6 @@ from etstudio.analysis.selection import (
     select_range,
     selected_centres,
 )
-from etstudio.analysis.timing import RunChoice
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.timeline.header import Header
 from etstudio.gui.timeline.lane import Lane
@@ -226,11 +225,11 @@ class TimelinePane(StateView):
 
     def _choose_runs(self, lane: Lane, first_block: int, last_block: int) -> None:
         first, end = np.searchsorted(lane.run_blocks, (first_block, last_block + 1)).tolist()
-        choice = RunChoice(self.state.choice.skip, (first, end))
+        choice = self.state.choice.in_span((first, end))
         if all(len(choice.runs_of(timing.method)) for timing in self.state.timings.values()):
             self.state.choose_runs(choice)
         else:
             QToolTip.showText(QCursor.pos(), "That would leave this method with no run to count.", self)
 
     def _choose_all_runs(self) -> None:
-        self.state.choose_runs(RunChoice(self.state.choice.skip))
+        self.state.choose_runs(self.state.choice.in_span(None))

@@ -1,7 +1,7 @@
 """The lists of a method's JSON that answer where the time went and what to do."""
 
 from etstudio.analysis.cost_centres import CentreKind
-from etstudio.analysis.findings import find
+from etstudio.analysis.findings.groups import find_by_group
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
 from etstudio.analysis.metrics import TIME, leading_metric
@@ -25,8 +25,10 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
                 "message": finding.message,
                 "ticks": finding.ticks,
                 "nodes": [names[node] for node in finding.nodes],
+                "group": own.group_title or None,
             }
-            for finding in find(profile, timing)
+            for own, findings in find_by_group(profile, timing)
+            for finding in findings
         ],
         "partitions": with_metrics(
             [_partition(timing, partition) for partition in partition_table(timing)],

@@ -36,7 +36,7 @@ def comparison_table(comparison: Comparison, name: str, method: str | None = Non
 
 
 def _method(comparison: Comparison, pair: MethodComparison) -> Document:
-    groups = {
+    tables = {
         by.value: [_group(pair, change) for change in pair.changes(by)] if by in pair.groupings else []
         for by in COMPARED_GROUPINGS
         if by != Grouping.LAYER
@@ -45,17 +45,33 @@ def _method(comparison: Comparison, pair: MethodComparison) -> Document:
         "name": pair.name,
         "execute": _execute(pair.a, pair.b, pair.verdict, pair.speed_up),
         "rows": [_row(pair, change) for change in pair.rows],
-        **groups,
+        **tables,
         "memory": memory_change_document(comparison.a, comparison.b, pair.matching),
         "accuracy": accuracy_document(comparison.a, comparison.b, pair),
+        "group": pair.group_title or None,
+        "groups": _run_groups(comparison, pair),
         **structure_fields(pair),
     }
 
 
-def _lone_method(timing: Timing, is_of_a: bool) -> Document:
+def _run_groups(comparison: Comparison, pair: MethodComparison) -> list[Document]:
+    rows = [
+        {"title": own.group_title, **_execute(own.a, own.b, own.verdict, own.speed_up)}
+        for own in comparison.judged_groups(pair)
+        if own.group_title
+    ]
+    lone = comparison.lone_groups_of(pair)
+    return rows + [{"title": own.group_title, **_lone_execute(own, side == "a")} for side, own in lone]
+
+
+def _lone_execute(timing: Timing, is_of_a: bool) -> Document:
     a, b, verdict = (timing, None, Verdict.ONLY_A) if is_of_a else (None, timing, Verdict.ONLY_B)
+    return _execute(a, b, verdict, None)
+
+
+def _lone_method(timing: Timing, is_of_a: bool) -> Document:
     tables: Document = {by.value: [] for by in COMPARED_GROUPINGS}
-    execute = _execute(a, b, verdict, None)
+    execute = _lone_execute(timing, is_of_a)
     return {
         "name": timing.method.name,
         "execute": execute,
@@ -64,11 +80,13 @@ def _lone_method(timing: Timing, is_of_a: bool) -> Document:
         "accuracy": None,
         "structure": [],
         "work": None,
+        "group": None,
+        "groups": [],
     }
 
 
 def _execute(a: Timing | None, b: Timing | None, verdict: Verdict, speed_up: SpeedUp | None) -> Document:
-    runs_a, runs_b = (len(timing.runs) if timing else 0 for timing in (a, b))
+    runs_a, runs_b = (len(timing.latencies) if timing else 0 for timing in (a, b))
     time_a, time_b = (timing.typical if timing and timing.execute else None for timing in (a, b))
     is_comparable = bool(runs_a and runs_b) or a is None or b is None
     return {

@@ -12,12 +12,12 @@ _BOTH_TENSORS = " ".join(f"{side}_{field}" for side in "ab" for field in _TENSOR
 
 REPORT_HEADINGS = {
     "warnings": _WARNING,
-    "run_groups": "method title runs",
+    "run_groups": f"method title runs {_TIME.replace('time_', 'execute_')}",
     "instructions": f"method id kind name backend nodes link {_TIME}",
     "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge label",
     "nodes": f"method name op module source_file source_line partition status fused_into {_COSTS}",
     "modules": f"method path {_COSTS}",
-    "findings": "method code message ticks nodes",
+    "findings": "method code message ticks nodes group",
     "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_COSTS}",
     "hot_spots": f"method name kind op node instruction backend {_COSTS}",
     **dict.fromkeys(("operators", "categories", "backends"), f"method name {_COSTS}"),
@@ -34,6 +34,7 @@ DIFF_HEADINGS = {
     "rows": f"method kind name module op {_CHANGE} fused_into module_a kernel_a kernel_b",
     **dict.fromkeys(("operators", "categories", "backends", "by_instruction"), f"method name {_CHANGE}"),
     "structure": "method change module op cause flops_delta nodes_a nodes_b",
+    "groups": "method title a b delta verdict runs_a runs_b speed_up speed_up_low speed_up_high",
     "memory_rows": "method kind module a b delta",
     "accuracy_warnings": f"method {_WARNING}",
     "accuracy_pairs": f"method {_BOTH_TENSORS} sqnr_db cosine max_error remark",

@@ -8,6 +8,7 @@ from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Link, Named, NodeStatus, Profile
 from etstudio.reports.json.answers import answer_lists
 from etstudio.reports.json.fields import SCHEMA, Document, source_field, stats_field
+from etstudio.reports.json.generation import generation_document
 from etstudio.reports.json.memory import memory_document
 from etstudio.reports.json.metrics import with_metrics, work_document
 from etstudio.reports.json.program import interface_fields, program_document
@@ -34,7 +35,7 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "name": method.name,
         "runs": len(timing.runs),
         "typical_runs": timing.typical_runs.tolist(),
-        "run_groups": [{"title": group.title, "runs": list(group.runs)} for group in run_groups(method)],
+        "run_groups": _run_groups(timing),
         "execute": stats_field(timing.execute),
         "accounting": {part.text: ticks for part, ticks in timing.accounting.items()},
         "typical_accounting": {part.text: ticks for part, ticks in timing.typical_accounting.items()},
@@ -49,8 +50,20 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "memory": memory_document(profile, method),
         "tensors": tensors_document(profile, method),
         "work": work_document(timing),
+        "typical_group": timing.group_title or None,
+        "generation": generation_document(profile, timing),
         **interface_fields(profile, method),
     }
+
+
+def _run_groups(timing: Timing) -> list[Document]:
+    """`runs` lists all of a group's runs, and `execute` is of the chosen ones."""
+    chosen = {own.group_title: own.execute for own in timing.by_group()}
+    groups = run_groups(timing.method, timing.choice.prompt_tokens)
+    return [
+        {"title": group.title, "runs": group.runs.tolist(), "execute": stats_field(chosen.get(group.title))}
+        for group in groups
+    ]
 
 
 def _instructions(profile: Profile, timing: Timing) -> list[Document]:

@@ -1,6 +1,7 @@
 """A comparison for people to read, as text, Markdown or HTML."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from etstudio.analysis.groupings import Grouping
 from etstudio.comparison import Comparison, MethodComparison
@@ -31,11 +32,12 @@ from etstudio.reports.pages.blocks import (
     Series,
     Waterfall,
 )
+from etstudio.reports.pages.generation import generation_change_blocks
 from etstudio.reports.pages.memory import memory_change_blocks
 from etstudio.reports.pages.structure import size_change_blocks, structure_blocks
 from etstudio.reports.pages.tensors import accuracy_blocks
 from etstudio.util.errors import ChangedFileError
-from etstudio.util.units import UNIT_TITLES, TimeFormat, count_text
+from etstudio.util.units import UNIT_TITLES, TimeFormat, capitalised, count_text
 
 _BRIEF_ROWS = 12
 _BRIEF_GROUPS = 6
@@ -64,10 +66,8 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
                 Heading("Time, inflated by logging"),
             ]
         if comparison.a.dumps or comparison.b.dumps:
-            blocks.append(Paragraph(headline(pair, time_format), "plain" if leads else "lead"))
-        if pair.speed_up:
-            blocks += _timed_blocks(comparison, pair, time_format, is_brief)
-        else:
+            blocks += _group_blocks(comparison, pair, time_format, is_brief, "plain" if leads else "lead")
+        if not pair.speed_up:
             blocks += structure_blocks(comparison, pair)
         blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:
@@ -75,13 +75,40 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
     return Page("A against B", [*blocks, *size_change_blocks(comparison)])
 
 
+def _group_blocks(
+    comparison: Comparison,
+    pair: MethodComparison,
+    time_format: TimeFormat,
+    is_brief: bool,
+    tone: Literal["plain", "lead"],
+) -> Iterator[Block]:
+    """Every group's verdict comes before any detail, and a group that changed before the others."""
+    leading = comparison.leading_group(pair)
+    groups = sorted(comparison.judged_groups(pair), key=lambda own: own is not leading)
+    for own in groups:
+        name = f"{capitalised(own.group_title)}: " if own.group_title else ""
+        yield Paragraph(name + headline(own, time_format), tone)
+    yield from generation_change_blocks(comparison.a, comparison.b, pair.a, pair.b, time_format)
+    for own in groups:
+        if own.speed_up:
+            if len(groups) > 1:
+                yield Heading(own.title, 2)
+            yield from _timed_blocks(comparison, own, time_format, is_brief)
+
+
 def _timed_blocks(
     comparison: Comparison, pair: MethodComparison, time_format: TimeFormat, is_brief: bool
 ) -> Iterator[Block]:
     yield Figures(
         [
-            ("A", f"{time_format.text(pair.a.typical)} over {count_text(len(pair.a.runs), 'run')}"),
-            ("B", f"{time_format.text(pair.b.typical)} over {count_text(len(pair.b.runs), 'run')}"),
+            (
+                "A",
+                f"{time_format.text(pair.a.typical)} over {count_text(len(pair.a.latencies), pair.a.noun)}",
+            ),
+            (
+                "B",
+                f"{time_format.text(pair.b.typical)} over {count_text(len(pair.b.latencies), pair.b.noun)}",
+            ),
             ("Speed-up", speed_up_text(pair.speed_up)),
             ("95% interval", interval_text(pair.speed_up)),
             ("Verdict", VERDICT_TITLES[pair.verdict]),
@@ -123,7 +150,7 @@ def _columns(
 
 def _runs_chart(pair: MethodComparison, time_format: TimeFormat) -> Chart:
     series = [
-        Series(title, timing.runs.tolist(), timing.latencies.tolist(), colour)
+        Series(title, timing.counted_runs.tolist(), timing.latencies.tolist(), colour)
         for (title, colour), timing in zip(SIDE_COLOURS.items(), (pair.a, pair.b), strict=True)
     ]
     return Chart("Latency of each run", series, "run {:.0f}".format, time_format.text)

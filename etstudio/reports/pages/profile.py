@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from etstudio.analysis.costs import Costs
-from etstudio.analysis.findings import find
+from etstudio.analysis.findings import Finding
+from etstudio.analysis.findings.groups import find_by_group
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
@@ -18,7 +19,7 @@ from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour
 from etstudio.presentation.columns import Column
 from etstudio.presentation.glance import method_figures
-from etstudio.presentation.latency import group_figures, phase_figures, spread_figures
+from etstudio.presentation.latency import phase_figures, spread_figures
 from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, partition_columns, total_text
 from etstudio.reports.pages.blocks import (
     Block,
@@ -35,6 +36,7 @@ from etstudio.reports.pages.blocks import (
     Series,
     Split,
 )
+from etstudio.reports.pages.generation import generation_blocks
 from etstudio.reports.pages.memory import memory_blocks
 from etstudio.reports.pages.program import need_blocks, program_blocks
 from etstudio.reports.pages.tensors import tensor_blocks
@@ -79,9 +81,25 @@ def _opening(profile: Profile, time_format: TimeFormat) -> Iterator[Block]:
 
 
 def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
-    yield Heading(timing.method.name, 2)
+    method, groups = timing.method, find_by_group(profile, timing, time_format)
+    yield Heading(method.name, 2)
+    yield from generation_blocks(profile, timing, time_format)
+    for own, findings in groups:
+        if len(groups) > 1:
+            yield Heading(f"{method.name}, {own.group_title}", 2)
+        yield from _group_blocks(profile, own, findings, time_format)
+    if len(groups) > 1 and method.plan:
+        yield Heading(f"{method.name}, in all runs", 2)
+    yield from memory_blocks(profile, method)
+    yield from need_blocks(profile, method)
+    yield from tensor_blocks(profile, method)
+
+
+def _group_blocks(
+    profile: Profile, timing: Timing, findings: list[Finding], time_format: TimeFormat
+) -> Iterator[Block]:
     yield from _summary(timing, time_format)
-    if findings := find(profile, timing, time_format):
+    if findings:
         yield Heading("Findings")
         yield Notes(
             [Note(f.title, time_format.text(f.ticks) if f.ticks else "", f.message) for f in findings]
@@ -100,9 +118,6 @@ def _method_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) ->
             1,
             _BRIEF_ROWS,
         )
-    yield from memory_blocks(profile, timing.method)
-    yield from need_blocks(profile, timing.method)
-    yield from tensor_blocks(profile, timing.method)
 
 
 def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
@@ -115,12 +130,13 @@ def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
         yield from (Paragraph(f"{title}: {text}") for title, text in method_figures(timing))
         yield Paragraph(f"No runs. {sizes}".strip(), "muted")
         return
-    runs, typical = len(timing.runs), len(timing.typical_runs)
+    runs, typical, noun = len(timing.latencies), timing.typical_count, timing.noun
     yield Paragraph(
-        f"{time(timing.execute.median)} {f'median of {runs:,} runs' if runs > 1 else 'in 1 run'}", "lead"
+        f"{time(timing.execute.median)} {f'median of {runs:,} {noun}s' if runs > 1 else f'in 1 {noun}'}",
+        "lead",
     )
     mean = f"the mean of the middle {typical:,}" if typical < runs else "the mean of all"
-    basis = f"Times below are those of a typical run, {time(timing.typical)}: {mean}." if runs > 1 else ""
+    basis = f"Times below are those of a typical {noun}, {time(timing.typical)}: {mean}." if runs > 1 else ""
     yield Paragraph(f"{basis} {sizes}".strip(), "muted")
     yield Split(
         [
@@ -140,17 +156,15 @@ def _latency(profile: Profile, timing: Timing, time_format: TimeFormat) -> Itera
         return
     yield Heading("Latency")
     yield Figures([(title, text) for title, text in phase_figures(summary, time_format) if text != UNKNOWN])
-    if groups := group_figures(timing, time_format):
-        yield Figures(groups)
-    if len(timing.runs) > 1:
+    if len(timing.latencies) > 1:
         yield Figures(spread_figures(summary.spread, time_format))
         yield from _latency_charts(timing, time_format)
 
 
 def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
-    starts = np.arange(0, len(timing.runs), len(timing.runs) // _MOST_POINTS + 1)
+    starts = np.arange(0, len(timing.latencies), len(timing.latencies) // _MOST_POINTS + 1)
     slowest = np.maximum.reduceat(timing.latencies, starts)  # of each stretch of runs, if there are many
-    series = Series("Latency", timing.runs[starts].tolist(), slowest.tolist(), SERIES[0])
+    series = Series("Latency", timing.counted_runs[starts].tolist(), slowest.tolist(), SERIES[0])
     yield Chart("Latency by run", [series], "{:,.0f}".format, time_format.text)
     # A range so narrow that three digits cannot tell its marks apart would show nothing.
     span = (0.97 * float(timing.latencies.min()), 1.03 * float(timing.latencies.max()))

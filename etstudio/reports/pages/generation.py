@@ -1,0 +1,36 @@
+"""What the reports say of a language model."""
+
+from collections.abc import Iterator
+
+from etstudio.analysis.generation import generation_of, method_for
+from etstudio.analysis.timing import Timing
+from etstudio.model.phases import DECODE
+from etstudio.model.profile import Profile
+from etstudio.presentation.generation import generation_basis, generation_figures, generation_headline
+from etstudio.reports.pages.blocks import Block, Figures, Paragraph
+from etstudio.util.units import UNKNOWN, TimeFormat
+
+_UNTOLD = (
+    "This is a language model, but its runs all look alike. Give the prompt's length with --prompt-tokens "
+    "to see tokens a second."
+)
+
+
+def generation_blocks(profile: Profile, timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    if (generation := generation_of(profile, timing.method, timing.choice)) is None:
+        if timing.method.phases and len(timing.runs):
+            yield Paragraph(_UNTOLD, "muted")
+        return
+    yield Paragraph(" ".join(generation_headline(generation, time_format)), "lead")
+    advice = "" if generation.prompt_tokens else " Give the prompt's length with --prompt-tokens."
+    yield Paragraph(generation_basis(generation) + advice, "muted")
+
+
+def generation_change_blocks(
+    a: Profile, b: Profile, of_a: Timing, of_b: Timing, time_format: TimeFormat
+) -> Iterator[Block]:
+    """Once for a model, with its decode method."""
+    old, new = (generation_of(own, t.method, t.choice) for own, t in ((a, of_a), (b, of_b)))
+    if old and new and method_for(b, of_b.method, DECODE) is of_b.method:
+        both = zip(generation_figures(old, time_format), generation_figures(new, time_format), strict=True)
+        yield Figures([(title, f"{x} → {y}") for (title, x), (_, y) in both if {x, y} != {UNKNOWN}])
