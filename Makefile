@@ -50,7 +50,7 @@ qt-libraries: install
 .venv-capture/.installed:
 	$(PYTHON) -m venv .venv-capture
 	$(CAPTURE_BIN)/python -m pip install --quiet torch==2.13.0
-	$(CAPTURE_BIN)/python -m pip install --quiet executorch==1.5.1 transformers pillow
+	$(CAPTURE_BIN)/python -m pip install --quiet 'executorch[ethos-u]==1.5.1' transformers pillow
 	@touch $@
 
 bench: install .venv-capture/.installed

@@ -86,3 +86,16 @@ class Tracer(ABC):
     @abstractmethod
     def no_dump_cause(self) -> str:
         """Why a run could succeed and record nothing."""
+
+
+class NoTracer(Tracer):
+    """For a program that cannot run here: its capture holds its compiler's estimates, and no dump."""
+
+    def start(self) -> None:
+        pass
+
+    def run_round(self, runs: int, on_progress: Callable[[int], None]) -> None:
+        pass
+
+    def no_dump_cause(self) -> str:
+        return "nothing was run."

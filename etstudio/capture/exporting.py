@@ -11,17 +11,16 @@ from etstudio.capture.environment import find_python, standalone_script
 from etstudio.capture.failures import diagnosis
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import Child
-from etstudio.capture.request import BACKENDS, DTYPES, CaptureRequest, hub_name, module_of
-from etstudio.capture.variants import Variant
+from etstudio.capture.request import BACKENDS, CaptureRequest, hub_name, module_of
 from etstudio.util.errors import InputError
 from etstudio.util.locations import data_path
 
 
 def export(request: CaptureRequest, program: Path, record: Path, example: Path, monitor: Monitor) -> None:
-    backend, variant = request.backend or BACKENDS[0], Variant.named(request.dtype or DTYPES[0])
+    backend, variant = request.backend or BACKENDS[0], request.variant
     job = {
         "step": f"exporting for {backend}, {variant.name}",
-        "recipe": {"backend": backend, **asdict(variant)},
+        "recipe": {"backend": backend, "folder": str(program.parent), **asdict(variant)},
         "program": str(program),
         "record": str(record),
         "example": str(example),

@@ -26,6 +26,24 @@ _CAUSES = (
         "this Python cannot load Hugging Face models. Run `pip install transformers pillow`.",
     ),
     (
+        r"No module named '(?:ethosu|tosa\w*|ml_dtypes)'",
+        'this Python cannot compile for Ethos-U. Run `pip install "executorch[ethos-u]"`.',
+    ),
+    (
+        r"No module named '(?:openvino|nncf)'",
+        'this Python cannot export for OpenVINO. Run `pip install "executorch[openvino]" "nncf<3.3"`.',
+    ),
+    (
+        r"Backend OpenvinoBackend is not available",
+        'the runtime cannot find OpenVINO. Run `pip install "executorch[openvino]"`, '
+        "or set OPENVINO_LIB_PATH to libopenvino_c.so.",
+    ),
+    (
+        r"Backend EthosUBackend is not registered",
+        "the runtime has no Ethos-U. Trace on a board, or capture the model's Python file with "
+        "--backend ethos-u55-128 or the like to get estimates.",
+    ),
+    (
         r"No etdump data found|argument 'enable_etdump'|No module named 'executorch\.runtime'",
         NO_TRACER_IN_WHEEL,
     ),

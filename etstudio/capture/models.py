@@ -41,7 +41,11 @@ class Model:
         """Those that a capture keeps."""
         names = (PROGRAM_NAME, RECORD_NAME, DATA_NAME, SCRIPT_NAME, CALIBRATION_NAME)
         paths = (self.folder / name for name in names)
-        return [path for path in paths if path.exists()]
+        return [path for path in paths if path.exists()] + self.vela_files
+
+    @property
+    def vela_files(self) -> list[Path]:
+        return sorted(self.folder.glob("vela_*"))
 
     @property
     def refusals(self) -> dict[str, str]:

@@ -8,13 +8,19 @@ from pathlib import Path
 from etstudio.capture.variants import PRECISIONS, Variant
 from etstudio.util.errors import InputError
 
-BACKENDS = ("xnnpack", "portable")
+ETHOS_U_TARGETS = tuple(
+    f"ethos-u{model}-{macs}"
+    for model, sizes in ((55, (32, 64, 128, 256)), (65, (256, 512)), (85, (128, 256, 512, 1024, 2048)))
+    for macs in sizes
+)
+BACKENDS = ("xnnpack", "portable", "vulkan", "openvino", *ETHOS_U_TARGETS)
 DTYPES = PRECISIONS
 DEFAULT_RUNS, DEFAULT_WARMUP, DEFAULT_ROUNDS = 20, 3, 5
 
 HUB_PREFIX = "hf:"
 
 _HUB_OPTIONS = ("input_size", "prompt", "samples", "trust_remote_code")
+_RUNNING_OPTIONS = ("runs", "warmup", "rounds", "threads", "inputs", "tensors", "prompt_tokens", "new_tokens")
 _MODULE = re.compile(r"(.+\.py)(?::([\w.]*))?", re.DOTALL)
 _MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
 
@@ -69,6 +75,15 @@ class CaptureRequest:
         return any(hub_name(model) for model in (self.model, self.vs) if model)
 
     @property
+    def variant(self) -> Variant:
+        return Variant.named(self.dtype or "", precisions_of(self.backend)[0])
+
+    @property
+    def only_estimates(self) -> bool:
+        """No Python runtime has an Ethos-U."""
+        return self.backend in ETHOS_U_TARGETS and not self.runner
+
+    @property
     def generates_tokens(self) -> bool:
         return self.prompt_tokens is not None or self.new_tokens is not None
 
@@ -99,8 +114,17 @@ class CaptureRequest:
                 raise InputError("Android needs an executor_runner built for it. Name one with --runner.")
             if not self.exports:
                 self._refuse("a program, which is exported already", "backend", "dtype")
-        if self.dtype:
-            Variant.named(self.dtype)
+        if self.variant.precision not in (precisions := precisions_of(self.backend)):
+            raise InputError(
+                f"{self.backend} is exported as {' or '.join(precisions)}, not {self.variant.precision}."
+            )
+        if self.backend == "vulkan" and not self.runner:
+            raise InputError(
+                "The Python runtime has no Vulkan. Name an executor_runner built with "
+                "-DEXECUTORCH_BUILD_VULKAN=ON with --runner."
+            )
+        if self.only_estimates:
+            self._refuse("an Ethos-U and no --runner: it is estimated, not run", *_RUNNING_OPTIONS)
         if not self.is_of_hub:
             self._refuse("this model: it is for a Hugging Face one", *_HUB_OPTIONS)
         if self.prompt is not None:
@@ -121,6 +145,11 @@ class CaptureRequest:
         for field in fields(self):
             if field.name in names and getattr(self, field.name) != field.default:
                 raise InputError(f"{_option(field.name)} does not go with {reason}.")
+
+
+def precisions_of(backend: str | None) -> tuple[str, ...]:
+    """The default first."""
+    return ("int8",) if backend in ETHOS_U_TARGETS else ("fp32",) if backend == "openvino" else PRECISIONS
 
 
 def module_of(model: str) -> tuple[Path, str] | None:

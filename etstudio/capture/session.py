@@ -8,7 +8,7 @@ from pathlib import Path
 
 from etstudio.capture.android import Android, is_for_android
 from etstudio.capture.config import Batch, ExperimentPair, read_config
-from etstudio.capture.experiment import Experiment, Tracer
+from etstudio.capture.experiment import Experiment, NoTracer, Tracer
 from etstudio.capture.finishing import finish_capture
 from etstudio.capture.folders import reserved, scratch_in, unused_folder
 from etstudio.capture.hosts import Host, ThisMachine
@@ -138,7 +138,14 @@ class _Session:
             raise InputError(
                 "Android needs an executor_runner built for it. Give the experiment a runner_path."
             )
+        elif model.vela_files:
+            self._save(NoTracer(experiment, model, stage, self._monitor))
+            return
         else:
+            if request.only_estimates:
+                self._monitor.note(
+                    f"{experiment.name}: no part of it is for the NPU, so it runs on this machine."
+                )
             tracer = PythonTracer(experiment, model, stage, self._monitor)
         self._tracers.append(self._cleanup.enter_context(closing(tracer)))
         tracer.start()

@@ -15,9 +15,9 @@ class Variant:
     keep_float: tuple[str, ...] = ()  # the modules that are not quantized
 
     @classmethod
-    def named(cls, name: str) -> "Variant":
-        """Such as "int8-dynamic+no-guard". With no precision, it is fp32."""
-        parts = [part.strip().lower() for part in name.split("+")]
+    def named(cls, name: str, default_precision: str = PRECISIONS[0]) -> "Variant":
+        """Such as "int8-dynamic+no-guard"."""
+        parts = [part.strip().lower() for part in name.split("+") if name]
         precisions = [part for part in parts if part not in REWRITES]
         if len(precisions) > 1 or not set(precisions) <= set(PRECISIONS):
             raise InputError(
@@ -25,7 +25,7 @@ class Variant:
                 f"and any of {', '.join(REWRITES)} with +."
             )
         return cls(
-            [*precisions, PRECISIONS[0]][0], tuple(rewrite for rewrite in REWRITES if rewrite in parts)
+            [*precisions, default_precision][0], tuple(rewrite for rewrite in REWRITES if rewrite in parts)
         )
 
     @property

@@ -63,7 +63,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--new-tokens", type=options.whole_number, metavar="M", help="and the single tokens after it")
     add("--tensors", action="store_true", help="log intermediate tensors too, which inflates the times")
     add = parser.add_argument_group("exporting").add_argument
-    add("--backend", choices=BACKENDS, help=f"default: {BACKENDS[0]}")
+    add(
+        "--backend",
+        choices=BACKENDS,
+        metavar="NAME",
+        help="xnnpack (default), portable, vulkan, openvino, or an Ethos-U such as ethos-u55-128, "
+        "which is estimated with no board",
+    )
     add(
         "--dtype",
         metavar="VARIANT",

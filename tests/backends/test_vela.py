@@ -177,3 +177,12 @@ def test_a_node_lists_the_layers_made_for_it():
     stem = select_nodes(timing.method, [timing.method.graph.name.index("aten_convolution_default")])
     layers = dict(details_of(timing, stem, TimeFormat()).sections)["Layers on the NPU"]
     assert layers == [("Transpose ×4", ["≈ 10.5 k cycles"]), ("Conv2D", ["≈ 9.98 k cycles"])]
+
+
+def test_look_up_tables_are_tied_by_their_order():
+    method = open_profile([unpacked("ethos_u/gated")]).default_method
+    estimates, graph = method.estimates, method.graph
+    layers = zip(estimates.operator, estimates.node.tolist(), estimates.cycles.tolist(), strict=True)
+    tables = [(graph.module[node], cycles > 0) for operator, node, cycles in layers if operator == "LUT"]
+    assert tables == [("wide", True), ("narrow", False), ("act", False)]  # The other two are fused.
+    assert (estimates.node >= 0).all() and list(estimates.accelerators) == method.partitions

@@ -14,6 +14,7 @@ import torch  # noqa: F401  First, so that a Python without it says so.
 
 # isort: split
 import numpy as np
+from accelerators import import_compiler
 from messages import Refusal, tell
 from recipes import Recipe, arrays_of, make
 from subjects import subject_of_file
@@ -33,6 +34,7 @@ def load_subject(job: dict[str, Any]) -> Any:
 
 def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    import_compiler(job["recipe"]["backend"])
     subject = load_subject(job)
     tell(step=job["step"])
     np.savez(job["example"], *arrays_of(subject.build.inputs))

@@ -108,7 +108,7 @@ def int8_quantizer(is_dynamic: bool, keep_float: Sequence[str] = ()) -> Any:
 def calibrated(build: Build, quantizer: Any) -> Any:
     from torchao.quantization.pt2e.quantize_pt2e import prepare_pt2e
 
-    observed = prepare_pt2e(build.program.module(), quantizer)
+    observed = prepare_pt2e(build.program.module(check_guards=False), quantizer)
     examples = [with_tensors(build.inputs, tensors) for tensors in build.calibration]
     for args, kwargs in examples or [build.inputs]:
         observed(*args, **kwargs)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import accelerators
 import numpy as np
 import recipe_steps as steps
 import torch
@@ -24,6 +25,7 @@ class Recipe:
     precision: str
     rewrites: list[str]
     keep_float: list[str] = field(default_factory=list)  # paths of modules
+    folder: str = "."  # for the files that a compiler leaves
 
 
 def steps_of(recipe: Recipe) -> Iterator[Step]:
@@ -49,6 +51,8 @@ def model_steps(recipe: Recipe) -> Iterator[Step]:
 
 
 def _quantizing(recipe: Recipe) -> Step:
+    if recipe.backend.startswith(accelerators.ETHOS_U):
+        return partial(accelerators.quantize_for_ethos_u, target=recipe.backend)
     return partial(steps.quantize_int8, is_dynamic=recipe.precision == "int8-dynamic", **_kept(recipe))
 
 
@@ -56,6 +60,12 @@ def _lowering(recipe: Recipe) -> Step:
     options = {"fuses_quantized": True} if "embeddings" in recipe.rewrites else {}
     if recipe.backend == "xnnpack":
         return partial(steps.lower_to_xnnpack, **options)
+    if recipe.backend == "vulkan":
+        return partial(accelerators.lower_to_vulkan, **options)
+    if recipe.backend == "openvino":
+        return partial(accelerators.lower_to_openvino, **options)
+    if recipe.backend.startswith(accelerators.ETHOS_U):
+        return partial(accelerators.lower_to_ethos_u, target=recipe.backend, folder=recipe.folder, **options)
     return partial(steps.lower_with, partitioners=[], **options)
 
 

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from etstudio.capture.environment import bundle_folder
-from etstudio.capture.request import CaptureRequest
+from etstudio.capture.request import BACKENDS, ETHOS_U_TARGETS, CaptureRequest, precisions_of
 from etstudio.gui.state import settings
 from etstudio.gui.widgets.forms import child
 from etstudio.util.errors import InputError
@@ -51,6 +51,7 @@ class CaptureForm:
         self.texts = {name: child(form, QLineEdit, name) for name in _TEXTS}
         self.numbers = {name: child(form, QSpinBox, name) for name in _NUMBERS}
         self.choices = {name: child(form, QComboBox, name) for name in ("place", "backend", "dtype")}
+        self.choices["backend"].addItems(BACKENDS)
         self.more, self.tensors = child(form, QCheckBox, "more"), child(form, QCheckBox, "tensors")
         if bundle_folder():
             self.texts["python"].setPlaceholderText("a Python that has executorch and torch")
@@ -59,7 +60,8 @@ class CaptureForm:
         self._restore()
         for name in ("model", "vs"):
             self.texts[name].textChanged.connect(self._show_rows)
-        self.choices["place"].currentIndexChanged.connect(self._show_rows)
+        for name in ("place", "backend"):
+            self.choices[name].currentIndexChanged.connect(self._show_rows)
         self.more.toggled.connect(self._show_rows)
         self._show_rows()
 
@@ -119,6 +121,9 @@ class CaptureForm:
         asked = CaptureRequest(self.texts["model"].text().strip(), self.texts["vs"].text().strip())
         place, more, single = self.choices["place"].currentIndex(), self.more.isChecked(), not asked.is_config
         in_python, exports = single and place == RunPlace.PYTHON, single and asked.exports
+        backend = self.choices["backend"].currentText()
+        runs = not (exports and in_python and backend in ETHOS_U_TARGETS)
+        self._offer_precisions(precisions_of(backend))
         is_shown = {
             "vs_row": single,
             "backend_row": exports,
@@ -127,14 +132,14 @@ class CaptureForm:
             "python_row": in_python or exports or not single,
             "runner_row": single and place != RunPlace.PYTHON,
             "serial_row": not single or place == RunPlace.ANDROID,
-            "runs_row": single,
+            "runs_row": single and runs,
             "method": more,
-            "inputs_row": more,
+            "inputs_row": more and runs,
             "record_row": more and not exports,
             "data_row": more and not exports,
             "imports": more and (in_python or exports),
-            "prompt_tokens_row": more and in_python,
-            "tensors": more and in_python,
+            "prompt_tokens_row": more and in_python and runs,
+            "tensors": more and in_python and runs,
         }
         for name, shown in is_shown.items():
             if name.endswith("_row"):
@@ -143,6 +148,12 @@ class CaptureForm:
                 self._rows.setRowVisible(child(self._form, QWidget, name), shown)
         for name in ("cpu_affinity", "cpu_affinity_label"):  # A config has its own.
             child(self._form, QWidget, name).setVisible(single and place == RunPlace.ANDROID)
+
+    def _offer_precisions(self, precisions: tuple[str, ...]) -> None:
+        box = self.choices["dtype"]
+        box.setEnabled(len(precisions) > 1)
+        if len(precisions) == 1:
+            box.setCurrentIndex(box.findText(precisions[0]))
 
     def _browse(self, name: str) -> None:
         field = self.texts[name]

@@ -119,3 +119,14 @@ def test_a_hugging_face_name_brings_its_own_fields(dialog):
     assert (form.request().prompt, form.request().input_size) == (None, None)
     form.texts["model"].setText("hf:acme/net")
     assert (form.request().prompt, form.request().input_size, form.request().dtype) == ("hello", 64, "fp32")
+
+
+def test_an_ethos_u_has_one_precision_and_no_runs(dialog):
+    form = dialog.form
+    form.texts["model"].setText("net.py:build")
+    form.choices["place"].setCurrentIndex(RunPlace.PYTHON)
+    form.numbers["runs"].setValue(7)
+    form.choices["backend"].setCurrentText("ethos-u55-128")
+    request = form.request()
+    request.check()
+    assert (request.backend, request.dtype, request.runs) == ("ethos-u55-128", "int8", None)

@@ -1,0 +1,52 @@
+"""Captures for Ethos-U, Vulkan and OpenVINO."""
+
+from pathlib import Path
+
+import pytest
+
+import etstudio
+from tests.capture.support import capture, manifest_of
+from tests.support import FIXTURES
+
+MODEL = f"{FIXTURES / 'ethos_u/npu_models.py'}:gated"
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["--backend", "vulkan"], "with --runner"),
+        (["--backend", "ethos-u55-128", "--dtype", "fp16"], "is exported as int8, not fp16"),
+        (["--backend", "openvino", "--dtype", "int8"], "is exported as fp32, not int8"),
+        (["--backend", "ethos-u85-256", "--runs", 5], "--runs does not go with an Ethos-U"),
+    ],
+)
+def test_what_a_backend_cannot_do_is_refused_before_the_export(capsys, words, expected):
+    assert capture(MODEL, *words) == 2
+    assert expected in capsys.readouterr().err
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.capture
+def test_ethos_u_is_estimated_in_every_partition_with_no_board(capture_python, capsys):
+    assert capture(MODEL, "--backend", "ethos-u85-256", "--python", capture_python, "-o", "a folder") == 0
+    assert "by estimated cycles" in capsys.readouterr().out
+    report = etstudio.load("a folder").to_dict()
+    [method] = report["methods"]
+    assert (report["warnings"], method["runs"]) == ([], 0)
+    summaries = [path.read_text() for path in Path("a folder").glob("*summary*")]
+    totals = [int(text.rpartition(",")[2]) for text in summaries]
+    assert sorted(own["estimated_cycles"] for own in method["partitions"]) == sorted(totals)
+    assert len(totals) == 2
+    assert {path.name for path in Path("a folder").iterdir()} == {
+        *manifest_of(Path("a folder"))["sha256"],
+        "manifest.json",
+    }
+
+
+@pytest.mark.capture
+@pytest.mark.parametrize(
+    "words", [[MODEL, "--backend", "openvino"], [FIXTURES / "convnet_openvino/model.pte"]]
+)
+def test_a_missing_openvino_gets_its_install_command(capture_python, capsys, words):
+    assert capture(*words, "--python", capture_python) == 4
+    assert 'pip install "executorch[openvino]"' in capsys.readouterr().err.splitlines()[-1]
