@@ -97,11 +97,12 @@ def test_files_that_change_after_opening_give_a_message(panel_of, qtbot, tmp_pat
     loaded = open_profile([copy_of(FP32, tmp_path)])
     os.truncate(tmp_path / BUFFER, 10)
     panel = panel_of(loaded)
-    assert "too short" in panel.warning.text()
+    assert f"{BUFFER}: it has changed or gone" in panel.message.text()
+    assert "too short" in panel_of(open_profile([tmp_path])).warning.text()
     (tmp_path / DUMP).unlink()
     panel.state.show_profiles(loaded)
     qtbot.waitUntil(panel.is_drawn, timeout=WAIT_MS)
-    assert f"{DUMP}: cannot be read" in panel.message.text()
+    assert f"{DUMP}: it has changed or gone" in panel.message.text()
 
 
 def test_a_row_left_from_another_profile_selects_nothing(state_of, show_view):
