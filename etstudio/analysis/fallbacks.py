@@ -123,7 +123,8 @@ def merging_text(method: Method, nodes: Collection[int]) -> str:
     if not merged:
         return "Alone, that may merge no partitions." * (count > 1)
     these = "this operator" if len(nodes) == 1 else f"these {len(nodes):,} operators"
-    return f"With {these} delegated, the {count:,} partitions would merge into {count - merged:,} or fewer."
+    left = "one" if count - merged == 1 else f"{count - merged:,} or fewer"
+    return f"With {these} delegated, the {count:,} partitions would merge into {left}."
 
 
 def _operand_type(graph: Graph, node: int) -> str:

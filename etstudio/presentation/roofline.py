@@ -33,13 +33,11 @@ def ceilings_text(roofline: Roofline, time_format: TimeFormat) -> str:
 
 
 def verdict_text(roofline: Roofline, node: int) -> str:
-    """Such as "limited by arithmetic, at 84% of the ceiling"."""
+    """Such as "limited by arithmetic, at 84% of the measured ceiling"."""
     limit = Limit(int(roofline.limit[node]))
     if limit == Limit.NOT_JUDGED:
         return ""
-    return (
-        f"{limit.title}, at {percent_text(roofline.needed[node], roofline.work.ticks[node])} of the ceiling"
-    )
+    return f"{limit.title}, at {percent_text(roofline.needed[node], roofline.work.ticks[node])} of {roofline.yardstick}"
 
 
 def ranked_nodes(roofline: Roofline) -> Ints:

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from etstudio.analysis.findings import accelerators, arm_cpus, delegation, memory, program, quantization, runs
+from etstudio.analysis.findings import (
+    accelerators,
+    arm_cpus,
+    delegation,
+    efficiency,
+    memory,
+    program,
+    quantization,
+    runs,
+)
 from etstudio.analysis.findings.finding import Case, Finding
 from etstudio.analysis.timing import Timing
 from etstudio.model.profile import Profile
@@ -19,6 +28,10 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     accelerators.device_copies,
     accelerators.gpu_layout_changes,
     accelerators.silent_backend,
+    efficiency.float_products,
+    efficiency.memory_bound,
+    efficiency.badly_run,
+    efficiency.slow_among_equals,
     quantization.border_quantization,
     quantization.float_islands,
     arm_cpus.precision_fallback,

@@ -18,6 +18,7 @@ from etstudio.util.units import count_text, first_few, percent_text
 _DOMINANT_SHARE = 0.3
 _LEAST_SAVING_SHARE = 0.05
 _LEAST_NODE_SHARE = 0.002  # Below it, a kernel's time is mostly that of starting it.
+_LOW_FLOPS_PER_BYTE = 1.0  # as in a product with one row, which waits for memory on any processor
 _FLOATS = ("f32", "f16", "bf16")
 _LEAST_EQUALS, _LEAST_RUNS, _FAR_SLOWER = 3, 3, 2.0
 _NAMED = 3
@@ -50,7 +51,7 @@ def float_products(case: Case) -> Finding | None:
         f"Float {noun}s are limited by arithmetic",
         f"{count_text(len(nodes), 'layer')} of float arithmetic, mostly {noun}s, {_takes(nodes)} "
         f"{case.cost(ticks)} at {rate_text(flops / ticks, 'FLOP', case.time_format)}, "
-        f"{_nearness(roofline, nodes)}. Their kernels are good: there is simply much to do.{promise}",
+        f"{_nearness(roofline, nodes)}. There is simply much to do.{promise}",
         f"Quantize them to {cure}, and check the results; or make them smaller.",
         saving,
         select_nodes(case.method, nodes),
@@ -60,7 +61,10 @@ def float_products(case: Case) -> Finding | None:
 def memory_bound(case: Case) -> Finding | None:
     if not (roofline := _roofline(case)):
         return None
-    work, nodes = roofline.work, _at((roofline.limit == Limit.MEMORY) & _is_delegated(case.method))
+    work, is_limited = roofline.work, (roofline.limit == Limit.MEMORY) & _is_delegated(case.method)
+    if not roofline.known.bytes:  # The fastest node would pass for the ceiling, however slow it is.
+        is_limited &= work.is_product & (work.flops <= _LOW_FLOPS_PER_BYTE * work.bytes)
+    nodes = _at(is_limited)
     ticks = float(work.ticks[nodes].sum())
     if case.share(ticks) < _DOMINANT_SHARE:
         return None
@@ -179,9 +183,7 @@ def _takes(nodes: Ints) -> str:
 
 def _nearness(roofline: Roofline, nodes: Ints) -> str:
     share = percent_text(float(roofline.needed[nodes].sum()), float(roofline.work.ticks[nodes].sum()))
-    known = roofline.known
-    source = "the given ceiling" if known.is_given else "the measured ceiling"
-    return f"{share} of {source if known else 'the best rate in this profile'}"
+    return f"{share} of {roofline.yardstick}"
 
 
 def _operators(method: Method, nodes: Ints, amounts: Floats) -> str:

@@ -12,8 +12,6 @@ from etstudio.model.profile import Profile
 from etstudio.util.errors import InputError
 from etstudio.util.units import TimeFormat
 
-_LEAST_TRAFFIC_SHARE = 0.1  # of the largest node's; a small tensor never leaves the fastest cache
-
 
 def best_rates(work: MeasuredWork, among: Flags) -> Ceilings:
     """Per tick. Only products tell how fast arithmetic can be."""
@@ -22,8 +20,7 @@ def best_rates(work: MeasuredWork, among: Flags) -> Ceilings:
         own: _best(work.flops / work.ticks, among & work.is_product & (precision == own))
         for own in PRECISIONS
     }
-    is_large = work.bytes >= _LEAST_TRAFFIC_SHARE * _best(work.bytes, among)
-    traffic = _best(work.bytes / work.ticks, among & is_large)
+    traffic = _best(work.least_traffic, among)
     return Ceilings({own: rate for own, rate in flops.items() if rate}, traffic or None)
 
 

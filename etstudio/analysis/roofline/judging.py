@@ -45,6 +45,13 @@ class Roofline:
         return saveable
 
     @property
+    def yardstick(self) -> str:
+        """What rates are set against, in words."""
+        if not self.known:
+            return "the best rate in this profile"
+        return f"the {'given' if self.known.is_given else 'measured'} ceiling"
+
+    @property
     def is_judged(self) -> Flags:
         is_judged: Flags = self.limit != Limit.NOT_JUDGED
         return is_judged
@@ -81,4 +88,4 @@ def _busiest_processor(timing: Timing, work: MeasuredWork) -> tuple[str, Flags]:
     )
     processor = of_backend[backend[method.links.instruction]]
     busiest = int(np.bincount(processor, np.nan_to_num(work.ticks), len(processors)).argmax())
-    return processors[busiest], (processor == busiest) & ~np.isnan(work.ticks)
+    return processors[busiest], processor == busiest

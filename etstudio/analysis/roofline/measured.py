@@ -10,6 +10,7 @@ from etstudio.util.cache import cached_with_argument
 from etstudio.util.frozen import frozen
 
 _LEAST_CLOCK_STEPS = 10  # A rate is then wrong by a tenth at most.
+_LEAST_TRAFFIC_SHARE = 0.1  # of the largest node's; a small tensor never leaves the fastest cache
 _SAMPLED_EVENTS = 2000
 
 
@@ -22,6 +23,7 @@ class MeasuredWork:
     bytes: Floats
     is_product: Flags  # It has multiply-accumulates.
     precision: list[str]
+    least_traffic: Floats  # bytes per tick that a large node surely reached, even if too short to judge
     too_short: int  # how many timed nodes the clock cannot tell
 
 
@@ -34,11 +36,19 @@ def measured_work(timing: Timing) -> MeasuredWork:
         np.bincount(host, own, size).astype(float)
         for own in (work.macs, work.flops, work.bytes, work.is_bound)
     )
-    is_short = ticks < _LEAST_CLOCK_STEPS * np.where(method.links.partition == NONE, *_clock_steps(timing))
-    is_judged = (ticks > 0) & ~is_short & (bounds == 0) & (flops + nbytes > 0)
-    is_judged[kernels.primary[kernels.is_share & (kernels.primary != NONE)]] = False
+    step = np.where(method.links.partition == NONE, *_clock_steps(timing))
+    is_known = (ticks >= 0) & (bounds == 0) & (flops + nbytes > 0)
+    is_known[kernels.primary[kernels.is_share & (kernels.primary != NONE)]] = False
+    is_short = ticks < _LEAST_CLOCK_STEPS * step
+    # A node with no arithmetic may be a view, which touches none of its bytes.
+    is_large = is_known & (flops > 0)
+    is_large &= nbytes >= _LEAST_TRAFFIC_SHARE * nbytes[is_large].max(initial=0)
+    traffic = np.where(is_large, nbytes / (ticks + step * is_short), np.nan)
+    is_judged = is_known & ~is_short
     ticks, flops, nbytes = (np.where(is_judged, own, np.nan) for own in (ticks, flops, nbytes))
-    return MeasuredWork(ticks, flops, nbytes, is_judged & (macs > 0), work.precision, int(is_short.sum()))
+    return MeasuredWork(
+        ticks, flops, nbytes, is_judged & (macs > 0), work.precision, traffic, int(is_short.sum())
+    )
 
 
 def _clock_steps(timing: Timing) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from etstudio.model.columns import Ragged
 from etstudio.model.profile import Profile
 from etstudio.reports.json.fields import Document, finite, source_field, stats_field
 from etstudio.reports.json.metrics import with_metrics
+from etstudio.util.units import Unit
 
 _OVERHEADS = (CentreKind.DELEGATE_OTHER, CentreKind.FRAMEWORK)
 
@@ -33,10 +34,11 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
         "partitions": with_metrics(
             [_partition(timing, partition) for partition in partition_table(timing)],
             timing,
+            profile.unit,
             Ragged.of([timing.method.instructions.nodes[at] for at in timing.method.partitions]),
         ),
         **{
-            grouping.value: _rows(timing, hot_spots(timing, grouping, None, metric))
+            grouping.value: _rows(timing, profile.unit, hot_spots(timing, grouping, None, metric))
             for grouping in (
                 Grouping.NODE,
                 Grouping.OPERATOR,
@@ -48,13 +50,13 @@ def answer_lists(profile: Profile, timing: Timing) -> dict[str, list[Document]]:
     }
 
 
-def _rows(timing: Timing, table: HotSpots) -> list[Document]:
+def _rows(timing: Timing, unit: Unit, table: HotSpots) -> list[Document]:
     times = timing.stats_of(table.centres) if table.costs.metric is TIME else [None] * len(table)
     rows = [
         {"name": name, **_particulars(table, row), "time": stats_field(times[row])}
         for row, name in enumerate(table.names)
     ]
-    return with_metrics(rows, timing, table.nodes)
+    return with_metrics(rows, timing, unit, table.nodes)
 
 
 def _particulars(table: HotSpots, row: int) -> Document:

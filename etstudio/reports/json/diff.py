@@ -80,6 +80,7 @@ def _lone_method(timing: Timing, is_of_a: bool) -> Document:
         "accuracy": None,
         "structure": [],
         "work": None,
+        "metric_rows": [],
         "group": None,
         "groups": [],
     }

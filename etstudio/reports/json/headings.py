@@ -15,7 +15,8 @@ REPORT_HEADINGS = {
     "run_groups": f"method title runs {_TIME.replace('time_', 'execute_')}",
     "instructions": f"method id kind name backend nodes link {_TIME}",
     "kernels": f"method instruction name nodes link inserted unit {_TIME} is_share typical_charge label",
-    "nodes": f"method name op module source_file source_line partition status fused_into {_COSTS}",
+    "nodes": f"method name op module source_file source_line partition status fused_into {_COSTS} limit "
+    "fallback_kind fallback_reason fallback_cure fallback_is_inferred",
     "modules": f"method path {_COSTS}",
     "findings": "method code message ticks nodes group",
     "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_COSTS}",
@@ -35,6 +36,7 @@ DIFF_HEADINGS = {
     **dict.fromkeys(("operators", "categories", "backends", "by_instruction"), f"method name {_CHANGE}"),
     "structure": "method change module op cause flops_delta nodes_a nodes_b",
     "groups": "method title a b delta verdict runs_a runs_b speed_up speed_up_low speed_up_high",
+    "metric_rows": "method metric name a b delta",
     "memory_rows": "method kind module a b delta",
     "accuracy_warnings": f"method {_WARNING}",
     "accuracy_pairs": f"method {_BOTH_TENSORS} sqnr_db cosine max_error remark",

@@ -10,7 +10,7 @@ from etstudio.reports.json.answers import answer_lists
 from etstudio.reports.json.fields import SCHEMA, Document, source_field, stats_field
 from etstudio.reports.json.generation import generation_document
 from etstudio.reports.json.memory import memory_document
-from etstudio.reports.json.metrics import with_metrics, work_document
+from etstudio.reports.json.metrics import ceilings_document, with_causes, with_metrics, work_document
 from etstudio.reports.json.program import interface_fields, program_document
 from etstudio.reports.json.tensors import tensors_document
 
@@ -40,16 +40,18 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "accounting": {part.text: ticks for part, ticks in timing.accounting.items()},
         "typical_accounting": {part.text: ticks for part, ticks in timing.typical_accounting.items()},
         "instructions": _instructions(profile, timing),
-        "nodes": with_metrics(_nodes(timing), timing),
+        "nodes": with_causes(with_metrics(_nodes(timing), timing, profile.unit), timing),
         "modules": with_metrics(
             [{"path": path, "time": stats_field(stats)} for path, stats in timing.module_stats.items()],
             timing,
+            profile.unit,
             Ragged.of(list(method.graph.modules.values())),
         ),
         **answer_lists(profile, timing),
         "memory": memory_document(profile, method),
         "tensors": tensors_document(profile, method),
         "work": work_document(timing),
+        "ceilings": ceilings_document(timing, profile.unit),
         "typical_group": timing.group_title or None,
         "generation": generation_document(profile, timing),
         **interface_fields(profile, method),

@@ -15,7 +15,12 @@ from etstudio.util.escaping import spreadsheet_text
 Record = dict[str, Any]
 
 # What a null stands for, so that a table has the same columns whatever ran.
-_FIELDS = {"time": Stats._fields, "execute": Stats._fields, "source": ("file", "line")}
+_FIELDS = {
+    "time": Stats._fields,
+    "execute": Stats._fields,
+    "source": ("file", "line"),
+    "fallback": ("kind", "reason", "cure", "is_inferred"),
+}
 _NO_TABLES = ("typical_runs", "accuracy_suspects", "value")  # lists of plain values
 
 

@@ -34,7 +34,7 @@ from etstudio.reports.pages.blocks import (
 )
 from etstudio.reports.pages.generation import generation_change_blocks
 from etstudio.reports.pages.memory import memory_change_blocks
-from etstudio.reports.pages.structure import size_change_blocks, structure_blocks
+from etstudio.reports.pages.structure import metric_change_blocks, size_change_blocks, structure_blocks
 from etstudio.reports.pages.tensors import accuracy_blocks
 from etstudio.util.errors import ChangedFileError
 from etstudio.util.units import UNIT_TITLES, TimeFormat, capitalised, count_text
@@ -69,6 +69,7 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
             blocks += _group_blocks(comparison, pair, time_format, is_brief, "plain" if leads else "lead")
         if not pair.speed_up:
             blocks += structure_blocks(comparison, pair)
+        blocks += metric_change_blocks(pair)
         blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:
             blocks += [Heading("Accuracy"), *accuracy_blocks(accuracy, pair.b.method, "plain")]

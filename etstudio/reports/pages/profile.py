@@ -8,11 +8,13 @@ from etstudio.analysis.costs import Costs
 from etstudio.analysis.findings import Finding
 from etstudio.analysis.findings.groups import find_by_group
 from etstudio.analysis.groupings import Grouping
-from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.hot_spots import first_grouping, hot_spots
 from etstudio.analysis.hot_spots.modules import ModuleTree
 from etstudio.analysis.latency import latency_summary
 from etstudio.analysis.metrics import TIME, Metric, leading_metric, stand_in
+from etstudio.analysis.metrics.rates import has_timed_nodes
 from etstudio.analysis.partitions import partition_table
+from etstudio.analysis.roofline import roofline_of
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
@@ -20,6 +22,7 @@ from etstudio.presentation.colours import SERIES, backend_colour
 from etstudio.presentation.columns import Column
 from etstudio.presentation.glance import method_figures
 from etstudio.presentation.latency import phase_figures, spread_figures
+from etstudio.presentation.roofline import ceilings_text, ranked_nodes, roofline_columns
 from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, partition_columns, total_text
 from etstudio.reports.pages.blocks import (
     Block,
@@ -107,6 +110,7 @@ def _group_blocks(
     if timing.execute:
         yield from _latency(profile, timing, time_format)
         yield from _hot_spots(timing, TIME, time_format)
+        yield from _roofline(timing, time_format)
     if metric := stand_in(timing):
         yield from _hot_spots(timing, metric, time_format)
     costs = Costs(timing, leading_metric(timing))
@@ -176,11 +180,21 @@ def _latency_charts(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
 def _hot_spots(timing: Timing, metric: Metric, time_format: TimeFormat) -> Iterator[Block]:
     parts = _PARTS | ({Grouping.SOURCE_LINE: "Source lines"} if any(timing.method.graph.source) else {})
     for grouping, title in parts.items():
-        table = hot_spots(timing, grouping, None, metric)
+        rows = first_grouping(Costs(timing, metric)) if grouping == Grouping.NODE else grouping
+        table = hot_spots(timing, rows, None, metric)
         yield Heading(title if metric is TIME else f"{title} by {metric.name}")
         if metric is not TIME and grouping == Grouping.NODE:
             yield Paragraph(f"{total_text(table.costs, time_format)}. {metric.explanation}", "muted")
         yield Grid(hot_spot_columns(table, time_format), 1, _BRIEF_ROWS)
+
+
+def _roofline(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
+    if has_timed_nodes(timing) and (roofline := roofline_of(timing)).is_judged.any():
+        yield Heading("Time that could be saved")
+        yield Paragraph(ceilings_text(roofline, time_format), "muted")
+        yield Grid(
+            roofline_columns(timing.method, roofline, ranked_nodes(roofline), time_format), 1, _BRIEF_ROWS
+        )
 
 
 def _modules(costs: Costs, time_format: TimeFormat) -> Iterator[Block]:
