@@ -37,7 +37,8 @@ def verdict_text(roofline: Roofline, node: int) -> str:
     limit = Limit(int(roofline.limit[node]))
     if limit == Limit.NOT_JUDGED:
         return ""
-    return f"{limit.title}, at {percent_text(roofline.needed[node], roofline.work.ticks[node])} of {roofline.yardstick}"
+    share = percent_text(roofline.needed[node], roofline.work.ticks[node])
+    return f"{limit.title}, at {share} of {roofline.yardstick}"
 
 
 def ranked_nodes(roofline: Roofline) -> Ints:
