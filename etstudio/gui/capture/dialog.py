@@ -26,17 +26,19 @@ from etstudio.util.errors import CaptureError, InputError
 _Button = QDialogButtonBox.StandardButton
 _REFRESH_MS = 200  # Painting takes the processor from what is being timed.
 
+Job = Callable[[Monitor], None]  # runs in the thread, and posts its result
+
 
 class CaptureDialog(QDialog):
     """The work is in other processes. A thread waits for them, and posts what it hears to a queue."""
 
     captured = Signal(list, list)  # the paths of A, and of B if there is one
 
-    def __init__(self, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, is_tuning: bool = False) -> None:
         super().__init__(parent)
         load_form(self, "capture.ui")
         self._fields = child(self, QWidget, "form")
-        self.form = CaptureForm(self._fields)
+        self.form = CaptureForm(self._fields, is_tuning)
         self.status, self.log = child(self, QLabel, "status"), child(self, QPlainTextEdit, "log")
         self.log.setFont(code_font())
         self.log.setMinimumHeight(120)
@@ -67,7 +69,7 @@ class CaptureDialog(QDialog):
         self.show()
         self.raise_()
         if self._last and not self.is_running:
-            self._start(*self._last)
+            self._start(partial(self._capture, *self._last))
 
     def stop(self) -> None:
         """Cancel, and wait until nothing is left running."""
@@ -87,14 +89,17 @@ class CaptureDialog(QDialog):
 
     def _start_from_form(self) -> None:
         try:
-            request = self.form.request()
+            job = self._job_from_form()
         except InputError as error:
             self._show_state(str(error), is_problem=True)
         else:
             self.form.remember()
-            self._start(request, [])
+            self._start(job)
 
-    def _start(self, request: CaptureRequest, earlier: list[Path]) -> None:
+    def _job_from_form(self) -> Job:
+        return partial(self._capture, self.form.request(), [])
+
+    def _start(self, job: Job) -> None:
         self.log.clear()
         self._fractions = {}
         self._monitor = Monitor(
@@ -102,20 +107,23 @@ class CaptureDialog(QDialog):
             note=partial(self._post, self.log.appendPlainText),
             log=partial(self._post, self.log.appendPlainText),
         )
-        self._thread = threading.Thread(target=self._work, args=(request, earlier, self._monitor))
+        self._thread = threading.Thread(target=self._work, args=(job, self._monitor))
         self._thread.start()
         self._timer.start()
         self.progress.setRange(0, 0)
         self._show_state("Starting…")
 
-    def _work(self, request: CaptureRequest, earlier: list[Path], monitor: Monitor) -> None:
+    def _capture(self, request: CaptureRequest, earlier: list[Path], monitor: Monitor) -> None:
         assert request.output
+        run = replace(request, output=unused_folder(request.output / model_stem(request.model)))
+        monitor.log(f"$ {shlex.join(run.command)}")
+        outcome = capture(run, monitor)
+        problems = [f"{name}: {error}" for name, error in outcome.failures.items()]
+        self._post(self._finish, request, earlier, Results(outcome).to_open, "\n".join(problems))
+
+    def _work(self, job: Job, monitor: Monitor) -> None:
         try:
-            run = replace(request, output=unused_folder(request.output / model_stem(request.model)))
-            monitor.log(f"$ {shlex.join(run.command)}")
-            outcome = capture(run, monitor)
-            problems = [f"{name}: {error}" for name, error in outcome.failures.items()]
-            self._post(self._finish, request, earlier, Results(outcome).to_open, "\n".join(problems))
+            job(monitor)
         except Cancelled:
             self._post(self._end, "Cancelled.")
         except (CaptureError, InputError, OSError) as error:

@@ -4,10 +4,11 @@ from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths
+from PySide6.QtCore import QLocale, QStandardPaths
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QDoubleSpinBox,
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from etstudio.capture.environment import bundle_folder
 from etstudio.capture.request import BACKENDS, ETHOS_U_TARGETS, CaptureRequest, precisions_of
+from etstudio.capture.tuning.request import TuneRequest
 from etstudio.gui.state import settings
 from etstudio.gui.widgets.forms import child
 from etstudio.util.errors import InputError
@@ -30,11 +32,14 @@ _FILE_FILTERS = {
     "python": "",
     "runner": "",
     "inputs": "Arrays (*.npy *.npz)",
+    "examples": "Arrays (*.npz)",
     "record": "ETRecords (*.etrecord *.bin);;All files (*)",
     "data": "Weights (*.ptd);;All files (*)",
 }
-_TEXTS = (*_FILE_FILTERS, "output", "serial", "cpu_affinity", "method", "imports", "prompt")
+_TEXTS = (*_FILE_FILTERS, "output", "serial", "cpu_affinity", "method", "imports", "prompt", "variants")
 _NUMBERS = ("runs", "warmup", "threads", "prompt_tokens", "new_tokens", "input_size")
+_SHARED_WITH_TUNING = ("python", "place", "runner", "serial", "cpu_affinity", "output")
+_NOT_FOR_TUNING = ("vs_row", "backend_row", "method", "inputs_row", "prompt_tokens_row", "tensors")
 
 
 class RunPlace(IntEnum):
@@ -46,13 +51,17 @@ class RunPlace(IntEnum):
 class CaptureForm:
     """A hidden row has no effect on the request."""
 
-    def __init__(self, form: QWidget) -> None:
+    def __init__(self, form: QWidget, is_tuning: bool = False) -> None:
+        self._is_tuning, self._setting = is_tuning, "capture/tune_form" if is_tuning else "capture/form"
+        self.min_cosine = child(form, QDoubleSpinBox, "min_cosine")
         self._form, self._rows = form, child(form, QFormLayout, "rows")
         self.texts = {name: child(form, QLineEdit, name) for name in _TEXTS}
         self.numbers = {name: child(form, QSpinBox, name) for name in _NUMBERS}
         self.choices = {name: child(form, QComboBox, name) for name in ("place", "backend", "dtype")}
         self.choices["backend"].addItems(BACKENDS)
         self.more, self.tensors = child(form, QCheckBox, "more"), child(form, QCheckBox, "tensors")
+        if is_tuning:
+            self.texts["model"].setPlaceholderText("my_model.py:build or hf:ORG/NAME")
         if bundle_folder():
             self.texts["python"].setPlaceholderText("a Python that has executorch and torch")
         for name in (*_FILE_FILTERS, "output"):
@@ -69,7 +78,12 @@ class CaptureForm:
         """Its `output` is the folder under which the capture gets one of its own."""
         text, path, number = self._text, self._path, self._number
         if not (model := text("model")):
-            raise InputError("Choose a model: a .pte, a Python file, hf:ORG/NAME or a config.")
+            kinds = (
+                "a Python file or hf:ORG/NAME"
+                if self._is_tuning
+                else "a .pte, a Python file, hf:ORG/NAME or a config"
+            )
+            raise InputError(f"Choose a model: {kinds}.")
         if not self.texts["runner"].isHidden() and not text("runner"):
             raise InputError("Choose an executor_runner.")
         inputs, exports = path("inputs"), not self.choices["backend"].isHidden()
@@ -99,28 +113,42 @@ class CaptureForm:
             cpu_affinity=text("cpu_affinity"),
         )
 
+    def tune_request(self) -> TuneRequest:
+        variants = (self._text("variants") or "").replace(",", " ").split()
+        return TuneRequest(self.request(), tuple(variants), self._path("examples"), self.min_cosine.value())
+
     def remember(self) -> None:
         values: dict[str, str | int] = {name: field.text() for name, field in self.texts.items()}
         values |= {name: field.value() for name, field in self.numbers.items()}
         values |= {name: field.currentIndex() for name, field in self.choices.items()}
-        settings.write("capture/form", values | {"more": int(self.more.isChecked())})
+        if self._is_tuning:
+            values["min_cosine"] = str(self.min_cosine.value())
+        settings.write(self._setting, values | {"more": int(self.more.isChecked())})
 
     def _restore(self) -> None:
         self.texts["output"].setText(str(_default_output()))
-        for name, value in settings.read("capture/form", dict[str, str | int], {}).items():
+        # A first tuning starts from the last capture's Python and device.
+        captured = settings.read("capture/form", dict[str, str | int], {})
+        shared = {name: captured[name] for name in _SHARED_WITH_TUNING if name in captured}
+        for name, value in settings.read(self._setting, dict[str, str | int], shared).items():
             if isinstance(value, str) and name in self.texts:
                 self.texts[name].setText(value)
             elif isinstance(value, int) and name in self.numbers and abs(value) < 2**31:
                 self.numbers[name].setValue(value)
             elif name in self.choices and value in range(self.choices[name].count()):
                 self.choices[name].setCurrentIndex(int(value))
+            elif name == "min_cosine":
+                self.min_cosine.setValue(QLocale.c().toDouble(str(value))[0] or self.min_cosine.value())
             elif name == "more":
                 self.more.setChecked(bool(value))
 
     def _show_rows(self) -> None:
         asked = CaptureRequest(self.texts["model"].text().strip(), self.texts["vs"].text().strip())
         place, more, single = self.choices["place"].currentIndex(), self.more.isChecked(), not asked.is_config
-        in_python, exports = single and place == RunPlace.PYTHON, single and asked.exports
+        in_python, exports = (
+            single and place == RunPlace.PYTHON,
+            single and (asked.exports or self._is_tuning),
+        )
         backend = self.choices["backend"].currentText()
         runs = not (exports and in_python and backend in ETHOS_U_TARGETS)
         self._offer_precisions(precisions_of(backend))
@@ -140,7 +168,9 @@ class CaptureForm:
             "imports": more and (in_python or exports),
             "prompt_tokens_row": more and in_python and runs,
             "tensors": more and in_python and runs,
-        }
+            "examples_row": self._is_tuning,
+            "variants_row": self._is_tuning,
+        } | dict.fromkeys(_NOT_FOR_TUNING if self._is_tuning else (), False)
         for name, shown in is_shown.items():
             if name.endswith("_row"):
                 self._rows.setRowVisible(child(self._form, QHBoxLayout, name), shown)

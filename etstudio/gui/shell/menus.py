@@ -57,6 +57,7 @@ class Menus:
             SEPARATOR,
             Command("capture", "Ca&pture…", opening.capture, "Ctrl+K"),
             Command("capture_again", "Capture A&gain and Compare", opening.capture_again, "Ctrl+Shift+K"),
+            Command("tune", "&Tune…", opening.tune),
             SEPARATOR,
             Command("reload", "Re&load", self.opener.reload, _Key.Refresh, is_enabled=is_open),
             Command(

@@ -19,6 +19,7 @@ from etstudio.model.sides import Side
 
 if TYPE_CHECKING:
     from etstudio.gui.capture.dialog import CaptureDialog
+    from etstudio.gui.capture.tuning import TuneDialog
 
 _FILTERS = (
     "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt "
@@ -31,6 +32,7 @@ class OpenActions(QObject):
         super().__init__(window)
         self._opener, self._banners, self._window = opener, banners, window
         self._capture: CaptureDialog | None = None
+        self._tuning: TuneDialog | None = None
         self._before_change: Loaded | None = None
         self._is_reloading = False
         self._watcher = Watcher(self)
@@ -51,6 +53,15 @@ class OpenActions(QObject):
     def capture_again(self) -> None:
         self._capture_dialog().repeat()
 
+    def tune(self) -> None:
+        if self._tuning is None:
+            from etstudio.gui.capture.tuning import TuneDialog
+
+            self._tuning = TuneDialog(self._window)
+            self._tuning.tuned.connect(lambda root: self.open_source(Source((root,))))
+        self._tuning.show()
+        self._tuning.raise_()
+
     def swap_sides(self) -> None:
         self._opener.rearrange(self._opener.sides["b"], self._opener.sides["a"])
 
@@ -69,8 +80,8 @@ class OpenActions(QObject):
 
     def stop(self) -> None:
         self._watcher.watch(())
-        if self._capture:
-            self._capture.stop()
+        for dialog in filter(None, (self._capture, self._tuning)):
+            dialog.stop()
 
     def choose_folder(self, side: Side | None = None) -> None:
         title = "Compare with a folder" if side else "Open a folder"
