@@ -45,9 +45,10 @@ class Lineup:
     pool: bool = False  # as they were opened
 
     def method_among(self, names: Iterable[str]) -> str | None:
-        """The first of these that the baseline has."""
+        """The first of these that the baseline has; None for its slowest, which leads all the others."""
         baseline = next(each.profile for each in self.candidates if each.profile)
-        return next(filter(baseline.method, names), None)
+        name = next(filter(baseline.method, names), None)
+        return None if name == baseline.default_method.name else name
 
     def place_of(self, profile: Profile) -> int | None:
         """Also of a copy in another unit."""

@@ -57,10 +57,18 @@ def choice_sentence(ranking: Ranking, time_format: TimeFormat) -> str:
         if any(row.latency for row in ranking.rows):
             return f"None is known to reach {limit}."
         return "None has times to compare." if baseline else "None could be measured."
-    among = f" that reaches {limit}" * bool(best.meets_limit and best.reference and _any_misses(ranking))
+    among = " overall" * bool(ranking.group_titles)
+    among += f" that reaches {limit}" * bool(best.meets_limit and best.reference and _any_misses(ranking))
     figures = [time_format.text(best.latency)]
     if best.speed_up and best.verdict == Verdict.FASTER:
         figures.append(f"{factor_text(best.speed_up.factor)} as fast as {baseline.label}")
+    if ranking.group_titles:
+        figures = [
+            f"{title} {time_format.text(pair.b.typical)}"
+            + f" ({speed_up_text(pair.speed_up)})" * bool(best.pair)
+            for title, pair in zip(ranking.group_titles, best.groups, strict=True)
+            if pair
+        ]
     if best.closeness is not None and (best.pair or best.reference == Reference.PYTORCH) and best.worst:
         figures.append(figures_text(best.worst).partition(", ")[0])
     sentence = f"{best.label} is the fastest{among}: {', '.join(figures)}."
@@ -92,9 +100,17 @@ def standing(ranking: Ranking, row: RankedRow) -> str:
         return "failed"
     words = ["baseline"] * (row is ranking.baseline) + ["best"] * (row is ranking.best)
     if row.meets_limit is False:
-        words.append("other results" if row.closeness is None else "too inexact")
+        is_broken = any(own.distance and own.distance.max_error == math.inf for own in row.errors)
+        words.append(
+            "other results" if row.closeness is None else "gives NaN or ∞" if is_broken else "too inexact"
+        )
     elif not row.is_related:
         words.append("another model")
+    elif row.pair and ranking.group_titles:
+        verdicts = zip(ranking.group_titles, (pair and pair.verdict for pair in row.groups), strict=True)
+        words += [
+            f"{title} {own}" if own else f"no {title}" for title, own in verdicts if own != Verdict.FASTER
+        ]
     elif row.pair and row.verdict in (Verdict.NOISY, Verdict.SAME, Verdict.SLOWER):
         words.append(row.verdict.value)
     return ", ".join(words)
@@ -123,7 +139,7 @@ def row_text(row: RankedRow, time_format: TimeFormat) -> str:
 
 def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours) -> list[Column]:
     """Without those that no row has a figure for."""
-    rows = ranking.rows
+    rows, titles = ranking.rows, ranking.group_titles
 
     def mark(at: int) -> str | None:
         is_bad = rows[at].reason or rows[at].meets_limit is False
@@ -133,13 +149,14 @@ def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours)
     sqnr, _, max_error = distance_columns([own and own.distance for own in worst])
     numbers = [
         Column(
-            "Latency",
+            capitalised(titles[0]) if titles else "Latency",
             [row.latency for row in rows],
             time_format.text,
             details=[_margin_text(row) for row in rows],
             explanation="Of a typical run, with its 95% interval.",
         ),
         Column("Speed-up", [row.speed_up and row.speed_up.factor for row in rows], _factor_text),
+        *(_group_column(rows, at, title, time_format) for at, title in list(enumerate(titles))[1:]),
         Column("Size", list(map(SIZE.of, rows)), bytes_text, explanation="The .pte and its .ptd files."),
         Column(
             "Cosine",
@@ -158,6 +175,17 @@ def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours)
     return [Column("Profile", labels, details=standings, colour=mark), *known]
 
 
+def _group_column(rows: Sequence[RankedRow], at: int, title: str, time_format: TimeFormat) -> Column:
+    pairs = [pair if row.groups and (pair := row.groups[at]) and pair.speed_up else None for row in rows]
+    return Column(
+        capitalised(title),
+        [pair and pair.b.typical for pair in pairs],
+        time_format.text,
+        details=[speed_up_text(pair.speed_up) if pair else "" for pair in pairs],
+        explanation="The latency of this group of runs, with its speed-up.",
+    )
+
+
 def layer_columns(
     ranking: Ranking, layers: Sequence[RankedLayer], time_format: TimeFormat, colours: Colours
 ) -> list[Column]:
@@ -170,25 +198,21 @@ def layer_columns(
             label, [layer.times[at] for layer in layers], time_format.text, colour=tones.__getitem__
         )
 
-    def fastest(layer: RankedLayer) -> str:
-        owns = zip(layer.changes, layer.times, ranking.rows, strict=True)
-        faster = (
-            (time, row.label) for own, time, row in owns if time and own and own.verdict == Verdict.FASTER
-        )
-        return min(faster, default=(0, ""))[1]
-
     timed = [at for at in range(len(ranking.rows)) if any(layer.times[at] for layer in layers)]
     return [
         Column("Layer", [own.title for own in layers]),
         *(column(at, ranking.rows[at].label) for at in timed),
-        Column(
-            "Fastest", list(map(fastest, layers)), explanation="Of those clearly faster than the baseline."
-        ),
     ]
 
 
 def _margin_text(row: RankedRow) -> str:
-    return "" if row.margin is None else f"±{percent_text(row.margin, row.latency or 0).lstrip('<')}"
+    if row.margin is None or not row.latency:
+        return ""
+    return (
+        "±100% or more"
+        if row.margin >= row.latency
+        else f"±{percent_text(row.margin, row.latency).lstrip('<')}"
+    )
 
 
 def _factor_text(factor: float | None) -> str:

@@ -15,4 +15,4 @@ def render_ranking(ranking: Ranking, format: str, time_format: TimeFormat, table
         return json_text(ranking_document(ranking))
     from etstudio.reports.pages.rank import ranking_page
 
-    return render_page(ranking_page(ranking, time_format), format)
+    return render_page(ranking_page(ranking, time_format, is_narrow=format == "text"), format)

@@ -11,7 +11,7 @@ import etstudio
 from etstudio.cli import main
 from etstudio.comparison.ranking.rows import trade_offs
 from tests.ranking_support import SCORES, capture, noisy, tuned
-from tests.support import DUMP, FIXTURES, PROGRAM
+from tests.support import DUMP, FIXTURES, PROGRAM, generating_files
 
 CONVNETS = [FIXTURES / f"convnet_{name}" for name in ("portable", "xnnpack", "fp16")]
 
@@ -102,6 +102,18 @@ def test_another_model_is_never_the_best(rank):
     document = rank(FIXTURES / "mobilenet_xnnpack", FIXTURES / "llama_xnnpack", "--format", "json")
     assert document["best"] == "mobilenet_xnnpack"
     assert "unrelated" in [warning["code"] for warning in document["warnings"]]
+
+
+def test_every_group_of_runs_counts():
+    """Both decode equally fast, and the baseline's prefill is twice as long."""
+    slow, fast = (etstudio.load(*generating_files(dump)) for dump in ("stretched", "ten"))
+    ranking = etstudio.rank(slow, fast, labels=["slow", "fast"])
+    groups = [(own["title"], own["verdict"]) for own in ranking.table("groups") if own["profile"] == "fast"]
+    assert groups == [("decode", "same"), ("prefill", "faster")]
+    assert ranking.to_dict()["best"] == "fast"
+    assert ranking.table()[1]["latency"] == fast.to_dict()["methods"][0]["execute"]["typical"]
+    assert "do not tell" not in str(ranking)
+    assert "prefill slower" in str(etstudio.rank(fast, slow))
 
 
 def test_a_tie_is_called_one(rank):

@@ -41,7 +41,7 @@ def test_a_tuned_folder_opens_on_the_choice_and_each_view_changes_b(window, tmp_
     assert ranking.warning.text() == "fp16: No kernel takes <b>Half</b>."
     assert shown(window) == ["fp32", "a_static"]
 
-    assert [point.mark.legend for point in plot.points] == ["● unbeaten", "★ best", "✕ too inexact"]
+    assert [point.mark.legend for point in plot.points] == ["● unbeaten", "★ best", "✕ inexact"]
     boxes = [box for _, box, _ in plot.name_boxes()]
     assert len(boxes) == 3
     assert not any(a.intersects(b) for a, b in combinations(boxes, 2))

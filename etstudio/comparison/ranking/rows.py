@@ -14,10 +14,10 @@ from etstudio.comparison.accuracy.results import ResultError, least_closeness, r
 from etstudio.comparison.footprint import FileSizes, file_sizes, planned_bytes
 from etstudio.comparison.methods import MethodComparison
 from etstudio.comparison.notices import method_notices
-from etstudio.comparison.profiles import compare_profiles
+from etstudio.comparison.profiles import Comparison, compare_profiles
 from etstudio.comparison.verdicts import SpeedUp, Verdict
 from etstudio.loading.candidates import Candidate
-from etstudio.model.profile import Notice
+from etstudio.model.profile import Method, Notice
 from etstudio.readers.held_out import held_out_of
 from etstudio.util.errors import InputError
 from etstudio.util.frozen import frozen
@@ -26,6 +26,7 @@ from etstudio.util.units import Unit, first_few
 MIN_COSINE = 0.99
 
 _OF_TWO_BUILDS = ("uniform-change",)  # Thread counts and devices are meant to move every layer.
+_Groups = dict[tuple[str, str], MethodComparison]  # by the baseline's method and group
 
 
 class Reference(StrEnum):
@@ -46,6 +47,8 @@ class RankedRow:
     reference: Reference | None = None
     examples: int | None = None  # behind `errors`
     meets_limit: bool | None = None  # None if the error is not known
+    # The baseline against it, for each of the baseline's groups of runs; None where it lacks one.
+    groups: list[MethodComparison | None] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -58,6 +61,14 @@ class RankedRow:
     @property
     def latency(self) -> float | None:
         return self.timing.typical if self.timing and self.timing.execute else None
+
+    @property
+    def workload(self) -> float | None:
+        """What the best is chosen by: its ticks for as many runs of each group as the baseline made."""
+        timed = [pair for pair in self.groups if pair and pair.speed_up]
+        if len(self.groups) <= 1 or len(timed) < len(self.groups):
+            return self.latency if len(self.groups) <= 1 else None
+        return sum(pair.b.typical * len(pair.a.latencies) for pair in timed)
 
     @cached_property
     def margin(self) -> float | None:
@@ -129,8 +140,8 @@ class Ranking:
     def eligible(self) -> list[RankedRow]:
         """Fastest first."""
         allowed = (True,) if self.is_limit_asked else (True, None)
-        rows = [row for row in self.rows if row.latency and row.meets_limit in allowed and row.is_related]
-        return sorted(rows, key=lambda row: row.latency or 0)
+        rows = [row for row in self.rows if row.workload and row.meets_limit in allowed and row.is_related]
+        return sorted(rows, key=lambda row: row.workload or 0)
 
     @property
     def best(self) -> RankedRow | None:
@@ -138,13 +149,23 @@ class Ranking:
 
     @cached_property
     def rivals(self) -> list[RankedRow]:
-        """The eligible rows that the runs do not show to be slower than the best."""
-        best = self.best and self.best.timing
-        return [
-            row
-            for row in self.eligible[1:]
-            if best and row.timing and MethodComparison(best, row.timing, self.unit).verdict != Verdict.SLOWER
-        ]
+        """The eligible rows that the runs do not show to be slower than the best in any group."""
+        best = self.best
+        return [row for row in self.eligible[1:] if best and not self._is_slower(row, best)]
+
+    @property
+    def group_titles(self) -> list[str]:
+        """Empty where the baseline's runs are all alike."""
+        groups = [pair for pair in (self.baseline.groups if self.baseline else ()) if pair]
+        has_methods = len({pair.name for pair in groups}) > 1
+        return [pair.title if has_methods else pair.group_title for pair in groups] * (len(groups) > 1)
+
+    def _is_slower(self, row: RankedRow, best: RankedRow) -> bool:
+        timings = [(x.b, y.b) for x, y in zip(best.groups, row.groups, strict=True) if x and y]
+        if not timings and best.timing and row.timing:
+            timings = [(best.timing, row.timing)]
+        in_turns = all(own.pair.in_turns for own in (row, best) if own.pair)
+        return any(MethodComparison(*both, self.unit, in_turns).verdict == Verdict.SLOWER for both in timings)
 
 
 def rank_entries(
@@ -154,7 +175,7 @@ def rank_entries(
     notices: Sequence[Notice] = (),
     method: str | None = None,
 ) -> Ranking:
-    """Of the baseline's `method`, or else its slowest. Raises InputError for unlike units."""
+    """Of `method`, or else of all that the baseline ran. Raises InputError for unlike units."""
     profiles = [candidate.profile for candidate in candidates if candidate.profile]
     timed = next((profile for profile in profiles if profile.dumps), None)
     limit, rows = MIN_COSINE if min_cosine is None else min_cosine, []
@@ -189,14 +210,18 @@ def _row(
     if method is None:
         known = ", ".join(own.name for own in baseline.methods)
         raise InputError(f"{baseline.paths[0]}: there is no method {name!r}. Choose from: {known}.")
-    pair = compare_profiles(baseline, profile, choices[0], choices[1]).method(method.name, "a")
+    comparison = compare_profiles(baseline, profile, choices[0], choices[1])
+    pair = comparison.method(method.name, "a")
     if pair is None and not is_baseline:
         return RankedRow(candidate, f"It has no method {method.name}."), []
     timing = pair.b if pair else timing_of(method, choices[1])
-    row = RankedRow(candidate, "", timing, None if is_baseline else pair, file_sizes(profile))
+    own = _groups(comparison, method, name)
+    wanted = _groups(compare_profiles(baseline, baseline, choices[0], choices[0]), method, name)
+    groups = [own.get(key) for key in wanted]
+    row = RankedRow(candidate, "", timing, None if is_baseline else pair, file_sizes(profile), groups=groups)
     notices = list(profile.notices)
     if row.pair:
-        notices += [notice for notice in method_notices(row.pair) if notice.code not in _OF_TWO_BUILDS]
+        notices += _group_notices(row.pair, wanted, own)
     if timing.method is profile.default_method and (held_out := held_out_of(profile)):
         errors = result_errors(held_out.references, held_out.outputs, method.graph)
         return replace(row, errors=errors, reference=Reference.PYTORCH, examples=held_out.examples), notices
@@ -206,6 +231,30 @@ def _row(
         if not accuracy.inputs_differ:
             row = replace(row, errors=accuracy.results, reference=Reference.BASELINE, examples=1)
     return row, notices
+
+
+def _groups(comparison: Comparison, leading: Method, name: str | None) -> _Groups:
+    """Those that the baseline ran, with the leading method's first."""
+    pairs = sorted(comparison.traced, key=lambda pair: (pair.a.method is not leading, pair.a.method.name))
+    return {
+        (group.a.method.name, group.a.group_title): group
+        for pair in pairs
+        if name in (None, pair.a.method.name)
+        for group in comparison.judged_groups(pair)
+        if len(group.a.runs)
+    }
+
+
+def _group_notices(leading: MethodComparison, wanted: _Groups, own: _Groups) -> Iterator[Notice]:
+    if len(wanted) <= 1:
+        yield from (notice for notice in method_notices(leading) if notice.code not in _OF_TWO_BUILDS)
+        return
+    for key, group in wanted.items():
+        if key not in own:
+            yield Notice("missing-group", f"It has no runs of {group.title}, so it cannot be the best.")
+        for code, message in method_notices(own[key]) if key in own else ():
+            if code not in _OF_TWO_BUILDS:
+                yield Notice(code, f"{group.title}: {message}")
 
 
 def _merged(notices: Sequence[tuple[str, Notice]]) -> Iterator[Notice]:

@@ -11,7 +11,10 @@ from etstudio.comparison.rows import Members
 from etstudio.gui.ranking.view import RankingView
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.tables import Table
+from etstudio.presentation.columns import Column
 from etstudio.presentation.ranking import layer_columns
+
+_FEW_COLUMNS = 6
 
 
 class LayersPanel(RankingView):
@@ -33,10 +36,11 @@ class LayersPanel(RankingView):
     def show_ranking(self, ranking: Ranking) -> None:
         self.layers = ranked_layers(ranking)
         columns = layer_columns(ranking, self.layers, self.state.time_format, self.state.colours)
+        has_room = len(columns) <= _FEW_COLUMNS
         self.table.show_columns(
-            columns,
+            columns + [Column("", [""] * len(self.layers))] * has_room,
             self.state.colours,
-            stretch=len(columns) - 1,  # so that the times stay beside the names
+            stretch=len(columns) * has_room,  # so that the times stay beside the names
             empty_text="No layer of the baseline has a timed partner. Add each profile's dump and record.",
         )
 

@@ -28,7 +28,7 @@ class _Mark(NamedTuple):
 
 
 _BEST, _UNBEATEN = _Mark("star", "★ best"), _Mark("o", "● unbeaten")
-_BEATEN, _INEXACT = _Mark("s", "□ beaten"), _Mark("x", "✕ too inexact")
+_BEATEN, _INEXACT = _Mark("s", "□ beaten"), _Mark("x", "✕ inexact")
 
 
 class _Point(NamedTuple):
@@ -95,6 +95,7 @@ class TradeOffPlot(Plot):
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for point, box, name in self.name_boxes():
+                painter.fillRect(box, QColor(self._colours.canvas))
                 painter.setPen(QColor(self._colours.accent if point.row == self._lit else self._colours.text))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name)
             painter.setPen(QPen(QColor(self._colours.accent), 2))
@@ -135,7 +136,8 @@ class TradeOffPlot(Plot):
         axis: Axis = self.getAxis(side)
         is_log = is_log or 0 < min(values) < max(values) / _WIDEST_LINEAR
         places = [math.log10(value) for value in values] if is_log else list(values)
-        low, high = 0.0, max(places) * 1.12 or 1.0
+        room = max(max(places) - min(places), max(places) / 2, 1.0) * 0.15  # Noise must not fill the plot.
+        low, high = max(min(places) - room, 0.0), max(places) + room
         if is_log:
             room = max((max(places) - min(places)) * 0.1, 0.35 - (max(places) - min(places)) / 2, 0.1)
             low, high = min(places) - room, max(places) + room

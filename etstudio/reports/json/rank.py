@@ -8,7 +8,11 @@ from etstudio.reports.json.fields import SCHEMA, Document, finite
 from etstudio.reports.json.tables import Record
 from etstudio.util.errors import InputError
 
-RANK_HEADINGS = {"warnings": "code message", "layers": "name profile time"}
+RANK_HEADINGS = {
+    "warnings": "code message",
+    "layers": "name profile time",
+    "groups": "profile title latency speed_up verdict",
+}
 
 
 def ranking_document(ranking: Ranking) -> Document:
@@ -21,7 +25,7 @@ def ranking_document(ranking: Ranking) -> Document:
         "method": timing.method.name if timing else None,
         "min_cosine": ranking.min_cosine,
         "best": ranking.best and ranking.best.label,
-        "profiles": list(map(_profile, ranking.rows)),
+        "profiles": [_profile(row) | {"groups": _groups(ranking, row)} for row in ranking.rows],
         "layers": [{"name": layer.title, "times": layer.times} for layer in ranked_layers(ranking)],
     }
 
@@ -29,7 +33,14 @@ def ranking_document(ranking: Ranking) -> Document:
 def ranking_table(ranking: Ranking, name: str) -> list[Record]:
     document, labels = ranking_document(ranking), [row.label for row in ranking.rows]
     tables: dict[str, list[Record]] = {
-        "profiles": [own | {"is_best": own["label"] == document["best"]} for own in document["profiles"]],
+        "profiles": [
+            {name: value for name, value in own.items() if name != "groups"}
+            | {"is_best": own["label"] == document["best"]}
+            for own in document["profiles"]
+        ],
+        "groups": [
+            {"profile": own["label"], **group} for own in document["profiles"] for group in own["groups"]
+        ],
         "layers": [
             {"name": layer["name"], "profile": label, "time": time}
             for layer in document["layers"]
@@ -40,6 +51,19 @@ def ranking_table(ranking: Ranking, name: str) -> list[Record]:
     if name not in tables:
         raise InputError(f"There is no table {name!r}. Choose from: {', '.join(tables)}.")
     return tables[name]
+
+
+def _groups(ranking: Ranking, row: RankedRow) -> list[Document]:
+    return [
+        {
+            "title": title,
+            "latency": pair.b.typical,
+            "speed_up": pair.speed_up.factor,
+            "verdict": pair.verdict.value,
+        }
+        for title, pair in zip(ranking.group_titles, row.groups, strict=False)
+        if pair and pair.speed_up
+    ]
 
 
 def _profile(row: RankedRow) -> Document:
