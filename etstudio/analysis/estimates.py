@@ -32,9 +32,13 @@ def npu_totals(timing: Timing, partitions: Sequence[int]) -> NpuTotals | None:
         accelerators.pop() if len(accelerators) == 1 else Accelerator(),
         int(estimates.cycles[is_own].sum()),
         int(estimates.cycles[is_own & (estimates.node < 0)].sum()),
-        sum(_median(timing, at, NPU_SCOPE) for at in known),
-        sum(_median(timing, at, NPU_COUNTER) for at in known),
+        *map(sum, zip(*(measured_on_npu(timing, at) for at in known), strict=True)),
     )
+
+
+def measured_on_npu(timing: Timing, partition: int) -> tuple[float, float]:
+    """`NpuTotals.ticks` and `counted_cycles` of one partition."""
+    return _median(timing, partition, NPU_SCOPE), _median(timing, partition, NPU_COUNTER)
 
 
 def lost_partitions(timing: Timing) -> list[int]:

@@ -1,6 +1,6 @@
 """All that etstudio asks of a backend, with a sound default for each answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -94,6 +94,10 @@ class Backend:
     def recognises(self, event: LoggedEvent) -> bool:
         """Whether an event can only be this backend's; for a dump with no record or program."""
         return False
+
+    def shows_microcontroller(self, event_names: Collection[str]) -> bool:
+        """Whether a method that called this backend and logged these ran on a clock of cycles."""
+        return self.is_microcontroller
 
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
         return [EventInfo(event.name) for event in events]

@@ -21,8 +21,14 @@ if TYPE_CHECKING:
 def add_profile_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading a profile")
     group.add_argument("--unit", choices=("ns", "us", "cycles"), help="what a tick is; a dump does not say")
-    group.add_argument(
-        "--clock-mhz", type=_rate, metavar="MHZ", help="show cycles as time at this clock rate"
+    rate = group.add_mutually_exclusive_group().add_argument
+    rate("--clock-mhz", type=_rate, metavar="MHZ", help="show cycles as time at this clock rate")
+    rate(
+        "--clock-hz",
+        dest="clock_mhz",
+        type=_rate_in_hz,
+        metavar="HZ",
+        help="the same for a slow clock, such as Zephyr's ticks",
     )
     group.add_argument(
         "--skip", type=whole_number, metavar="N", help="leave out the first N runs of each dump"
@@ -60,7 +66,9 @@ def open_files(paths: Sequence[Path], arguments: argparse.Namespace) -> "Profile
 def chosen_unit(arguments: argparse.Namespace) -> str | None:
     """A clock rate implies cycles."""
     if arguments.clock_mhz and arguments.unit in ("ns", "us"):
-        raise InputError(f"--clock-mhz turns cycles into time, so it cannot go with --unit {arguments.unit}.")
+        raise InputError(
+            f"A clock rate turns cycles into time, so it cannot go with --unit {arguments.unit}."
+        )
     unit: str | None = "cycles" if arguments.clock_mhz else arguments.unit
     return unit
 
@@ -120,6 +128,10 @@ def _rate(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a rate above 0")
     return float(text)
+
+
+def _rate_in_hz(text: str) -> float:
+    return _rate(text) / 1e6
 
 
 def _run_range(text: str) -> tuple[int, int]:

@@ -87,6 +87,7 @@ class Events:
     backend: BackendEvents
     outer: MethodEvents
     counter_wrapped: bool
+    has_wide_stamps: bool  # over 32 bits
     runs_backwards: bool  # some event ends before it starts
     logs_tensors: bool
 
@@ -116,6 +117,7 @@ def sort_events(trace: Trace) -> Events:
         inside = sum_by(call_block, call_ticks, len(firsts))
         lapped = add_lost_laps(blocks.ticks, inside)
         blocks = replace(blocks, start=blocks.start - (lapped - blocks.ticks), ticks=lapped)
+    has_wide_stamps = not wrapped and bool((blocks.start + blocks.ticks >= 2**32).any())
     placed = _end_to_end(blocks)
 
     def place(own: Ints, start: Ints) -> Ints:
@@ -155,6 +157,7 @@ def sort_events(trace: Trace) -> Events:
         backend,
         outer,
         wrapped,
+        has_wide_stamps,
         runs_backwards,
         trace.logs_tensors,
     )
@@ -187,6 +190,7 @@ def pool_events(dumps: Sequence[Events]) -> Events:
         backend=_joined(BackendEvents, backend),
         outer=_joined(MethodEvents, outer),
         counter_wrapped=any(own.counter_wrapped for own in dumps),
+        has_wide_stamps=any(own.has_wide_stamps for own in dumps),
         runs_backwards=any(own.runs_backwards for own in dumps),
         logs_tensors=any(own.logs_tensors for own in dumps),
     )

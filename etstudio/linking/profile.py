@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from etstudio.backends import backend_named
 from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
 from etstudio.linking.matching import DumpHint, match_runs
@@ -13,14 +12,13 @@ from etstudio.linking.method import build_method
 from etstudio.linking.notices import dump_notices, link_notices
 from etstudio.linking.phases import with_phases
 from etstudio.linking.tables import MethodTables
+from etstudio.linking.units import assumed_unit, coarse_clock_notices
 from etstudio.model.columns import NONE, ints
 from etstudio.model.inputs import InputFile
-from etstudio.model.profile import BlockKind, Blocks, Method, OuterEvents, Profile
+from etstudio.model.profile import BlockKind, Blocks, OuterEvents, Profile
 from etstudio.model.program import Program
 from etstudio.model.record import RecordedMethod
 from etstudio.util.units import Unit
-
-_MICROCONTROLLER_NAMESPACES = frozenset({"cortex_m", "cadence"})
 
 
 def link_profile(
@@ -37,6 +35,7 @@ def link_profile(
         matching.methods.append(Exported("method_0"))
         matching.signatures.append([])
     notices = matching.notices + (list(dump_notices(events, matching.kind)) if hints else [])
+    notices += coarse_clock_notices(events) if unit is None else ()
     methods, run = [], np.full(len(matching.kind), NONE)
     for at, (exported, signatures) in enumerate(zip(matching.methods, matching.signatures, strict=True)):
         tables, is_own = MethodTables(exported, signatures), matching.method == at
@@ -55,18 +54,9 @@ def link_profile(
             matching.kind, matching.method, run, logged.dump, logged.position, logged.start, logged.ticks
         ),
         outer_events=_outer_events(events),
-        unit=unit
-        or ("cycles" if events.counter_wrapped or any(map(_shows_microcontroller, methods)) else "ns"),
+        unit=unit or assumed_unit(events, methods),
         unit_assumed=unit is None,
         notices=tuple(notices),
-    )
-
-
-def _shows_microcontroller(method: Method) -> bool:
-    instructions = method.instructions
-    has_npu = any(backend_named(backend).is_microcontroller for backend in set(instructions.backend))
-    return len(method.calls.run) > 0 and (
-        has_npu or not _MICROCONTROLLER_NAMESPACES.isdisjoint(instructions.namespace)
     )
 
 

@@ -1,6 +1,7 @@
 """A compiler's estimates in words."""
 
 import math
+from collections.abc import Sequence
 
 from etstudio.analysis.estimates import NpuTotals, lost_partitions, npu_totals
 from etstudio.analysis.timing import Timing
@@ -17,16 +18,27 @@ def cycles_text(cycles: float, accelerator: Accelerator) -> str:
     return f"{CYCLES.text(cycles)}, or {_time_text(cycles, accelerator)}"
 
 
-def estimate_headline(timing: Timing) -> tuple[str, str] | None:
-    """The figure for a whole method, and what it is."""
-    if (totals := npu_totals(timing, timing.method.partitions)) is None:
+def estimate_headline(timings: Sequence[Timing]) -> tuple[str, str] | None:
+    """The figure of each side, and what it is. None unless all have estimates."""
+    totals = [own for timing in timings if (own := npu_totals(timing, timing.method.partitions))]
+    if len(totals) < len(timings):
         return None
-    accelerator, lost = totals.accelerator, lost_partitions(timing)
-    caption = f"estimated for {accelerator.name or 'the NPU'}"
-    if accelerator.clock_hz:
-        caption += f": {_time_text(totals.estimated_cycles, accelerator)}"
-    caption += f", without {count_text(len(lost), 'partition')} and the CPU" if lost else ", without the CPU"
-    return f"≈ {CYCLES.text(totals.estimated_cycles)}", caption
+    names = dict.fromkeys(own.accelerator.name or "the NPU" for own in totals)
+    caption = f"estimated for {' → '.join(names)}"
+    if all(own.accelerator.clock_hz for own in totals):
+        caption += ": " + " → ".join(_time_text(own.estimated_cycles, own.accelerator) for own in totals)
+    figure = " → ".join(f"≈ {CYCLES.text(own.estimated_cycles)}" for own in totals)
+    return figure, caption + _left_out(timings)
+
+
+def npu_sentence(timing: Timing, time_format: TimeFormat) -> str:
+    """The whole method's estimate, beside what was measured of the same partitions; "" with none."""
+    if (totals := npu_totals(timing, timing.method.partitions)) is None:
+        return ""
+    estimate = cycles_text(totals.estimated_cycles, totals.accelerator)
+    measured = " and ".join(measured_texts(totals, time_format))
+    text = f"≈ {estimate}, estimated for {totals.accelerator.name or 'the NPU'}{_left_out([timing])}"
+    return text + f"; measured {measured}" * bool(measured)
 
 
 def measured_texts(totals: NpuTotals, time_format: TimeFormat) -> list[str]:
@@ -41,3 +53,8 @@ def measured_texts(totals: NpuTotals, time_format: TimeFormat) -> list[str]:
 
 def _time_text(cycles: float, accelerator: Accelerator) -> str:
     return f"{TimeFormat('cycles', accelerator.clock_hz).text(cycles)} at {accelerator.clock_hz / 1e6:g} MHz"
+
+
+def _left_out(timings: Sequence[Timing]) -> str:
+    lost = sum(len(lost_partitions(timing)) for timing in timings)
+    return f", without {count_text(lost, 'unknown partition')}" if lost else ""

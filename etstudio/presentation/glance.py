@@ -12,6 +12,7 @@ from etstudio.analysis.size.glance import Argument, arguments_of, requirements_o
 from etstudio.analysis.timing import Share, Timing
 from etstudio.model.profile import Profile
 from etstudio.model.program import Program
+from etstudio.presentation.estimates import estimate_headline, npu_sentence
 from etstudio.util.units import (
     UNKNOWN,
     TimeFormat,
@@ -41,6 +42,8 @@ def method_figures(timing: Timing) -> Iterator[Figure]:
         yield "Work", f"{work} in a run"
     if len(method.instructions):
         yield "Runs on", _places_text(timing)
+    if not len(timing.runs) and (estimate := npu_sentence(timing, TimeFormat())):
+        yield "On the NPU", estimate
 
 
 def method_total(metric: Metric, timing: Timing) -> str:
@@ -55,6 +58,8 @@ def method_total(metric: Metric, timing: Timing) -> str:
 
 def model_headline(sides: list[tuple[Profile, Timing]]) -> tuple[str, str]:
     """The first figure that every side has, and the others as its caption."""
+    if estimated := estimate_headline([timing for _, timing in sides]):
+        return estimated
     by_side = [
         (
             bytes_text(size.nbytes) if (size := size_of(profile)) else "",

@@ -47,6 +47,9 @@ def test_per_tensor_int8_misses_sme():
     assert "35 missed it" in finding.evidence and "17 missed it" in finding.evidence
     assert "is_per_channel=True" in finding.next_step
     assert len(finding.nodes) == 52
+    assert [label.split()[0] for label in method.kernels.label if label.endswith("with SME")] == [
+        "Convolution"
+    ]
     assert {method.graph.op[node] for node in finding.nodes} == {"convolution", "linear"}
 
 

@@ -11,9 +11,11 @@ import pytest
 
 import etstudio
 from etstudio.analysis.selection import select_events, select_nodes
-from etstudio.analysis.timing import Timing
+from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.details import details_of
+from etstudio.reports.formats import render_page
+from etstudio.reports.pages.profile import profile_page
 from etstudio.util.errors import InputError
 from etstudio.util.units import TimeFormat
 from tests.dumps import delegate, kernel, operator, run, scope, write_dump
@@ -170,6 +172,15 @@ def test_the_estimate_stands_beside_the_measurement(tmp_path):
     facts = dict(dict(details_of(timing, select_events(timing.method, [1]), cycles).sections)["On the NPU"])
     assert facts["Estimated"] == ["≈ 189 k cycles, or 378 µs at 500 MHz"]
     assert facts["Measured"] == ["201 k cycles by the NPU’s counter", "210 k cycles by the host’s clock"]
+    assert "201 k cycles by the NPU’s counter" in render_page(
+        profile_page(linked, RunChoice(), cycles, None), "md"
+    )
+    [partition] = etstudio.load(*linked.paths).to_dict()["methods"][0]["partitions"]
+    assert (partition["estimated_cycles"], partition["npu_cycles"], partition["npu_ticks"]) == (
+        188_773,
+        201_000,
+        210_000,
+    )
 
 
 def test_a_node_lists_the_layers_made_for_it():

@@ -1,7 +1,7 @@
 """Ethos-U: host scopes for the copies and the NPU as a whole. Vela, its compiler, estimates each layer."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from etstudio.backends.base import Backend, Clock, EventInfo, blob_of
@@ -15,6 +15,7 @@ from etstudio.readers.flatbuffer import Buffer, damaged, number_at
 
 _EXECUTE = ("EthosUBackend::execute()", "ArmBackend::execute()")
 _COUNTERS = "ethosu.pmu.counters"
+_COPY_INPUTS = "Copy inputs"
 _COUNTER_HEADER = struct.Struct("<4s4IQQI")
 _COUNTER = struct.Struct("<IQI")
 _PRODUCTS = {0: "Ethos-U55", 1: "Ethos-U65", 2: "Ethos-U85"}
@@ -27,7 +28,7 @@ _VELA_SIZES = {
 _SCOPES = {
     "": ("Backend set-up", ""),
     "NPU": (NPU_SCOPE, ""),
-    "handles.input.memcpy()": ("Copy inputs", "copy"),
+    "handles.input.memcpy()": (_COPY_INPUTS, "copy"),
     "handles.output.memcpy()": ("Copy outputs", "copy"),
 }
 
@@ -45,6 +46,11 @@ class EthosU(Backend):
 
     def recognises(self, event: LoggedEvent) -> bool:
         return event.name.lstrip("+").startswith((*_EXECUTE, _COUNTERS))
+
+    def shows_microcontroller(self, event_names: Collection[str]) -> bool:
+        """Under Linux the driver copies the inputs and keeps the counters, so neither is logged."""
+        scopes = {_scope(name).title for name in event_names}
+        return NPU_SCOPE not in scopes or not scopes.isdisjoint((_COPY_INPUTS, _COUNTERS))
 
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
         return [

@@ -7,6 +7,7 @@ from etstudio.backends.base import Backend, Clock, EventInfo, KernelLinks, Parti
 from etstudio.backends.refusals import Refusal
 from etstudio.backends.xnnpack import blob, fitting, kinds, refusals, tying
 from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
+from etstudio.backends.xnnpack.sme import SmeUse, sme_use
 from etstudio.model.graph import Graph
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
@@ -58,7 +59,7 @@ class Xnnpack(Backend):
 @lru_cache(maxsize=4096)
 def _describe(name: str) -> EventInfo:
     kernel = kinds.parse_kernel(name)
-    label = name.replace(kinds.LOGGED_TABLE, kernel.title)
+    label = name.replace(kinds.LOGGED_TABLE, kernel.title) + " with SME" * (sme_use(name) == SmeUse.USED)
     return EventInfo(kernel.title, kernel.variant, kernel.op, Clock.SEQUENCE, label=label)
 
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QDoubleSpinBox, QLabel, QPushButton, QToolButton
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLabel, QPushButton, QToolButton
 
 from etstudio.analysis.metrics import METRICS, offered_metrics
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.gui.shell.group_switch import GroupSwitch
+from etstudio.gui.shell.rate_box import RateBox
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.dialogs import ask_runs
 from etstudio.gui.widgets.forms import child, load_form
@@ -24,13 +25,13 @@ _LONGEST_NAME = 28
 class Choosers(StateView):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
-        load_form(self, "choosers.ui")
+        load_form(self, "choosers.ui", RateBox)
         self._methods, self._runs, self._units = (
             child(self, QComboBox, n) for n in ("method", "runs", "unit")
         )
         self._metrics = child(self, QComboBox, "metric")
         self._metrics.activated.connect(self._on_metric_chosen)
-        self._clock = child(self, QDoubleSpinBox, "clock")
+        self._clock = child(self, RateBox, "clock")
         self._reset = child(self, QPushButton, "reset_runs")
         self.groups, row = GroupSwitch(state), self.layout()
         assert isinstance(row, QBoxLayout)

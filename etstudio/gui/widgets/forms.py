@@ -26,8 +26,11 @@ class _Loader(QUiLoader):
         return self._root if parent is None else super().createWidget(class_name, parent, name)
 
 
-def load_form(widget: QWidget, name: str) -> None:
-    _Loader(widget).load(data_path("ui", name))
+def load_form(widget: QWidget, name: str, *promoted: type[QWidget]) -> None:
+    loader = _Loader(widget)
+    for kind in promoted:
+        loader.registerCustomWidget(kind)
+    loader.load(data_path("ui", name))
 
 
 def child(widget: QObject, kind: type[Child], name: str) -> Child:

@@ -1,6 +1,7 @@
 """The lists of a method's JSON that answer where the time went and what to do."""
 
 from etstudio.analysis.cost_centres import CentreKind
+from etstudio.analysis.estimates import measured_on_npu
 from etstudio.analysis.findings.groups import find_by_group
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import HotSpots, hot_spots
@@ -76,6 +77,7 @@ def _particulars(table: HotSpots, row: int) -> Document:
 
 
 def _partition(timing: Timing, partition: PartitionSummary) -> Document:
+    ticks, cycles = measured_on_npu(timing, partition.instruction)
     return {
         "id": partition.instruction,
         "backend": partition.backend,
@@ -84,5 +86,7 @@ def _partition(timing: Timing, partition: PartitionSummary) -> Document:
         "bytes_out": partition.bytes_out,
         "ended_by": timing.method.graph.name[partition.ender] if partition.ender >= 0 else None,
         "typical_overhead": finite(partition.overhead_ticks),
+        "npu_ticks": finite(ticks),
+        "npu_cycles": finite(cycles),
         "time": stats_field(timing.instruction_stats[partition.instruction]),
     }

@@ -19,7 +19,8 @@ REPORT_HEADINGS = {
     "fallback_kind fallback_reason fallback_cure fallback_is_inferred",
     "modules": f"method path {_COSTS}",
     "findings": "method code message ticks nodes group",
-    "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead {_COSTS}",
+    "partitions": f"method id backend node_count bytes_in bytes_out ended_by typical_overhead "
+    f"npu_ticks npu_cycles {_COSTS}",
     "hot_spots": f"method name kind op node instruction backend {_COSTS}",
     **dict.fromkeys(("operators", "categories", "backends"), f"method name {_COSTS}"),
     "source_lines": f"method name source_file source_line {_COSTS}",

@@ -20,6 +20,7 @@ from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour
 from etstudio.presentation.columns import Column
+from etstudio.presentation.estimates import npu_sentence
 from etstudio.presentation.glance import method_figures
 from etstudio.presentation.latency import phase_figures, spread_figures
 from etstudio.presentation.roofline import ceilings_text, ranked_nodes, roofline_columns
@@ -148,6 +149,8 @@ def _summary(timing: Timing, time_format: TimeFormat) -> Iterator[Block]:
             for title, ticks in timing.split
         ]
     )
+    if estimate := npu_sentence(timing, time_format):
+        yield Paragraph(f"On the NPU: {estimate}.")
 
 
 def _cost(ticks: float, timing: Timing, time_format: TimeFormat) -> str:

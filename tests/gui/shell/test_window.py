@@ -119,6 +119,10 @@ def test_the_unit_says_when_it_is_assumed_and_outlasts_a_reload(window):
     assert window.summary.figure.text() == as_nanoseconds
     press(window, "F5")
     assert (window.state.profile.unit, window.state.time_format.clock_hz) == ("cycles", 1e9)
+    assert clock.text() == "1000 MHz"
+    clock.selectAll()
+    QTest.keyClicks(clock, "0.032768\r")
+    assert round(window.state.time_format.clock_hz) == 32_768
 
 
 def test_back_forward_and_bookmarks_that_outlast_the_profile(window):
