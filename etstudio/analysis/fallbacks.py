@@ -24,7 +24,7 @@ _NO_FALLBACKS = ("copy_", "et_view", "et_copy_index", "update_cache", "update_ca
 _GUARD_OPERATORS = frozenset({"eq", "logical_not", "any", "full_like"})
 MASK_GUARD = Refusal(
     RefusalKind.OPERATOR,
-    "scaled_dot_product_attention guards against fully masked rows with eq, any and where, which {} lacks",
+    "{} lacks eq, any and where, which scaled_dot_product_attention adds to guard against masked rows",
     'Use a plain softmax: the no-guard variant, or in transformers attn_implementation="eager".',
 )
 _RESTRICTED_CURE = (

@@ -113,7 +113,7 @@ def _print_instead(source: Source | None, arguments: argparse.Namespace, cause: 
         raise InputError(f"{cause}. `etstudio report FILES` prints a profile, and --screenshot draws one.")
     from etstudio.cli import diff, report
 
-    unset = dict.fromkeys(("format", "table", "output", *diff.GATE_OPTIONS))
+    unset = dict.fromkeys(("format", "table", "output", "peak_gflops", "peak_gbps", *diff.GATE_OPTIONS))
     plain = argparse.Namespace(**vars(arguments) | unset | {"files": list(source.paths)})
     code = diff.run(plain) if arguments.vs else report.run(plain)
     say(f"{cause}. This is the text report; for a picture, add --screenshot OUT.png.")

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     profile = options.open_files(arguments.files, arguments)
     options.check_output(arguments.output, profile)
-    if given := Ceilings(dict(arguments.peak_gflops), arguments.peak_gbps, is_given=True):
+    if given := Ceilings(dict(arguments.peak_gflops or ()), arguments.peak_gbps, is_given=True):
         from etstudio.analysis.roofline.ceilings import with_ceilings
 
         profile = with_ceilings(profile, given, options.time_format(profile.unit, arguments))

@@ -46,7 +46,7 @@ def test_export_llm_without_extended_ops_is_restricted(names):
 def test_the_finding_does_not_ask_to_rewrite_what_the_backend_has():
     opened = profile("llm_8da4w")
     finding = next(own for own in find(opened, Timing(opened.default_method)) if own.code == "cpu-fallback")
-    assert "extended_ops" in finding.next_step.splitlines()[0]
+    assert "extended_ops" in finding.next_step.split("For ")[1]
     assert "no mul" not in finding.message
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from etstudio.analysis.fallbacks import MASK_GUARD, fallbacks_of, merged_partitions
+from etstudio.analysis.fallbacks import fallbacks_of, merged_partitions
 from etstudio.analysis.findings import find
 from etstudio.analysis.timing import Timing
 from etstudio.analysis.work import work_of
@@ -84,20 +84,22 @@ def test_the_partitioners_own_words_reach_their_nodes(folder):
     assert texts["operator_cumsum"] == "XNNPACK has no cumsum (inferred)."
 
 
-@pytest.mark.parametrize(("case", "cured"), [("guarded", "cured"), ("restricted", "unrestricted")])
-def test_a_cure_merges_the_partitions_that_it_promised(folder, case, cured):
+@pytest.mark.parametrize(
+    ("case", "cured", "cure", "merged"),
+    [
+        ("guarded", "cured", "plain softmax", 0),
+        ("restricted", "unrestricted", "extended_ops", 1),
+        ("matmul", "bmm", "torch.bmm", 1),
+    ],
+)
+def test_a_cure_works_and_merges_the_partitions_that_it_promised(folder, case, cured, cure, merged):
     before, after = method_of(folder, case), method_of(folder, cured)
-
-    def ill(method):
-        return [
-            n
-            for n, own in fallbacks_of(method).items()
-            if own.refusal.cure == MASK_GUARD.cure or own.refusal.kind == "restricted"
-        ]
-
-    promised = merged_partitions(before, ill(before))
-    assert 0 < promised <= len(before.partitions) - len(after.partitions)
-    assert not ill(after)
+    ill, still_ill = (
+        [node for node, own in fallbacks_of(method).items() if cure in own.refusal.cure]
+        for method in (before, after)
+    )
+    assert ill and not still_ill
+    assert merged_partitions(before, ill) == len(before.partitions) - len(after.partitions) == merged
 
 
 def test_a_layer_that_was_left_out_is_slower_than_its_equals(folder):

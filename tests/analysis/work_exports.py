@@ -157,6 +157,12 @@ def main(folder):
     )
     save(folder / "unrestricted", build.program, [XnnpackPartitioner()])
 
+    for name, product in ("matmul", torch.matmul), ("bmm", torch.bmm):
+        model = nn.Sequential(
+            nn.Linear(16, 6), Step(lambda x, product=product: product(x, x.relu())), nn.Tanh()
+        )
+        save(folder / name, torch.export.export(model.eval(), (ROWS,)), [XnnpackPartitioner()])
+
     image = torch.rand(1, 16, 24, 24)
     equals = torch.export.export(
         nn.Sequential(*(nn.Conv2d(16, 16, 3, padding=1) for _ in range(5))).eval(), (image,)

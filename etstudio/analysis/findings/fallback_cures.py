@@ -30,5 +30,5 @@ def fallback_cures(case: Case, centres: list[int]) -> str:
             reason = leader.refusal.reason.replace(ops[0], first_few(ops, _NAMED))
             leader = leader._replace(refusal=leader.refusal._replace(reason=reason))
         share = percent_text(case.ticks_of(own), case.timing.typical)
-        texts.append(f"{share} of a run: {leader.text} {cure} {merging_text(method, nodes)}".strip())
-    return "\n".join(texts)
+        texts.append(f"For {share} of a run: {leader.text} {cure} {merging_text(method, nodes)}".strip())
+    return " ".join(texts)

@@ -83,6 +83,9 @@ def refusal(graph: Graph, node: int) -> Refusal | None:
             cure = "Give the number as a tensor, or fold it into the weights before it."
             return Refusal(RefusalKind.ARGUMENTS, f"XNNPACK's {op} takes no plain number", cure)
         return no_such_operator("XNNPACK", f"{op}.{overload}")
+    if op == "expand_copy" and _keeps_shape(graph, node):
+        cure = "These change nothing, and matmul adds them. Use torch.bmm on three dimensions in its place."
+        return no_such_operator("XNNPACK", op)._replace(cure=cure)
     if op not in OPERATORS and op != _INDEXED_POOL:
         return no_such_operator("XNNPACK", op)
     return _type_refusal(graph, node) or _argument_refusal(graph, node)
@@ -93,6 +96,16 @@ def is_restricted_to_products(graph: Graph, delegated: list[int]) -> bool:
     ops = {graph.op[node] for node in delegated}
     work = {category_of(op) for op in ops} - {Category.QUANTIZATION, Category.DATA_MOVEMENT, Category.SIZES}
     return work <= {Category.MATRIX, Category.CONVOLUTION} and bool(work)
+
+
+def _keeps_shape(graph: Graph, node: int) -> bool:
+    """Only where a product reads the result, if need be through a view."""
+    source, result, shapes = graph.inputs.first(node), graph.outputs.first(node), graph.values.shape
+    if NONE in (source, result) or shapes[source] != shapes[result]:
+        return False
+    readers = graph.consumers[result]
+    readers += graph.consumers.gather(graph.outputs.gather(readers)).tolist()
+    return any(graph.op[reader] == "bmm" for reader in readers)
 
 
 def _type_refusal(graph: Graph, node: int) -> Refusal | None:
