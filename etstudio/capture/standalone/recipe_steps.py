@@ -5,7 +5,7 @@ The script that `tune` leaves is made of these very functions, so they use nothi
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -127,6 +127,18 @@ def quantize_int8(build: Build, is_dynamic: bool, keep_float: Sequence[str] = ()
     quantize_with(build, int8_quantizer(is_dynamic, keep_float))
 
 
+@cache  # Layers share their mask, and converting it is slow.
+def additive_mask(mask: Any, dtype: Any) -> Any:
+    return (1 - mask.to(dtype)) * (torch.finfo(dtype).min / 2) if mask.dtype == torch.bool else mask
+
+
+def product(a: Any, b: Any) -> Any:
+    """`a @ b` would copy both on the CPU, to broadcast them."""
+    if a.ndim < 3 or a.shape[:-2] != b.shape[:-2]:
+        return a @ b
+    return torch.bmm(a.flatten(0, -3), b.flatten(0, -3)).view(*a.shape[:-1], b.size(-1))
+
+
 def plain_attention(
     query: Any,
     key: Any,
@@ -140,12 +152,12 @@ def plain_attention(
 ) -> Any:
     if enable_gqa:
         key, value = (t.repeat_interleave(query.size(-3) // t.size(-3), -3) for t in (key, value))
-    scores = (query * (query.size(-1) ** -0.5 if scale is None else scale)) @ key.transpose(-2, -1)
+    scores = product(query * (query.size(-1) ** -0.5 if scale is None else scale), key.transpose(-2, -1))
     if is_causal:
         attn_mask = torch.arange(query.size(-2))[:, None] >= torch.arange(key.size(-2))
-    if attn_mask is not None and attn_mask.dtype == torch.bool:
-        attn_mask = (1 - attn_mask.to(scores.dtype)) * (torch.finfo(scores.dtype).min / 2)
-    return (scores if attn_mask is None else scores + attn_mask).softmax(-1) @ value
+    if attn_mask is not None:
+        scores = scores + additive_mask(attn_mask, scores.dtype)
+    return product(scores.softmax(-1), value)
 
 
 def drop_attention_guard(build: Build) -> None:

@@ -9,7 +9,7 @@ from etstudio.capture.variants import Variant
 from etstudio.model.profile import Notice
 
 _LEAST_WEIGHT_SHARE = 0.15  # Quantizing less than this cannot pay.
-_NOISE = 1.1  # A few runs tell no smaller difference.
+_NOISE = 1.2  # A few runs tell no smaller difference.
 _MOST_REPAIRS = 2
 _REPAIRABLE = ("int8", "int8-dynamic", "8da4w")
 

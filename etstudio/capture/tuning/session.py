@@ -33,7 +33,7 @@ from etstudio.util.errors import InputError
 from etstudio.util.saving import save_text
 from etstudio.util.units import TimeFormat, first_few
 
-_TRIAL_RUNS = 3
+_TRIAL_RUNS, _TRIAL_ROUNDS = 4, 2
 _TIMED_S, _FEWEST_RUNS, _MOST_RUNS = 3, 10, 100  # for each variant
 _REPAIR_ATTEMPTS = 2
 
@@ -127,7 +127,9 @@ class _Tuning:
             self._monitor.progress(variant.name, "waiting", 0)
         self._workers.each(self._export, variants)
         exported = [variant for variant in variants if variant in self._models]
-        self._capture([self._experiment(variant, _TRIAL_RUNS, warmup=1) for variant in exported], rounds=1)
+        self._capture(
+            [self._experiment(variant, _TRIAL_RUNS, warmup=1) for variant in exported], _TRIAL_ROUNDS
+        )
         for variant in exported:
             if variant.name not in self._failures:
                 self.trials[variant] = self._trial(variant)
