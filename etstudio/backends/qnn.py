@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from etstudio.backends.base import Backend, Clock, EventInfo, KernelLinks, Partition, link_by_map
@@ -14,6 +15,7 @@ _UNIT = re.compile(r"(?: \((us|bytes|count|cycles)\)){1,2}$")
 _NODE_SUFFIX = re.compile(r":? ?OpId_\d+$")
 _WORD_START = re.compile(r"_(?=[a-z])")
 _LONGEST_NAME = 200
+_ROUND_TRIP = "To the accelerator and back"
 _COPIES = {"Input": "Copy inputs", "Output": "Copy outputs"}
 # The best summary comes first. Each of the second list encloses those of the first.
 _ON_ACCELERATOR = ("Accelerator (execute) time", "QNN accelerator (execute) time")
@@ -48,7 +50,9 @@ class Qnn(Backend):
             elif value == accelerator:
                 infos.append(_holder("Accelerator", value, Clock.DEVICE, is_overhead=bool(weighed)))
             elif value == host and (accelerator or clock == Clock.DEVICE):
-                infos.append(_holder("To the accelerator and back", value, Clock.SCOPE, is_overhead=True))
+                infos.append(
+                    replace(_holder("QNN call", value, Clock.SCOPE, is_overhead=True), label=_ROUND_TRIP)
+                )
             else:
                 label = f"{value.title} ({value.unit})"
                 infos.append(

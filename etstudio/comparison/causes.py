@@ -98,6 +98,8 @@ def _shape_change(old: Shape, new: Shape, is_weight: bool) -> str:
 
 def _precision(a: Work, b: Work) -> Iterator[str]:
     old, new = _kernel_precision(a), _kernel_precision(b)
+    if a.backend != b.backend and "X" in (old[:1], new[:1]):  # XNNPACK's X32 is any type of that width.
+        old = new = ""
     if not (old and new):
         is_heavy = _is_heavy(a) and _is_heavy(b)
         old, new = (old * is_heavy or _dtype(a)), (new * is_heavy or _dtype(b))

@@ -1,24 +1,29 @@
 """Vulkan's dispatches and operators against the nodes that the exporter made them from."""
 
 import json
+import random
 import re
 from unittest import mock
 
 import pytest
 
+from etstudio.analysis.size.uses import weight_uses
 from etstudio.backends import read_program_with_blobs
-from etstudio.backends.vulkan import blob, calls
+from etstudio.backends.base import Partition
+from etstudio.backends.vulkan import Vulkan, blob, calls
 from etstudio.backends.vulkan.flow import is_size, kind
 from etstudio.backends.vulkan.fusion import origins
+from etstudio.backends.vulkan.matching import PATTERN_ENDS
 from etstudio.loading.opening import open_profile
 from etstudio.model.profile import InstructionKind, NodeStatus
+from etstudio.model.trace import LoggedEvent
 from tests import dumps
 from tests.support import DUMP, PROGRAM, RECORD, codes, files, profile, unpacked
 
 TRACED = ["vulkan/convnet", "vulkan/mobilenet", "vulkan/llama"]
 EXPORTED = [
     f"vulkan/{name}"
-    for name in ("twins", "recurrent", "residual_int8", "residual_dynamic", "encoder_int8_weights")
+    for name in ("twins", "recurrent", "residual_int8", "residual_dynamic", "encoder_int8_weights", "llm")
 ]
 PREPACK = "et_vk.prepack.default"
 
@@ -124,7 +129,8 @@ def assert_same_origin(graph, nodes, name, origin):
     if origin and "getitem" not in origin:
         assert origin in [graph.name[node] for node in nodes]
     else:
-        assert kind(graph.op[nodes[0]]) in (kind(calls.operator_named(name).op), "mul")
+        own = kind(calls.operator_named(name).op)
+        assert kind(graph.op[nodes[0]]) in PATTERN_ENDS.get(own, [own])
 
 
 @pytest.mark.parametrize("case", EXPORTED)
@@ -134,6 +140,7 @@ def test_every_operator_of_a_blob_finds_its_origin(case):
         planned = method.plan.delegates[method.plan.callee[partition]].graph
         found = origins(planned, method.graph, method.instructions.nodes[partition])
         assert found.is_complete
+        assert found.dropped.union(*found.nodes.values()) == set(method.instructions.nodes[partition])
         for at, (name, origin) in enumerate(operators):
             if at in found.inserted:
                 assert name == calls.LAYOUT_CHANGE or origin is None
@@ -178,3 +185,52 @@ def test_the_record_alone_links_as_the_program_does(tmp_path, case):
     assert alone.kernels.nodes.tolist() == whole.kernels.nodes.tolist()
     assert ((alone.kernels.primary >= 0) != alone.kernels.inserted).all()
     assert alone.links.partition.tolist() == exported.links.partition.tolist()
+
+
+@pytest.mark.parametrize("name", [RECORD, PROGRAM])
+def test_a_trace_of_another_model_is_a_mismatch(name):
+    """Each is one partition, so only the operators can tell."""
+    linked = open_profile([*files("vulkan/recurrent", name), *files("vulkan/mobilenet", DUMP)])
+    assert "mismatch" in codes(linked)
+
+
+def test_a_program_of_another_model_is_a_mismatch():
+    linked = open_profile([*files("vulkan/recurrent", PROGRAM), *files("vulkan/mobilenet", RECORD)])
+    assert "mismatch" in codes(linked)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_with_jumbled_ids_a_node_still_has_one_main_node(seed):
+    method, chance = profile("vulkan/llama").default_method, random.Random(seed)
+    partition = Partition(method.graph, method.instructions.nodes[21], [], {}, None)
+
+    def jumbled(found):
+        return str(chance.randrange(200)) if chance.random() < 0.02 * seed else found[0]
+
+    names = [re.sub(r"\b\d+\b", jumbled, method.kernels.name[kernel]) for kernel in method.kernels.of(21)]
+    events = [LoggedEvent(name, b"") for name in names if chance.random() > 0.03 * seed]
+    links = Vulkan().link(events, partition)
+    Vulkan().conflict(events, partition)
+    members = [node for node, _ in {(node, own[0]) for own in links.nodes.values() for node in own}]
+    assert len(members) == len(set(members)) > 0
+    assert set(members) <= set(partition.nodes)
+    assert links.inserted.isdisjoint(links.nodes)
+
+
+@pytest.mark.parametrize("case", EXPORTED)
+def test_weights_have_the_module_of_the_node_that_reads_them(case):
+    linked = profile(case)
+    method, checked = linked.default_method, 0
+    modules = {use.key: use.module for use in weight_uses(method.plan, method)}
+    for partition in method.partitions:
+        delegate = method.plan.delegates[method.plan.callee[partition]]
+        keys = {weight.value: weight.key for weight in delegate.weights}
+        for at, nodes in origins(
+            delegate.graph, method.graph, method.instructions.nodes[partition]
+        ).nodes.items():
+            if delegate.graph.op[at] in ("convolution", "linear") and (
+                key := keys.get(delegate.graph.inputs[at][1])
+            ):
+                assert modules[key] == method.graph.module[nodes[0]]
+                checked += 1
+    assert checked

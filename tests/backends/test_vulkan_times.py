@@ -1,13 +1,18 @@
 """Real traces from a software GPU."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
+import etstudio
 from etstudio.analysis.findings import find
 from etstudio.analysis.groupings import Grouping
 from etstudio.analysis.hot_spots import hot_spots
+from etstudio.analysis.selection import select_hottest
 from etstudio.analysis.timing import Timing
-from tests.support import DUMP, profile
+from tests.backends.test_vulkan_links import dispatches
+from tests.support import DUMP, files, profile
 
 CASES = ["vulkan/convnet", "vulkan/mobilenet", "vulkan/llama"]
 
@@ -61,3 +66,28 @@ def test_costly_copies_and_layout_changes_are_findings():
     assert (
         not {"device-copies", "gpu-layout-changes", "silent-backend"} & findings("mobilenet_xnnpack").keys()
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [("vulkan/mobilenet", "aten_convolution_default_4"), ("vulkan/llama", "aten_bmm_default_3")],
+)
+def test_the_first_screen_is_on_the_layer_whose_shaders_took_longest(case, name):
+    method = profile(case).default_method
+    timing, ticks = Timing(method), Counter()
+    for kernel, wanted in dispatches(method, case):
+        ticks[wanted["node"]] += timing.typical_kernels[kernel] * bool(wanted["node"])
+    assert (
+        [method.graph.name[node] for node in select_hottest(timing).nodes]
+        == [name]
+        == [max(ticks, key=ticks.get)]
+    )
+
+
+def test_against_xnnpack_every_convolution_is_a_row_with_its_true_cause():
+    a, b = (etstudio.load(*files(case)) for case in ("mobilenet_xnnpack", "vulkan/mobilenet"))
+    (method,) = etstudio.compare(a, b).to_dict()["methods"]
+    causes = {row["name"]: row["cause"] for row in method["rows"]}
+    assert [causes[name] for name in causes if name.endswith(".convolution")] == ["XNNPACK → Vulkan"] * 52
+    assert causes["model.mobilenet_v2.layer.1.reduce_1x1"] == "XNNPACK → Vulkan"
+    assert "GPU wait outside shaders" in {row["name"] for row in method["categories"]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from etstudio.backends.base import Backend, EventInfo, KernelLinks, Partition
-from etstudio.backends.vulkan import blob, shaders, tying
+from etstudio.backends.vulkan import blob, fitting, shaders, tying
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer
@@ -32,6 +32,15 @@ class Vulkan(Backend):
 
     def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
         return tying.membership(events, partition)
+
+    def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
+        return fitting.conflict(events, partition)
+
+    def program_conflict(self, partition: Partition) -> str | None:
+        return fitting.program_conflict(partition)
+
+    def distance(self, events: Sequence[LoggedEvent], partition: Partition) -> float:
+        return tying.distance(events, partition)
 
     def exported_nodes(self, partition: Partition) -> dict[int, int]:
         return tying.exported_nodes(partition)

@@ -20,6 +20,7 @@ from etstudio.model.operators import (
 )
 
 RESHAPE, CAST, CLAMP, BATCH_NORM, LINEAR = "view", "to", "clamp", "batch_norm", "linear"
+ATTENTION, CACHE_UPDATE = "attention", "update_cache"
 
 _KINDS = {
     **dict.fromkeys(("view_copy", "squeeze_copy", "unsqueeze_copy"), RESHAPE),
@@ -34,7 +35,7 @@ _DEEPEST_PATTERN = 9  # a rotary embedding, with the views and casts around it
 @cache
 def kind(op: str) -> str:
     """One name for the operators that Vulkan's passes turn into each other."""
-    return "attention" if category_of(op) == Category.ATTENTION else _KINDS.get(op) or kind_of(op)
+    return ATTENTION if category_of(op) == Category.ATTENTION else _KINDS.get(op) or kind_of(op)
 
 
 def is_size(graph: Graph, node: int) -> bool:
@@ -135,6 +136,11 @@ class ExportedFlow:
     def _may_vanish(self, node: int) -> bool:
         op, graph = self.graph.op[node], self.graph
         if op in KEEPS_VALUES or op in QUANTIZATION or op == "copy" or self.kind[node] in (CLAMP, BATCH_NORM):
+            return True
+        if op == "select_copy":  # A position in a cache is read straight from its tensor.
+            readers = graph.consumers.gather(self.outputs[node]).tolist()
+            return bool(readers) and all(is_size(graph, reader) for reader in readers)
+        if op.startswith(CACHE_UPDATE):
             return True
         if op in REMOVABLE:
             return self.shape(node) == first_shape(graph, self.inputs[node])

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from etstudio.backends.vulkan.calls import LAYOUT_CHANGE
 from etstudio.backends.vulkan.flow import (
+    ATTENTION,
     BATCH_NORM,
+    CACHE_UPDATE,
     CAST,
     CLAMP,
     LINEAR,
@@ -21,6 +23,7 @@ from etstudio.backends.vulkan.matching import PATTERN_ENDS, match
 from etstudio.model.graph import Graph
 from etstudio.model.operators import QUANTIZATION
 
+_TAKE_FOLLOWERS = ("convolution", LINEAR, "bmm", "add", "cat", CLAMP, "pixel_shuffle")
 _SQUEEZED = ("relu", "gelu")  # Export wraps these in views that take the 1s out of their shape.
 
 
@@ -59,7 +62,7 @@ class _Fuser:
     def followers(self, operator: int) -> list[int]:
         """The batch norm, activation, quantize and view after it, as far as its arguments show them."""
         flow, node = self._flow, self.nodes[operator][0]
-        if flow.kind[node] not in ("convolution", LINEAR, "bmm", "add", CLAMP, "pixel_shuffle"):
+        if flow.kind[node] not in _TAKE_FOLLOWERS:
             return []
         literals = self._planned.attributes(operator)
         kinds = {BATCH_NORM} if flow.kind[node] == "convolution" else set()
@@ -78,10 +81,12 @@ class _Fuser:
         return chain[1:kept]
 
     def leaders(self, operator: int) -> list[int]:
-        """The views that a view replaces; else the conversions of its inputs and its weight's transpose."""
+        """Earlier views, a cache's updates, or the conversions of its inputs and its weight's transpose."""
         flow, node = self._flow, self.nodes[operator][0]
         if flow.kind[node] == RESHAPE:
             return self._before(node, self.is_dropped)
+        if flow.kind[node] == ATTENTION:
+            return self._before(node, lambda own: flow.graph.op[own].startswith(CACHE_UPDATE))
         is_quantized = "q8" in (name := self._planned.target[operator]) or "q4" in name or "qcs" in name
         if not is_quantized and flow.kind[node] not in ("convolution", LINEAR, "bmm"):
             return []

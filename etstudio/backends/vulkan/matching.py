@@ -97,7 +97,10 @@ class _Matcher:
             step.options, step.adds_bias_of = edges[0].source.options, edges[0].source
             return
         if not options:
-            options, step.is_loose = self._like(step), True
+            step.is_loose = True
+            options = _preferring(
+                self._like(step), lambda n: any(own & self._reads(e, n) for e, own in known)
+            )
         if not step.sources and step.kind not in PATTERN_ENDS:
             options = _preferring(options, flow.is_entry)
         if step.kind == "quantize" and len(options) > 1:  # Pairs that cancel out leave the last one.

@@ -4,13 +4,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from etstudio.backends.vulkan.calls import Call, CallGraph, Members, Value, value_name
-from etstudio.backends.vulkan.dispatches import Dispatch
+from etstudio.backends.vulkan.dispatches import Dispatch, parse_dispatch
+from etstudio.backends.vulkan.shaders import is_on_host
 from etstudio.model.graph import Graph
+from etstudio.model.trace import LoggedEvent
 
 
 class Operators(NamedTuple):
     graph: Graph
     of_dispatch: dict[int, int]  # by position; copies in and out have none
+
+
+def dispatches_of(events: Sequence[LoggedEvent]) -> dict[int, Dispatch]:
+    """By position among the events."""
+    names = enumerate(event.name for event in events)
+    return {at: parse_dispatch(name) for at, name in names if not is_on_host(name)}
 
 
 def operators_of(dispatches: dict[int, Dispatch], in_blob: Graph | None) -> Operators | None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from etstudio.backends.base import KernelLinks, Partition
 from etstudio.backends.vulkan import shaders
 from etstudio.backends.vulkan.calls import LAYOUT_CHANGE
-from etstudio.backends.vulkan.dispatches import Dispatch, parse_dispatch
+from etstudio.backends.vulkan.dispatches import Dispatch
 from etstudio.backends.vulkan.fusion import Origins, origins
-from etstudio.backends.vulkan.operators import Operators, operators_of
+from etstudio.backends.vulkan.operators import Operators, dispatches_of, operators_of
 from etstudio.backends.vulkan.shader_names import pair_by_kind
 from etstudio.model.profile import NodeStatus
 from etstudio.model.trace import LoggedEvent
@@ -17,8 +17,8 @@ def tie(events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
     links = KernelLinks(inserted={at for at, event in enumerate(events) if shaders.is_inserted(event.name)})
     if not partition.nodes:
         return links
-    dispatches = _dispatches(events)
-    bare = {at: own.shader for at, own in dispatches.items() if not own.call and at not in links.inserted}
+    dispatches = dispatches_of(events)
+    bare = {at: own.shader for at, own in dispatches.items() if at not in links.inserted}
     operators = _operators(dispatches, partition)
     if operators is None:
         ops = [partition.graph.op[node] for node in partition.nodes]
@@ -37,7 +37,7 @@ def tie(events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
 
 
 def membership(events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
-    operators = _operators(_dispatches(events), partition)
+    operators = _operators(dispatches_of(events), partition)
     if operators is None:
         return {}
     found = _origins(operators, partition)
@@ -45,14 +45,15 @@ def membership(events: Sequence[LoggedEvent], partition: Partition) -> dict[int,
     return dict.fromkeys(strangers, False) | {node: True for own in found.nodes.values() for node in own}
 
 
+def distance(events: Sequence[LoggedEvent], partition: Partition) -> float:
+    """Methods with the same operators, such as prefill and decode, differ in their sizes."""
+    ran = operators_of(dispatches_of(events), None)
+    return len(ran.graph) - len(origins(ran.graph, partition.graph, partition.nodes).nodes) if ran else 0
+
+
 def exported_nodes(partition: Partition) -> dict[int, int]:
     operators = _operators({}, partition) if partition.nodes else None
     return {at: own[0] for at, own in _origins(operators, partition).nodes.items()} if operators else {}
-
-
-def _dispatches(events: Sequence[LoggedEvent]) -> dict[int, Dispatch]:
-    names = enumerate(event.name for event in events)
-    return {at: parse_dispatch(name) for at, name in names if not shaders.is_on_host(name)}
 
 
 def _operators(dispatches: dict[int, Dispatch], partition: Partition) -> Operators | None:
