@@ -50,6 +50,11 @@ class Opener(QObject):
         self._begin()
         self._advance(request)
 
+    def open_ranking(self, folder: Path) -> None:
+        """Even if only one of its variants was measured: the other rows say why they failed."""
+        self._begin()
+        self._load_lineup(OpenRequest(Source((folder,))), lineups.parts_of([folder]), pool=False)
+
     def add(self, paths: Sequence[Path], side: Side | None = None) -> None:
         """The files complete the shown side, or else replace what is open. Side "b" compares with them."""
         if self.is_busy:

@@ -58,7 +58,7 @@ class OpenActions(QObject):
             from etstudio.gui.capture.tuning import TuneDialog
 
             self._tuning = TuneDialog(self._window)
-            self._tuning.tuned.connect(lambda root: self.open_source(Source((root,))))
+            self._tuning.tuned.connect(self._opener.open_ranking)
         self._tuning.show()
         self._tuning.raise_()
 

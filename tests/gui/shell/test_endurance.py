@@ -27,7 +27,7 @@ KEYS = [
     KEY.Key_Escape, KEY.Key_Home, KEY.Key_End, KEY.Key_PageDown, KEY.Key_Tab, KEY.Key_Backspace,
 ]  # fmt: skip
 MODIFIERS = [PLAIN] * 4 + [Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier]
-LEFT_ALONE = {"quit", "capture", "capture_again", "capture_button"}
+LEFT_ALONE = {"quit", "capture", "capture_again", "capture_button", "tune"}
 
 
 class Walker:
