@@ -21,7 +21,8 @@ def cycles_text(cycles: float, accelerator: Accelerator) -> str:
 def estimate_headline(timings: Sequence[Timing]) -> tuple[str, str] | None:
     """The figure of each side, and what it is. None unless all have estimates."""
     totals = [own for timing in timings if (own := npu_totals(timing, timing.method.partitions))]
-    if len(totals) < len(timings):
+    is_unequal = len(timings) > 1 and any(map(lost_partitions, timings))  # A lost partition is no saving.
+    if len(totals) < len(timings) or is_unequal:
         return None
     names = dict.fromkeys(own.accelerator.name or "the NPU" for own in totals)
     caption = f"estimated for {' → '.join(names)}"

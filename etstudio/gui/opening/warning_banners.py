@@ -77,7 +77,8 @@ class WarningBanners(QObject):
         if self._state.comparison or self._state.profile is None:
             return ""
         kinds = main_kinds(self._state.profile.files)
-        parts = [] if FileKind.DUMP in kinds else [_ADDS_DUMP]
+        has_estimates = any(method.estimates for method in self._state.profile.methods)
+        parts = [] if FileKind.DUMP in kinds or has_estimates else [_ADDS_DUMP]
         if FileKind.RECORD not in kinds:
             parts.append(_ADDS_RECORD.format("" if FileKind.PROGRAM in kinds else "the graph, "))
         return " ".join(parts)
