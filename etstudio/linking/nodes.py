@@ -2,6 +2,7 @@
 
 Nodes with a common ancestor share a debug handle, and can lie in different instructions. So the
 instructions are replayed in order, and each takes nodes of its own name whose inputs are ready.
+What `schedule` and `correspondence` have placed is taken as given.
 """
 
 from collections import Counter
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from etstudio.backends.base import Backend, Partition
+from etstudio.linking.schedule import times_listed
 from etstudio.linking.signatures import Step
 from etstudio.linking.unmapped import infer_nodes
 from etstudio.model.columns import NONE, Ragged
@@ -27,16 +29,20 @@ class Assignment:
     nodes: dict[int, list[int]] = field(default_factory=dict)  # by instruction
     links: dict[int, Link] = field(default_factory=dict)
     disagreeing: list[int] = field(default_factory=list)  # operators whose handle names another operator
+    doubtful: frozenset[int] = frozenset()  # nodes that might have changed places with another
+    node_of_operator: dict[int, dict[int, int]] = field(default_factory=dict)  # see `Partition`
 
 
-def assign_nodes(
+def replay(
     record: RecordedMethod,
     steps: Mapping[int, Step],
     backends: Mapping[int, Backend],
     events: Logged,
     partition_of: PartitionOf,
+    placed: Mapping[int, int],
 ) -> Assignment:
-    return _Replay(record, steps, backends, events, partition_of).run()
+    """`placed` holds the instruction of some nodes, or -1 for one that is in no partition."""
+    return _Replay(record, steps, backends, events, partition_of, placed).run()
 
 
 class _Replay:
@@ -47,9 +53,11 @@ class _Replay:
         backends: Mapping[int, Backend],
         events: Logged,
         partition_of: PartitionOf,
+        placed: Mapping[int, int],
     ) -> None:
         self.record, self.graph, self.steps, self.backends = record, record.graph, steps, backends
         self.events, self.partition_of = events, partition_of
+        self.placed, self.node_of_operator = placed, {index: node for node, index in placed.items()}
         self.result = Assignment()
         self.handle: list[int] = self.graph.handle.tolist()
         self.family = [family(op) for op in self.graph.op]
@@ -90,7 +98,14 @@ class _Replay:
 
     def _take_by_handle(self, index: int) -> bool:
         handle, name = self.record.operators[index], self.steps[index].name
-        own = [node for node in self.record.nodes_of_handle.get(handle, ()) if self.owner[node] == NONE]
+        if index in self.node_of_operator:
+            self._take(index, [self.node_of_operator[index]], Link.INFERRED)
+            return True
+        own = [
+            node
+            for node in self.record.nodes_of_handle.get(handle, ())
+            if self.owner[node] == NONE and self.placed.get(node, NONE) == NONE
+        ]
         wanted = family(name.op)
         fitting = [node for node in own if self.family[node] == wanted]
         is_certain = len(fitting) == 1
@@ -144,13 +159,13 @@ class _Replay:
         taken: dict[int, None] = {}
         could = (node for handle in listed for node in self.record.nodes_of_handle.get(handle, ()))
         free = sorted(node for node in could if self.owner[node] == NONE)
-        known: dict[int, bool] = {}
+        known = {node: self.placed[node] == index for node in free if node in self.placed}
         if any(self.last_claim.get(handle, index) > index for handle in listed):
             partition = self.partition_of(index, self._in_listed_order(free, handles))
-            known = backend.membership(self.events.get(index, ()), partition)
+            known |= backend.membership(self.events.get(index, ()), partition)
         for node in free:
             key = (self.handle[node], self.family[node])
-            is_last_chance = self.last_claim[self.handle[node]] == index
+            is_last_chance = self.last_claim[self.handle[node]] == index and node not in self.placed
             if (
                 is_last_chance
                 or known.get(node)
@@ -170,7 +185,7 @@ class _Replay:
         """Give back, from the partition's borders, what its handle list has no place for."""
         excess, users = Counter[int](), Counter[int]()
         for node in taken:
-            excess[self.handle[node]] += self._places(node)
+            excess[self.handle[node]] += times_listed(self.graph, node)
             users.update(self.producers[node])
         excess.subtract(listed)
         if max(excess.values(), default=0) <= 0:
@@ -187,17 +202,8 @@ class _Replay:
                 if can_go and excess[handle] > 0:
                     del taken[node]
                     users.subtract(self.producers[node])
-                    excess[handle] -= self._places(node)
+                    excess[handle] -= times_listed(self.graph, node)
                     self.spare[handle, self.family[node]] += 1
-
-    def _places(self, node: int) -> int:
-        """How often a node's handle is listed: each used one of several results counts too."""
-        outputs = self.graph.outputs[node]
-        return 1 + (
-            sum("_unused_" not in self.graph.values.name[value] for value in outputs)
-            if len(outputs) > 1
-            else 0
-        )
 
     def _in_listed_order(self, taken: Iterable[int], handles: list[int]) -> list[int]:
         positions: dict[int, list[int]] = {}
@@ -207,5 +213,5 @@ class _Replay:
         for node in taken:
             own = positions[self.handle[node]]
             order[node] = own[min(used[self.handle[node]], len(own) - 1)]
-            used[self.handle[node]] += self._places(node)
+            used[self.handle[node]] += times_listed(self.graph, node)
         return sorted(order, key=order.__getitem__)

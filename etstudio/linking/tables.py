@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from etstudio.backends import backend_named, guess_backend_id
 from etstudio.backends.base import HOST_UNIT, Backend, Clock, EventInfo
+from etstudio.linking.assigning import assign_nodes
 from etstudio.linking.exported import Exported
-from etstudio.linking.nodes import Logged, assign_nodes
+from etstudio.linking.nodes import Logged
 from etstudio.linking.signatures import RunSignature, Step
 from etstudio.model.columns import NONE, Flags, Ints, Ragged, ints
 from etstudio.model.operators import CONTROL_FLOW, REMOVABLE, VIEWS, is_bookkeeping
@@ -51,12 +52,7 @@ class MethodTables:
             if step.kind == InstructionKind.DELEGATE
         }
         backends = {index: backend_named(backend) for index, backend in self._backends.items()}
-        record = exported.record
-        self.assignment = (
-            assign_nodes(record, self.steps, backends, first_events, exported.partition)
-            if record
-            else exported.from_program[1]
-        )
+        self.assignment = assign_nodes(exported, self.steps, backends, first_events)
         self._silence = _silence(backends, first_events, runs)
         self._statuses: dict[int, NodeStatus] = {}
         self.kernel_rows = [row for index in sorted(self._events) for row in self._kernel_rows(index)]
@@ -142,7 +138,11 @@ class MethodTables:
     def _kernel_rows(self, index: int) -> list[KernelRow]:
         """A dynamic shape can change which kernels run: each sequence is linked; the first link stands."""
         backend = backend_named(self._backends[index])
-        partition = self._exported.partition(index, self.assignment.nodes.get(index, []))
+        partition = replace(
+            self._exported.partition(index, self.assignment.nodes.get(index, [])),
+            doubtful=self.assignment.doubtful,
+            node_of_operator=self.assignment.node_of_operator.get(index, {}),
+        )
         rows: dict[str, KernelRow] = {}
         for events in self._events[index].values():
             links = backend.link(events, partition)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from etstudio.analysis.findings import (
     accelerators,
     arm_cpus,
+    constants,
     delegation,
     efficiency,
     memory,
@@ -25,6 +26,7 @@ RULES: tuple[Callable[[Case], Finding | None], ...] = (
     delegation.no_delegate,
     delegation.tiny_partitions,
     delegation.layout_transposes,
+    constants.constant_work,
     accelerators.device_copies,
     accelerators.gpu_layout_changes,
     accelerators.silent_backend,

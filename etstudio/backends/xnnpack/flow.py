@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from etstudio.backends.xnnpack.kinds import HEAVY
+from etstudio.backends.xnnpack.kinds import HEAVY, TRANSPOSE
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
 from etstudio.model.operators import DEQUANTIZE, QUANTIZATION
@@ -11,7 +11,8 @@ from etstudio.model.operators import DEQUANTIZE, QUANTIZATION
 class PartitionFlow:
     def __init__(self, graph: Graph, nodes: list[int]) -> None:
         self.graph = graph
-        self.nodes = [node for node in nodes if not _is_weight(graph, node)]
+        inside = set(nodes)
+        self.nodes = [node for node in nodes if not _is_weight(graph, node, inside)]
         self.op = {node: graph.op[node] for node in self.nodes}
         # The makers of each node's inputs that are not weights; -1 for one outside the partition.
         self.producers: dict[int, list[int]] = {}
@@ -37,15 +38,26 @@ class PartitionFlow:
         return node
 
 
-def _is_weight(graph: Graph, node: int) -> bool:
+def _is_weight(graph: Graph, node: int, inside: Container[int]) -> bool:
     """Export folds a weight's dequantize and its permute into the operator. Other work on weights may run."""
     if not graph.is_constant[node]:
         return False
     users = graph.consumers.gather(graph.outputs[node]).tolist()
-    is_transposed = graph.op[node] == "permute_copy" and all(
-        graph.op[user] in ("addmm", "mm") for user in users
+    is_transposed = graph.op[node] == TRANSPOSE and all(
+        graph.op[user] in ("addmm", "mm") and user in inside for user in users
     )
     return is_transposed or graph.op[node] in QUANTIZATION
+
+
+def product_that_transposes(graph: Graph, node: int) -> int:
+    """The bmm that can read this transpose's input as it lies, as its second operand; or -1."""
+    if graph.op[node] != TRANSPOSE or len(outputs := graph.outputs[node]) != 1:
+        return NONE
+    users = graph.consumers[outputs[0]]
+    if len(users) != 1 or graph.op[users[0]] != "bmm" or graph.inputs[users[0]][1:] != outputs:
+        return NONE
+    dims = graph.attributes(node).get("dims")  # A blob's are not read.
+    return users[0] if dims in (None, [0, 2, 1], [0, -1, -2]) else NONE
 
 
 def precision_of(graph: Graph, node: int) -> str:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from etstudio.backends.xnnpack import kinds
 from etstudio.backends.xnnpack.alignment import ABSENT, ANY, CERTAIN, LIKELY, REQUIRED, UNLIKELY, Expected
-from etstudio.backends.xnnpack.flow import PartitionFlow
+from etstudio.backends.xnnpack.flow import PartitionFlow, product_that_transposes
 from etstudio.model.columns import NONE
 from etstudio.model.operators import CHOOSE_QPARAMS, DEQUANTIZE, QUANTIZATION, QUANTIZE, REMOVABLE
 
 _TAKE_ACTIVATION = (kinds.HEAVY - {"bmm"}) | kinds.BATCH_NORMS
+_ARITHMETIC = frozenset({"add", "sub", "mul"})
 _CHANNELS_LAST = (
     kinds.CONVOLUTIONS | kinds.BATCH_NORMS | kinds.POOLS | {"upsample_bilinear2d", "prelu", "max", "mean"}
 )
@@ -45,28 +46,46 @@ def kept_whole(flow: PartitionFlow, handles: list[int]) -> dict[int, int]:
 
 def predict(flow: PartitionFlow, whole: Mapping[int, int], precisions: Mapping[int, str]) -> list[Candidate]:
     """`precisions` holds what is known of each node's kernel, which decides where conversions run."""
-    candidates, channels_last = [], set()
-    for node in flow.nodes:
+    candidates, channels_last = list[Candidate](), set()
+    at_start: list[Candidate] = []  # An input changes its layout as soon as it arrives.
+    turn = {node: at for at, node in enumerate(flow.nodes)}
+    for node in sorted(
+        flow.nodes, key=lambda node: (turn.get(activated(flow, node), turn[node]), turn[node])
+    ):
         if whole.get(node, node) != node:
             continue
         op = flow.op[node]
+        if op in kinds.CONVOLUTIONS and flow.graph.output_text(node).count(",") == 2:
+            # A 1-D convolution runs as a 2-D one, and hands on its result as it came.
+            there = [Candidate(NONE, Expected(own, UNLIKELY)) for own in ("view_copy", kinds.TRANSPOSE)]
+            candidates += [*there, Candidate(node, Expected(op, REQUIRED)), *reversed(there)]
+            continue
         arrives_last = flow.before(node) in channels_last
         is_last = op in _CHANNELS_LAST or (arrives_last and op not in _CHANNELS_FIRST)
         if is_last != arrives_last:
-            candidates.append(Candidate(NONE, Expected(kinds.TRANSPOSE, UNLIKELY)))
+            inserted = Candidate(NONE, Expected(kinds.TRANSPOSE, UNLIKELY))
+            (at_start if flow.before(node) == NONE else candidates).append(inserted)
         if is_last:
             channels_last.add(node)
         if node in whole and op not in kinds.HEAVY:
             candidates.append(Candidate(node, Expected(ANY, CERTAIN)))
         else:
             candidates.append(Candidate(node, Expected(op, _skip_cost(flow, node, precisions))))
-    return candidates
+    return at_start + candidates
+
+
+def activated(flow: PartitionFlow, node: int) -> int:
+    """The arithmetic that export attaches this activation to, so that it runs right after it; or -1."""
+    maker = flow.before(node) if flow.op.get(node) in kinds.CLAMPS else NONE
+    return maker if flow.op.get(maker) in _ARITHMETIC and len(flow.consumers[maker]) == 1 else NONE
 
 
 def _skip_cost(flow: PartitionFlow, node: int, precisions: Mapping[int, str]) -> int:
     op = flow.op[node]
     if op in kinds.HEAVY:
         return REQUIRED
+    if product_that_transposes(flow.graph, node) in flow.op:
+        return UNLIKELY
     if flow.graph.is_constant[node]:
         return LIKELY
     if op in QUANTIZE:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from etstudio.backends.base import KernelLinks, Partition
 from etstudio.backends.xnnpack import kinds
 from etstudio.backends.xnnpack.alignment import CERTAIN, LIKELY, REQUIRED, UNLIKELY, Expected, align
-from etstudio.backends.xnnpack.flow import PartitionFlow
+from etstudio.backends.xnnpack.flow import PartitionFlow, product_that_transposes
 from etstudio.backends.xnnpack.kinds import Kernel
-from etstudio.backends.xnnpack.prediction import Candidate, kept_whole, predict
+from etstudio.backends.xnnpack.prediction import Candidate, activated, kept_whole, predict
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph
 from etstudio.model.operators import QUANTIZATION, QUANTIZE, REMOVABLE
@@ -26,9 +26,13 @@ def tie(kernels: Sequence[Kernel], partition: Partition) -> KernelLinks:
     for position, node in enumerate(_primary_nodes(kernels, partition, flow, whole)[0]):
         if node != NONE:
             links.nodes[position] = [node]
-        elif kinds.may_be_inserted(kernels[position].op):
+        elif kinds.may_be_inserted(op := kernels[position].op) and op != "slice_copy":
             links.inserted.add(position)
     _account_for_the_rest(links, partition, flow, whole)
+    for position, (node, *_) in list(links.nodes.items()) if partition.doubtful else ():
+        # An activation that is attached to another node is as sure as that one.
+        if (node if (host := activated(flow, node)) == NONE else host) in partition.doubtful:
+            del links.nodes[position]
     return links
 
 
@@ -43,16 +47,15 @@ def _primary_nodes(
     planned = partition.delegate.graph if partition.delegate else None
     if planned is None:
         return _by_prediction(kernels, flow, whole)
-    nodes = partition.nodes if partition.is_own_graph else _exported_nodes(planned, flow, whole)
+    nodes = partition.nodes if partition.is_own_graph else _exported_nodes(planned, partition, flow, whole)
     candidates = []
     for at, node in enumerate(nodes):
         op = planned.op[at]
         may_vanish = op in (_PAD, "clamp", kinds.CONVERT) or op in REMOVABLE
-        candidates.append(
-            Candidate(
-                node, Expected(op, REQUIRED if op in kinds.HEAVY else LIKELY if may_vanish else CERTAIN)
-            )
-        )
+        cost = REQUIRED if op in kinds.HEAVY else LIKELY if may_vanish else CERTAIN
+        if op == kinds.TRANSPOSE and product_that_transposes(planned, at) != NONE:
+            cost = UNLIKELY
+        candidates.append(Candidate(node, Expected(op, cost)))
         if node != NONE and b"output_min" in planned.literals[at]:
             # Some operators run their fused activation as a kernel of its own.
             activation = flow.after(node, QUANTIZATION | kinds.BATCH_NORMS) if node in flow.op else NONE
@@ -79,7 +82,9 @@ def _choose(kernels: Sequence[Kernel], candidates: list[Candidate]) -> tuple[lis
     return [NONE if place == NONE else candidates[place].node for place in places], cost
 
 
-def _exported_nodes(planned: Graph, flow: PartitionFlow, whole: dict[int, int]) -> list[int]:
+def _exported_nodes(
+    planned: Graph, partition: Partition, flow: PartitionFlow, whole: dict[int, int]
+) -> list[int]:
     """The node behind each operator of the program: by its debug handle, and where it lost that, by order."""
     as_kernels = [
         Kernel(op, "", "copy" if op == "cat" else op, _precision(planned, at))
@@ -89,12 +94,19 @@ def _exported_nodes(planned: Graph, flow: PartitionFlow, whole: dict[int, int]) 
     by_handle: dict[int, list[int]] = {}
     for node in flow.nodes:
         by_handle.setdefault(int(flow.graph.handle[node]), []).append(node)
-    nodes, taken = [NONE] * len(planned), set()
+    nodes = [partition.node_of_operator.get(at, NONE) for at in range(len(planned))]
+    taken = set(nodes)
     for at, handle in enumerate(planned.handle.tolist()):
+        if at in partition.node_of_operator:
+            continue
         own = by_handle.get(handle, []) if handle != NONE else []
         fitting = [node for node in own if _can_be(planned, at, flow.op[node])]
+        if len(fitting) > 1:
+            fitting = [n for n in fitting if flow.graph.extents(n) == planned.extents(at)] or fitting
         free = [node for node in fitting if node not in taken]
-        choices = [node for node in free if node == predicted[at]] or free or fitting
+        # A long `cat` becomes several operators, but a product never does.
+        shared = [] if planned.op[at] in kinds.HEAVY else fitting
+        choices = [node for node in free if node == predicted[at]] or free or shared
         nodes[at] = next(iter(choices or [whole[node] for node in own if node in whole]), NONE)
         taken.add(nodes[at])
     for at, node in enumerate(predicted):
@@ -142,6 +154,8 @@ def _account_for_the_rest(
 def _host(flow: PartitionFlow, node: int, kernel_of: dict[int, int]) -> int:
     """The node whose kernel does this one's work too."""
     op = flow.op[node]
+    if op == kinds.TRANSPOSE:
+        return product_that_transposes(flow.graph, node)
     if op == _PAD:
         user = flow.after(node, QUANTIZATION)
         return user if flow.op.get(user) in kinds.CONVOLUTIONS | kinds.POOLS else NONE
