@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 from itertools import combinations
 
 from PySide6.QtCore import Qt
@@ -76,8 +78,10 @@ def test_dropped_folders_are_ranked_added_to_and_saved(window, tmp_path, monkeyp
     next(action for action in menu.actions() if action.text() == "Ranking as JSON…").trigger()
     wait_until(target.exists)
     assert [row["label"] for row in json.loads(target.read_text())["profiles"]] == labels(window)
+    never_shown = weakref.ref(window.state.lineup.candidates[1].profile)
     drop(window, CONVNETS[0])
-    assert window.state.lineup is None
+    gc.collect()
+    assert (window.state.lineup, never_shown()) == (None, None)
 
 
 def test_a_folder_of_experiments_can_be_ranked(window, tmp_path):

@@ -7,6 +7,7 @@ from etstudio.gui.ranking.view import RankingView, named_choice
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.tables import Table
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
+from etstudio.presentation.columns import Column
 from etstudio.presentation.ranking import choice_sentence, ranking_columns, reference_sentence, row_text
 
 _LIMITS = (0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
@@ -49,6 +50,10 @@ class RankingPanel(RankingView):
         self.limit.setVisible(any(row.reference for row in ranking.rows))
         self.remark.setText(reference_sentence(ranking))
         self.remark.setVisible(bool(self.remark.text()))
+
+    def forget_ranking(self) -> None:
+        super().forget_ranking()
+        self.table.show_columns([Column("Profile", [])], self.state.colours)
 
     def show_selection(self, origin: object) -> None:
         row = self.row_of(self.state.side)

@@ -41,6 +41,7 @@ class RankingView(ContentView):
         super().__init__(state, parent)
         self.ranking: Ranking | None = None
         self._look = state.colours, state.time_format  # as last drawn
+        state.profiles_changed.connect(self._on_profiles)
 
     @staticmethod
     def prefetch(state: ViewState) -> Iterator[object]:
@@ -51,6 +52,10 @@ class RankingView(ContentView):
 
     def show_ranking(self, ranking: Ranking) -> None:
         """It is new, or the colours are."""
+
+    def forget_ranking(self) -> None:
+        """Even while hidden, or the view would keep every closed profile alive."""
+        self.ranking = None
 
     def show_method(self) -> None:
         before = self.ranking
@@ -69,3 +74,7 @@ class RankingView(ContentView):
         """None if that side's profile is not in the ranking."""
         lineup, profile = self.state.lineup, self.state.profiles.get(side)
         return lineup.place_of(profile) if self.ranking and lineup and profile else None
+
+    def _on_profiles(self) -> None:
+        if self.state.lineup is None:
+            self.forget_ranking()
