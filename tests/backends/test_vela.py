@@ -12,8 +12,10 @@ import pytest
 import etstudio
 from etstudio.analysis.selection import select_events, select_nodes
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.comparison import compare_profiles
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.details import details_of
+from etstudio.presentation.side_by_side.compared import ComparedAlignment
 from etstudio.reports.formats import render_page
 from etstudio.reports.pages.profile import profile_page
 from etstudio.util.errors import InputError
@@ -197,3 +199,12 @@ def test_look_up_tables_are_tied_by_their_order():
     tables = [(graph.module[node], cycles > 0) for operator, node, cycles in layers if operator == "LUT"]
     assert tables == [("wide", True), ("narrow", False), ("act", False)]  # The other two are fused.
     assert (estimates.node >= 0).all() and list(estimates.accelerators) == method.partitions
+
+
+def test_both_sides_of_a_comparison_show_their_estimates():
+    a, b = (open_profile([unpacked(case)]) for case in (DETOUR, CONVNET))
+    [pair] = compare_profiles(a, b, RunChoice()).methods
+    aligned = ComparedAlignment(pair, TimeFormat())
+    rows = np.flatnonzero(aligned.rows.is_cells).tolist()
+    values = [{aligned.item_cell(row, column).value for row in rows} for column in (0, 1)]
+    assert "≈ 5.25 k cycles" in values[0] and "≈ 24.2 k cycles" in values[1]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from etstudio.analysis.fallbacks import fallbacks_of
 from etstudio.analysis.labels import DELEGATE_OVERHEAD
+from etstudio.analysis.metrics import Metric, values_of
 from etstudio.analysis.timing import OVERHEAD, Timing
 from etstudio.model.columns import NONE
 from etstudio.model.operators import is_quantization
@@ -48,6 +49,15 @@ def fold_cell(method: Method, nodes: Sequence[int]) -> Cell:
     is_one_fate = status in ABSORBED and not others
     count = f"{len(nodes):,} {status.text}" if is_one_fate else count_text(len(nodes), "node")
     return Cell(f"{count}: {', '.join(ops)}", look=CellStyle.QUIET)
+
+
+def stand_in_text(timing: Timing, metric: Metric | None, node: int, time_format: TimeFormat) -> str:
+    """For a node with no time: its work, or a compiler's estimate."""
+    if not metric or not math.isnan(timing.typical_nodes[node]):
+        return ""
+    values = values_of(metric, timing)
+    value = values.of_nodes[node]
+    return metric.text(value, time_format, values.sign([node])) if value > 0 else ""
 
 
 def backend_of(method: Method, item: Item) -> str:

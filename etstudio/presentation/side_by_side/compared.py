@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from etstudio.analysis.labels import STATUS_TITLES, source_text
+from etstudio.analysis.metrics import stand_in
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import OVERHEAD
 from etstudio.comparison import MethodComparison
@@ -15,7 +16,7 @@ from etstudio.model.columns import NONE, Flags, Floats
 from etstudio.model.profile import ABSORBED, CPU, Method, NodeStatus
 from etstudio.model.sides import SIDES
 from etstudio.presentation.side_by_side.base import Alignment
-from etstudio.presentation.side_by_side.cells import Cell, CellStyle, backend_of, work_cell
+from etstudio.presentation.side_by_side.cells import Cell, CellStyle, backend_of, stand_in_text, work_cell
 from etstudio.presentation.side_by_side.compared_layout import ComparedLayout, caption_module
 from etstudio.presentation.side_by_side.lowering import IN_FRAMEWORK, ON_CPU, Item, ItemKind
 from etstudio.presentation.side_by_side.rows import (
@@ -54,6 +55,7 @@ class ComparedAlignment(Alignment):
         super().__init__(time_format)
         self._comparison = comparison
         self.timings, self.titles = (comparison.a, comparison.b), _TITLES
+        self._stand_ins = stand_in(comparison.a), stand_in(comparison.b)
         layout = compared_rows(comparison)
         self.rows, self._causes = layout.rows, layout.causes
         self.ticks = self._ticks(LEFT), self._ticks(RIGHT)
@@ -134,6 +136,7 @@ class ComparedAlignment(Alignment):
         status = method.links.status_of(node)
         if status in ABSORBED:
             return cell._replace(value=status.text, look=CellStyle.QUIET)
+        cell = cell._replace(value=stand_in_text(timing, self._stand_ins[column], node, self.time_format))
         return cell._replace(detail=STATUS_TITLES[status]) if len(method.runs) else cell
 
     def line(self, row: int) -> Cell:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from etstudio.analysis.labels import STATUS_TITLES, short_module
-from etstudio.analysis.metrics import stand_in, values_of
+from etstudio.analysis.metrics import stand_in
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD, Timing
 from etstudio.model.columns import NONE
@@ -20,6 +20,7 @@ from etstudio.presentation.side_by_side.cells import (
     CellStyle,
     backend_of,
     link_of,
+    stand_in_text,
     work_cell,
 )
 from etstudio.presentation.side_by_side.lowering import (
@@ -95,20 +96,11 @@ class ExportedAlignment(Alignment):
             )
         return Cell(
             graph.op[node],
-            self._stand_in_text(node),
+            stand_in_text(timing, self._stand_in, node, self.time_format),
             graph.module[node],
             graph.output_text(node).replace(", ", ","),
             backend=backend,
         )
-
-    def _stand_in_text(self, node: int) -> str:
-        """For a node with no time: its work, or a compiler's estimate."""
-        timing = self.timings[LEFT]
-        if not (metric := self._stand_in) or not np.isnan(timing.typical_nodes[node]):
-            return ""
-        values = values_of(metric, timing)
-        value = values.of_nodes[node]
-        return metric.text(value, self.time_format, values.sign([node])) if value > 0 else ""
 
     def _reason_for_gap(self, beside: Item | None) -> str:
         method = self.method(LEFT)
