@@ -36,6 +36,7 @@ PICTURES = {
     "side-by-side": Picture((), ("Side by side",), True, (620, 560)),
     "timeline": Picture(("llm_8da4w",), ("Timeline",), True, (1200, 220)),
     "program": Picture(("llm_8da4w",), names=(PROGRAM, RECORD)),
+    "generation": Picture(("llm_8da4w",), ("Generation",), True, (1200, 240)),
     "roofline": Picture(("mobilenet_xnnpack",), ("Roofline",), True, (760, 460)),
     "memory": Picture(("llm_8da4w",), ("Memory",), True, (1000, 620)),
     "accuracy": Picture(

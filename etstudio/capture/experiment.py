@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from etstudio.analysis.noise import ENOUGH_RUNS
+from etstudio.capture.inputs import Feed
 from etstudio.capture.models import Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, CaptureRequest
@@ -24,18 +26,18 @@ class Experiment:
     label: str = ""  # what its profile goes by, if not its name
     model: Model | None = field(default=None, compare=False)  # if it is exported already
 
-    @property
-    def runs(self) -> int:
+    def runs_of(self, feed: Feed) -> int:
+        """Whole passes over the feed. A gate needs five prefills, but a program may be a large one."""
         request = self.request
-        once = self.logs_kernels or request.tensors or request.generates_tokens
-        return request.runs or (1 if once else DEFAULT_RUNS)
+        if self.logs_kernels or request.tensors:
+            return request.runs or 1
+        generations = ENOUGH_RUNS if request.is_of_hub else 1
+        return request.runs or (generations if feed.prompt_pieces else DEFAULT_RUNS)
 
-    @property
-    def warmup(self) -> int:
-        request = self.request
-        if request.warmup is not None:
-            return request.warmup
-        return 0 if request.tensors else 1 if request.generates_tokens else DEFAULT_WARMUP
+    def warmup_of(self, feed: Feed) -> int:
+        if self.request.warmup is not None:
+            return self.request.warmup
+        return 0 if self.request.tensors else 1 if feed.prompt_pieces else DEFAULT_WARMUP
 
 
 class Tracer(ABC):
@@ -44,8 +46,8 @@ class Tracer(ABC):
     def __init__(self, experiment: Experiment, model: Model, stage: Path, monitor: Monitor) -> None:
         self.experiment, self.request, self.model = experiment, experiment.request, model
         self.stage, self.monitor = stage, monitor
-        self.runs = experiment.runs * len(model.feed.calls)
-        self.warmup = experiment.warmup * len(model.feed.calls)
+        self.runs = experiment.runs_of(model.feed) * len(model.feed.calls)
+        self.warmup = experiment.warmup_of(model.feed) * len(model.feed.calls)
         self.log: list[str] = []
         self.dumps: dict[str, Round] = {}
         self.threads = self.request.threads

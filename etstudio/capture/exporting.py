@@ -89,4 +89,6 @@ def _source(request: CaptureRequest) -> dict[str, Any]:
         "prompt": request.prompt,
         "samples": list(map(str, request.samples)),
         "trust_remote_code": request.trust_remote_code,
+        "prompt_tokens": request.prompt_tokens,
+        "new_tokens": request.decode_steps,
     }

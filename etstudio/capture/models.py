@@ -1,7 +1,7 @@
 """The model of a capture: exported or copied into a scratch folder, so that it cannot change meanwhile."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from etstudio.capture.exporting import export
 from etstudio.capture.held_out import HeldOutExamples
 from etstudio.capture.inputs import Feed, given_feed, seeded_feed
 from etstudio.capture.monitor import Monitor
-from etstudio.capture.request import CaptureRequest, hub_name, module_of
+from etstudio.capture.request import DEFAULT_TOKENS, CaptureRequest, hub_name, module_of
 from etstudio.capture.tokens import declares_cache, token_feed
 from etstudio.loading.gathering import gather
 from etstudio.loading.opening import open_profile
@@ -24,7 +24,6 @@ from etstudio.util.errors import InputError
 PROGRAM_NAME, RECORD_NAME, DATA_NAME = "model.pte", "model.etrecord", "model.ptd"
 EXAMPLE_NAME, SCRIPT_NAME, CALIBRATION_NAME = "example.npz", "export.py", "calibration.npz"
 _MODEL_CURE = "Name a .pte, FILE.py:FUNCTION, hf:ORG/NAME, a Hugging Face model's folder or a .json config."
-_DEFAULT_PROMPT_TOKENS, _DEFAULT_NEW_TOKENS = 16, 16
 
 
 @dataclass(frozen=True)
@@ -159,9 +158,14 @@ def _chosen_plan(program: Program, request: CaptureRequest, monitor: Monitor) ->
 def _feed(
     methods: dict[str, MethodInterface], method: MethodInterface, request: CaptureRequest, example: Path
 ) -> Feed:
+    if hub_name(request.model) and declares_cache(methods, method) and not request.inputs:
+        prompt = given_feed(method, [example])
+        if request.runner:
+            return replace(prompt, notes=["a runner repeats one call, so every run is the prefill."])
+        ids = prompt.tensors[0].values
+        return token_feed(methods, method, request.prompt_tokens or ids.shape[1], request.decode_steps, ids)
     if request.generates_tokens:
-        new_tokens = _DEFAULT_NEW_TOKENS if request.new_tokens is None else request.new_tokens
-        return token_feed(methods, method, request.prompt_tokens or _DEFAULT_PROMPT_TOKENS, new_tokens)
+        return token_feed(methods, method, request.prompt_tokens or DEFAULT_TOKENS, request.decode_steps)
     if request.inputs or example.exists():
         return given_feed(method, request.inputs or [example])
     return seeded_feed(method, declares_cache(methods, method))

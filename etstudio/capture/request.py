@@ -16,6 +16,7 @@ ETHOS_U_TARGETS = tuple(
 BACKENDS = ("xnnpack", "portable", "vulkan", "openvino", *ETHOS_U_TARGETS)
 DTYPES = PRECISIONS
 DEFAULT_RUNS, DEFAULT_WARMUP, DEFAULT_ROUNDS = 20, 3, 5
+DEFAULT_TOKENS = 16  # of a prompt, and after it
 
 HUB_PREFIX = "hf:"
 
@@ -86,6 +87,10 @@ class CaptureRequest:
     @property
     def generates_tokens(self) -> bool:
         return self.prompt_tokens is not None or self.new_tokens is not None
+
+    @property
+    def decode_steps(self) -> int:
+        return DEFAULT_TOKENS if self.new_tokens is None else self.new_tokens
 
     @property
     def names_device(self) -> bool:

@@ -1,6 +1,9 @@
 """Drives a program with a key-value cache: a prefill, then single tokens at rising positions."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from etstudio.capture.inputs import Feed, InputTensor, call_of, positions
 from etstudio.readers.method_interface import MethodInterface, TensorSpec
@@ -20,8 +23,13 @@ def declares_cache(methods: dict[str, MethodInterface], method: MethodInterface)
 
 
 def token_feed(
-    methods: dict[str, MethodInterface], method: MethodInterface, prompt_tokens: int, new_tokens: int
+    methods: dict[str, MethodInterface],
+    method: MethodInterface,
+    prompt_tokens: int,
+    new_tokens: int,
+    text: NDArray[Any] | None = None,
 ) -> Feed:
+    """The ids are those of `text`, again and again, or else seeded ones."""
     if not takes_tokens(method):
         taken = ", ".join(spec.text() for spec in method.tensors)
         raise InputError(
@@ -38,7 +46,10 @@ def token_feed(
     vocabulary = _constant(methods, "get_vocab_size") or 2
     random, first, calls = np.random.default_rng(0), 0, []
     for size in prefill + [1] * new_tokens:
-        ids = InputTensor(tokens, random.integers(0, vocabulary, (tokens.sizes[0], size)))
+        if text is None:
+            ids = InputTensor(tokens, random.integers(0, vocabulary, (tokens.sizes[0], size)))
+        else:
+            ids = InputTensor(tokens, text.take(range(first, first + size), axis=1, mode="wrap"))
         calls.append(call_of(method, [ids, InputTensor(position, positions(position, first, size))]))
         first += size
     note = f"a prefill of {count_text(prompt_tokens, 'token')}"

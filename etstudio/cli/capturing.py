@@ -43,7 +43,12 @@ def add_timing_arguments(parser: argparse.ArgumentParser, default_runs: object) 
 
 def add_hub_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("a Hugging Face model").add_argument
-    add("--input-size", type=positive, metavar="N", help="tokens, pixels along a side, or seconds")
+    add(
+        "--input-size",
+        type=positive,
+        metavar="N",
+        help="tokens of input or of context, pixels along a side, or seconds",
+    )
     add("--prompt", metavar="TEXT", help="your own text, in place of the built-in one")
     add(
         "--samples",

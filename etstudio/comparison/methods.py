@@ -34,6 +34,7 @@ class MethodComparison:
     def __init__(self, a: Timing, b: Timing, unit: Unit = "ns", in_turns: bool = False) -> None:
         self.a, self.b = a, b
         self.in_turns = in_turns  # One capture traced both, in alternating rounds.
+        self.main: MethodComparison | None = None  # of the method's main group, if this is of another
         self.matching = _matching_of(a.method, b.method)
         ns_per_tick = TimeFormat(unit).ns_per_tick
         self._microsecond = 1000 / ns_per_tick if ns_per_tick else 0.0

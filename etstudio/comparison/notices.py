@@ -76,6 +76,8 @@ def uniform_factor(pair: MethodComparison) -> float | None:
     """B's time over A's, if that is beyond noise and nearly all rows share it."""
     if not pair.speed_up or pair.verdict == Verdict.SAME:
         return None
+    if pair.main and pair.main.verdict == Verdict.SAME:  # A slower device would slow every group.
+        return None
     # The smallest rows are mostly rounding: judge those that make up nine tenths of the run.
     times = np.array(sorted(((row.a or 0.0, row.b or 0.0) for row in pair.rows), key=lambda row: -max(row)))
     size = times.max(axis=1)

@@ -93,6 +93,8 @@ def compare_profiles(
                 Timing(x, replace(choice, group=None)), Timing(y, replace(choice_b, group=None))
             )
             own = [MethodComparison(*both, unit, _were_traced_in_turns(a, b)) for both in paired]
+            for other in own[1:]:
+                other.main = own[0]
             chosen = next((pair for pair in own if pair.group_title == choice.group), None)
             if chosen or choice.group is None or not own[0].group_title:
                 pairs.append(chosen or own[0])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import field
 from enum import IntEnum
 from functools import cached_property
 from itertools import takewhile
@@ -14,7 +15,7 @@ from etstudio.model.columns import Flags, Floats, Ints, Ragged
 from etstudio.model.dtypes import BYTES_OF_DTYPE
 from etstudio.util.frozen import frozen
 
-Shape = tuple[int | str, ...]  # A dynamic size is its expression, such as "s0".
+Shape = tuple[int | str, ...]  # A dynamic size is its expression, such as "tokens".
 Amount = TypeVar("Amount", int, float)
 
 
@@ -45,6 +46,7 @@ class Values:
     kind: Ints  # ValueKind
     producer: Ints  # node
     qualified_name: dict[int, str]  # of parameters and buffers: "stem.weight"
+    size_texts: dict[str, str] = field(default_factory=dict)  # of dynamic sizes, to show: "tokens≤127"
 
     def __len__(self) -> int:
         return len(self.name)
@@ -52,7 +54,8 @@ class Values:
     def text(self, value: int) -> str:
         """Such as "f32[1, 8, 32, 32]"."""
         shape = self.shape[value]
-        return self.dtype[value] + ("" if shape is None else f"[{', '.join(map(str, shape))}]")
+        sizes = (self.size_texts.get(size, size) for size in map(str, shape or ()))
+        return self.dtype[value] + ("" if shape is None else f"[{', '.join(sizes)}]")
 
     def nbytes(self, value: int) -> int | None:
         """None where the shape is dynamic or unknown."""

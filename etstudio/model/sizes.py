@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 BOUND_SIGN = "≤"
 
@@ -33,6 +33,13 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     **dict.fromkeys(("ceiling", "CeilToInt"), math.ceil),
     "ToFloat": float,
 }
+_SIGNS: dict[str, ast.operator] = {
+    "Add": ast.Add(),
+    "Mul": ast.Mult(),
+    "Pow": ast.Pow(),
+    **dict.fromkeys(("FloorDiv", "CleanDiv"), ast.FloorDiv()),
+    **dict.fromkeys(("Mod", "PythonMod"), ast.Mod()),
+}
 
 
 def size_at(size: int | str, symbols: Mapping[str, int]) -> float:
@@ -44,6 +51,25 @@ def size_at(size: int | str, symbols: Mapping[str, int]) -> float:
     except (ArithmeticError, LookupError, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
         return math.nan
     return value if 0 <= value < 2**62 else math.nan
+
+
+def formula_text(expression: str) -> str:
+    """Such as "2*n+1" for "Add(Mul(2, n), 1)"."""
+    try:
+        return ast.unparse(_with_signs(_parsed(expression))).replace(" ", "").replace("+-", "-")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return expression
+
+
+def _with_signs(term: ast.expr) -> ast.expr:
+    match term:
+        case ast.Call(ast.Name(name), [_, _, *_] as arguments) if name in _SIGNS:
+            return reduce(
+                lambda left, right: ast.BinOp(left, _SIGNS[name], right), map(_with_signs, arguments)
+            )
+        case ast.Call(function, arguments):
+            return ast.Call(function, list(map(_with_signs, arguments)), [])
+    return term
 
 
 @lru_cache(maxsize=1024)

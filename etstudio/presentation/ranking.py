@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from etstudio.analysis.tensors.distance import cosine_text
 from etstudio.comparison.ranking.layers import RankedLayer
-from etstudio.comparison.ranking.rows import RankedRow, Ranking, Reference
+from etstudio.comparison.ranking.rows import RankedRow, Ranking, Reference, min_next_tokens
 from etstudio.comparison.verdicts import Verdict
 from etstudio.presentation.accuracy import agreement_column, distance_columns, figures_text
 from etstudio.presentation.colours import Colours
 from etstudio.presentation.columns import Column
+from etstudio.presentation.generation import rate_text
 from etstudio.presentation.headline import factor_text, interval_text, speed_up_text
 from etstudio.util.units import (
     UNKNOWN,
@@ -53,6 +54,8 @@ def cost_text(cost: Cost, value: float) -> str:
 
 def choice_sentence(ranking: Ranking, time_format: TimeFormat) -> str:
     best, baseline, limit = ranking.best, ranking.baseline, f"cosine {ranking.min_cosine:g}"
+    if any(row.same_next_tokens is not None for row in ranking.rows):
+        limit += f" and {percent_text(min_next_tokens(ranking.min_cosine), 1)} of the next tokens"
     if not (best and baseline):
         if any(row.latency for row in ranking.rows):
             return f"None is known to reach {limit}."
@@ -69,12 +72,20 @@ def choice_sentence(ranking: Ranking, time_format: TimeFormat) -> str:
             for title, pair in zip(ranking.group_titles, best.groups, strict=True)
             if pair
         ]
-    if best.closeness is not None and (best.pair or best.reference == Reference.PYTORCH) and best.worst:
+    if rate := _decode_rate(best, time_format):
+        figures.insert(0, rate_text(rate))
+    if best.same_next_tokens is not None:
+        figures.append(f"{percent_text(best.same_next_tokens, 1)} of next tokens the same")
+    elif best.closeness is not None and (best.pair or best.reference == Reference.PYTORCH) and best.worst:
         figures.append(figures_text(best.worst).partition(", ")[0])
     sentence = f"{best.label} is the fastest{among}: {', '.join(figures)}."
     if ranking.rivals:
         sentence += f" The runs do not tell it from {first_few([row.label for row in ranking.rivals], 3)}."
     return sentence
+
+
+def _decode_rate(row: RankedRow, time_format: TimeFormat) -> float | None:
+    return row.generation.decode_rate(time_format) if row.generation else None
 
 
 def _any_misses(ranking: Ranking) -> bool:
@@ -147,7 +158,9 @@ def ranking_columns(ranking: Ranking, time_format: TimeFormat, colours: Colours)
 
     worst = [row.worst for row in rows]
     sqnr, _, max_error = distance_columns([own and own.distance for own in worst])
+    rates = [_decode_rate(row, time_format) for row in rows]
     numbers = [
+        Column("Rate", rates, rate_text, explanation="Of decoding."),
         Column(
             capitalised(titles[0]) if titles else "Latency",
             [row.latency for row in rows],

@@ -10,6 +10,7 @@ from etstudio.model.builder import GraphBuilder
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph, Shape, ValueKind
 from etstudio.model.record import Ancestor
+from etstudio.model.size_names import with_named_sizes
 from etstudio.readers import limits
 from etstudio.readers import record_json as wire
 from etstudio.readers.branch_modules import name_branch_modules
@@ -42,7 +43,7 @@ class _Scope(NamedTuple):
 
 
 def read_graph(text: bytes) -> Graph:
-    return _Reader(text).graph
+    return with_named_sizes(_Reader(text).graph)
 
 
 def read_origins(text: bytes, graph_id: int | None) -> list[frozenset[str]]:

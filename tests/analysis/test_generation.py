@@ -1,6 +1,7 @@
 """Groups of runs, and a language model's figures."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,16 @@ import pytest
 import etstudio
 from etstudio.analysis.findings import find
 from etstudio.analysis.generation import generation_of
+from etstudio.analysis.generation.limits import weight_traffic
+from etstudio.analysis.generation.steps import growth_of, steps_of
+from etstudio.analysis.roofline.ceilings import with_ceilings
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.analysis.work import work_of
 from etstudio.cli import main
 from etstudio.loading.opening import open_profile
+from etstudio.model.ceilings import Ceilings
 from etstudio.model.operators import Category, category_of
+from etstudio.util.units import TimeFormat
 from tests.support import FIXTURES, files, generating, generating_files, profile
 
 PROMPT_IN_PIECES = [[run, run + 1, run + 2] for run in range(0, 35, 7)]
@@ -124,6 +130,29 @@ def test_work_is_counted_for_the_tokens_of_the_group():
     ops = found.decode.method.graph.op
     first = next(node for node, op in enumerate(ops) if category_of(op) == Category.MATRIX)
     assert [work_of(own).macs[first] for own in (found.decode, found.prefill)] == [64 * 64, 64 * 64 * 64]
+
+
+def test_a_stall_does_not_hide_the_cost_of_context():
+    steps = steps_of(figures(profile("llm_8da4w")).decode)
+    assert steps.total.max() > 5 * np.median(steps.total)
+    assert sum(steps.ticks.values()).tolist() == steps.total.tolist()
+    assert 1500 < growth_of(steps).per_token < 3000  # Attention rises from 20 to 90 µs over 30 steps.
+
+
+def test_steps_in_no_order_have_no_slope():
+    steps = steps_of(figures(profile("llm_8da4w")).decode)
+    shuffled = replace(steps, position=np.random.default_rng(0).permutation(steps.position))
+    assert growth_of(shuffled).per_token == 0
+
+
+def test_a_token_reads_every_weight_but_the_tables():
+    linked = generating("ten")
+    traffic = weight_traffic(linked, figures(linked).decode)
+    products = 2 * 64 * 64 + 2 * 64 * 32 + 3 * 64 * 192 + 64 * 256  # of 4 bits each, beside their scales
+    assert products / 2 < traffic.nbytes < products * 0.6
+    assert traffic.least_ticks is None
+    known = with_ceilings(linked, Ceilings(bytes=2e9), TimeFormat())
+    assert weight_traffic(known, figures(known).decode).least_ticks == traffic.nbytes / 2
 
 
 def test_growth_is_found_over_several_generations():

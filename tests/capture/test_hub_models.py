@@ -93,6 +93,30 @@ def test_a_folder_is_captured_with_no_script(tiny, capture_python, capsys):
     assert "any" not in {node["op"] for node in nodes}
 
 
+# Feeds a program a prompt and then single tokens, and asks PyTorch with no cache for the same logits.
+GENERATES = """
+import sys, torch, transformers
+from executorch.runtime import Runtime
+method = Runtime.get().load_program(sys.argv[2]).load_method("forward")
+ids = torch.tensor([[2, 12, 11, 5, 7, 9, 6]])
+wanted = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])(ids).logits
+for first, end in [(0, 4), (4, 5), (5, 6), (6, 7)] * 2:
+    (logits,) = method.execute((ids[:, first:end].contiguous(), torch.tensor([first])))
+    torch.testing.assert_close(logits[:, 0], wanted[:, end - 1], atol=1e-4, rtol=1e-3)
+"""
+
+
+@pytest.mark.capture
+def test_a_causal_language_model_generates_with_its_cache(tiny, capture_python, capsys):
+    assert capture(tiny / "causal", "--python", capture_python, "--prompt", "it is the a and") == 0
+    assert "tokens/s" in capsys.readouterr().out
+    method = etstudio.load("captures/causal-1").to_dict()["methods"][0]
+    wanted = {"prompt_tokens": 7, "prefills": 5, "steps": 80, "is_recorded": True}
+    assert method["generation"].items() >= (wanted | {"cache_bytes": 2 * 128 * 16 * 4}).items()
+    program = "captures/causal-1/model.pte"
+    subprocess.run([capture_python, "-c", GENERATES, tiny / "causal", program], check=True)
+
+
 @pytest.mark.capture
 def test_each_kind_gets_real_inputs_and_each_refusal_one_line(tiny, capture_python, hub, tmp_path):
     own_code = with_config(tmp_path / "own", model_type="acme", auto_map={"AutoConfig": "acme.Config"})
@@ -105,6 +129,9 @@ def test_each_kind_gets_real_inputs_and_each_refusal_one_line(tiny, capture_pyth
         "CLIPModel is not supported": {"name": with_config(tmp_path / "clip", model_type="clip")},
         "has no tokenizer": {"name": with_config(tmp_path / "bare", model_type="bert")},
         "at most 512 tokens": {"name": tiny / "text", "input_size": 513},
+        "holds at most 128 tokens": {"name": tiny / "causal", "input_size": 129},
+        "120 + 9 tokens do not fit": {"name": tiny / "causal", "prompt_tokens": 120, "new_tokens": 9},
+        "generates no tokens": {"name": tiny / "text", "prompt_tokens": 8},
         "not a prompt": {"name": tiny / "image", "prompt": "a cat"},
         "lines.txt is not one": {"name": tiny / "image", "samples": [lines]},
         "lines.txt is not a 16-bit WAV": {"name": tiny / "speech", "samples": [lines]},

@@ -30,6 +30,10 @@ words = [
 hf.BertForMaskedLM(hf.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(root / "text")
 hf.BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(root / "text")
 
+config = hf.LlamaConfig(vocab_size=len(words), num_key_value_heads=1, max_position_embeddings=128, **sizes)
+hf.LlamaForCausalLM(config).save_pretrained(root / "causal")
+hf.BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(root / "causal")
+
 config = hf.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1], num_labels=5)
 hf.ResNetForImageClassification(config).save_pretrained(root / "image")
 hf.ConvNextImageProcessorPil(size={"shortest_edge": 32}).save_pretrained(root / "image")

@@ -1,7 +1,11 @@
 """Comparisons and the gate judge every group of runs."""
 
 import json
+import shutil
 
+import numpy as np
+
+import etstudio
 from etstudio.analysis.timing import RunChoice
 from etstudio.cli import main
 from etstudio.comparison import compare_profiles
@@ -18,6 +22,7 @@ def test_a_slower_first_token_trips_the_gate(capsys):
     out, err = capsys.readouterr()
     assert "forward, prefill is 100% slower" in err
     assert out.index("Prefill: B is 2.00× slower") < out.index("Decode: B is as fast as A")
+    assert "may be the cause" not in out  # The device decoded as fast as before.
     assert diff(*sides, "--fail-over=25%", "--group=decode") == 0
 
 
@@ -25,6 +30,21 @@ def test_the_json_has_a_verdict_for_each_group(capsys):
     diff(generating_files("ten"), generating_files("stretched"), "--format=json")
     groups = json.loads(capsys.readouterr().out)["methods"][0]["groups"]
     assert [(own["title"], own["verdict"]) for own in groups] == [("decode", "same"), ("prefill", "slower")]
+
+
+def test_a_language_model_must_pick_the_same_next_tokens(tmp_path):
+    logits = 100 + np.eye(10, dtype=np.float32)
+    for name, wrong in (("exact", 0), ("offset", 2)):
+        (tmp_path / name).mkdir()
+        for path in generating_files("ten"):
+            shutil.copy(path, tmp_path / name)
+        picked = np.concatenate([logits[::-1][:wrong], logits[wrong:]])
+        np.savez(tmp_path / name / "held_out.npz", reference_0=logits, output_0=picked)
+    profiles = [etstudio.load(tmp_path / name) for name in ("exact", "offset")]
+    exact, offset = etstudio.rank(*profiles).to_dict()["profiles"]
+    assert (exact["meets_limit"], offset["meets_limit"], offset["agreement"]) == (True, False, 0.8)
+    assert offset["cosine"] > 0.9999
+    assert exact["decode_tokens_per_s"] == 1e9 / exact["latency"]
 
 
 def test_a_group_with_too_few_runs_is_named(capsys):

@@ -32,7 +32,7 @@ def test_every_release_gives_the_same_graph(case):
 
 
 def test_dynamic_sizes_and_custom_operators():
-    assert profile("dynamic_cache", RECORD).default_method.graph.output_text(0).startswith("f32[s")
+    assert profile("dynamic_cache", RECORD).default_method.graph.output_text(0) == "f32[x_dim0≤256, 32]"
     graph = profile("llm_8da4w", RECORD).default_method.graph
     assert graph.target[graph.name.index("auto_functionalized_v2")] == "llama.update_cache.default"
 

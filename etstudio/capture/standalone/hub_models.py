@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import transformers
+from hub_decoders import decoder_subject, is_decoder
 from hub_files import fetch_settings, fetch_weights
 from hub_samples import HubJob, image_samples, speech_samples, text_samples
 from messages import Refusal, first_line, tell
@@ -21,7 +22,7 @@ _KINDS = {
     "input_features": (speech_samples, "recording"),
     "input_values": (speech_samples, "recording"),
 }
-_CURE = "Text, image and speech encoders work by name. For others, use FILE.py:FUNCTION."
+_CURE = "Language models and text, image and speech encoders work by name. For others, use FILE.py:FUNCTION."
 
 
 class Predictions(torch.nn.Module):  # type: ignore[misc]
@@ -54,6 +55,10 @@ def subject_of_hub(job: HubJob) -> Any:
     transformers.logging.disable_progress_bar()
     folder = fetch_settings(job.name, job.trust_remote_code)
     config = _config(job, folder)
+    if is_decoder(job, config):
+        return decoder_subject(job, folder, config, loading_options(job, folder))
+    if job.prompt_tokens:
+        raise Refusal("it generates no tokens. Give its input's length as the input size.")
     return _encoder(job, folder, config)
 
 
@@ -83,9 +88,9 @@ def _config(job: HubJob, folder: Path) -> Any:
 def _encoder(job: HubJob, folder: Path, config: Any) -> Any:
     architecture, model_class = _architecture(job, folder, config)
     main_input = model_class.main_input_name
-    is_decoder = model_class.can_generate() and not config.is_encoder_decoder
+    generates = model_class.can_generate() and not config.is_encoder_decoder
     is_mixed = {"input_ids", "pixel_values"} <= inspect.signature(model_class.forward).parameters.keys()
-    if main_input not in _KINDS or is_decoder or is_mixed:
+    if main_input not in _KINDS or generates or is_mixed:
         raise Refusal(f"{model_class.__name__} is not supported. {_CURE}")
     make_samples, noun = _KINDS[main_input]
     if job.prompt and noun != "text":

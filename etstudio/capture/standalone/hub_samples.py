@@ -26,15 +26,22 @@ class HubJob:
     prompt: str | None = None
     samples: tuple[str, ...] = ()
     trust_remote_code: bool = False
+    prompt_tokens: int | None = None
+    new_tokens: int = 0
 
     def files(self, built_in_pattern: str) -> list[Path]:
         return list(map(Path, self.samples)) or sorted(Path(self.built_in).glob(built_in_pattern))
 
 
-def text_samples(job: HubJob, folder: Path, config: Any) -> Samples:
+def tokenizer_of(job: HubJob, folder: Path) -> Any:
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=job.trust_remote_code)
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes one up from the config alone
         raise Refusal("it has no tokenizer. Save one beside it, or use FILE.py:FUNCTION.")
+    return tokenizer
+
+
+def text_samples(job: HubJob, folder: Path, config: Any) -> Samples:
+    tokenizer = tokenizer_of(job, folder)
     most = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", None) or 2**31)
     if (job.input_size or 0) > most:
         raise Refusal(f"it takes at most {most} tokens. Ask for fewer.")

@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from etstudio.analysis.generation import Generation, generation_of
 from etstudio.analysis.noise import level_of
 from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.comparison.accuracy.compared import compare_results
@@ -24,6 +25,7 @@ from etstudio.util.frozen import frozen
 from etstudio.util.units import Unit, first_few
 
 MIN_COSINE = 0.99
+_MIN_NEXT_TOKENS = 0.9  # Logits can share a large offset, which keeps their cosine near 1.
 
 _OF_TWO_BUILDS = ("uniform-change",)  # Thread counts and devices are meant to move every layer.
 _Groups = dict[tuple[str, str], MethodComparison]  # by the baseline's method and group
@@ -112,6 +114,16 @@ class RankedRow:
     def agreement(self) -> float | None:
         return min((error.agreement for error in self.errors if error.agreement is not None), default=None)
 
+    @cached_property
+    def generation(self) -> Generation | None:
+        profile, timing = self.candidate.profile, self.timing
+        return generation_of(profile, timing.method, timing.choice) if profile and timing else None
+
+    @property
+    def same_next_tokens(self) -> float | None:
+        """The share of real texts after which a language model picks the token that PyTorch's does."""
+        return self.agreement if self.reference == Reference.PYTORCH and self.generation else None
+
     @property
     def is_related(self) -> bool:
         return not self.pair or self.pair.matching.is_related or bool(self.meets_limit)
@@ -168,6 +180,11 @@ class Ranking:
         return any(MethodComparison(*both, self.unit, in_turns).verdict == Verdict.SLOWER for both in timings)
 
 
+def min_next_tokens(min_cosine: float) -> float:
+    """One limit loosens both."""
+    return min(_MIN_NEXT_TOKENS, min_cosine)
+
+
 def rank_entries(
     candidates: Sequence[Candidate],
     choice: RunChoice,
@@ -191,6 +208,8 @@ def rank_entries(
         closeness = row.closeness
         is_comparable = not row.errors or closeness is not None
         meets = is_comparable and (None if closeness is None else closeness >= limit)
+        if meets and row.same_next_tokens is not None:
+            meets = row.same_next_tokens >= min_next_tokens(limit)
         rows.append(replace(row, meets_limit=meets))
         row_notices += [(candidate.label, notice) for notice in found]
     unit_assumed = all(profile.unit_assumed for profile in profiles)

@@ -20,6 +20,7 @@ from etstudio.model.sides import SIDES, Side
 from etstudio.util.units import UNIT_TITLES, TimeFormat, count_text
 
 _LONGEST_NAME = 28
+_ARROW_PX = 48  # with the padding
 
 
 class Choosers(StateView):
@@ -61,10 +62,18 @@ class Choosers(StateView):
             name = _shortened(each.name)
             self._methods.addItem(f"{name}  ({about})" if len(profile.methods) > 1 else name, each.name)
         self._methods.setCurrentIndex(self._methods.findData(method.name))
+        self._fit_methods(sum(not each.is_constant for each in profile.methods))
         self._offered = _usual_choices(method)
         self.show_runs()
         self.show_appearance()
         self._show_sides()
+
+    def _fit_methods(self, runnable: int) -> None:
+        """A language model's constant methods have long names, which would crowd the row."""
+        shown = {*range(runnable), self._methods.currentIndex()}
+        widths_px = (self.fontMetrics().horizontalAdvance(self._methods.itemText(at)) for at in shown)
+        self._methods.setMaximumWidth(max(widths_px) + _ARROW_PX)
+        self._methods.view().setMinimumWidth(self._methods.view().sizeHintForColumn(0) + _ARROW_PX)
 
     def show_runs(self) -> None:
         if (timing := self.state.timing) is None:

@@ -49,6 +49,10 @@ def _has_timed_nodes(state: ViewState) -> bool:
     return any(map(has_timed_nodes, state.timings.values()))
 
 
+def _generates(state: ViewState) -> bool:
+    return bool(state.method and state.method.phases and len(state.method.runs))
+
+
 def _has_kernel_log(state: ViewState) -> bool:
     return any(profile.files_of("kernel log") for profile in state.profiles.values())
 
@@ -105,6 +109,7 @@ TABS = {
     "Timeline": Tab(
         "bottom", "timeline.pane", "TimelinePane", _may_have_times, _may_have_times, key="Ctrl+4"
     ),
+    "Generation": Tab("bottom", "panels.generation", "GenerationPanel", _generates),
     "Latency": Tab("bottom", "panels.latency", "LatencyPanel", _may_have_times),
     "Verdict": Tab("bottom", "panels.verdict", "VerdictPanel", _compares_times),
     "Size": Tab("bottom", "panels.size", "SizePanel", _has_program),

@@ -153,7 +153,8 @@ class TimelinePane(StateView):
         """Leaves a run that did not take the selected branch for the first one that did."""
         for lane in self.view.lanes:
             if lane.lights.selection and not lane.selected():
-                method, runs = lane.timing.method, lane.timing.runs
+                method = lane.timing.method
+                runs = self.state.choice.in_span(self.state.choice.span).runs_of(method)  # of every group
                 centres = np.flatnonzero(selected_centres(method, lane.lights.selection))
                 if len(taken := runs[method.cost_centres.ran[np.ix_(runs, centres)].any(axis=1)]):
                     self.state.show_run(int(taken[0]), side=lane.side)

@@ -7,6 +7,7 @@ from etstudio.comparison.ranking.rows import RankedRow, Ranking
 from etstudio.reports.json.fields import SCHEMA, Document, finite
 from etstudio.reports.json.tables import Record
 from etstudio.util.errors import InputError
+from etstudio.util.units import TimeFormat
 
 RANK_HEADINGS = {
     "warnings": "code message",
@@ -25,7 +26,10 @@ def ranking_document(ranking: Ranking) -> Document:
         "method": timing.method.name if timing else None,
         "min_cosine": ranking.min_cosine,
         "best": ranking.best and ranking.best.label,
-        "profiles": [_profile(row) | {"groups": _groups(ranking, row)} for row in ranking.rows],
+        "profiles": [
+            _profile(row, TimeFormat(ranking.unit)) | {"groups": _groups(ranking, row)}
+            for row in ranking.rows
+        ],
         "layers": [{"name": layer.title, "times": layer.times} for layer in ranked_layers(ranking)],
     }
 
@@ -66,7 +70,7 @@ def _groups(ranking: Ranking, row: RankedRow) -> list[Document]:
     ]
 
 
-def _profile(row: RankedRow) -> Document:
+def _profile(row: RankedRow, time_format: TimeFormat) -> Document:
     latency, margin, distance = row.latency, row.margin, row.worst and row.worst.distance
     return {
         "label": row.label,
@@ -88,4 +92,6 @@ def _profile(row: RankedRow) -> Document:
         "examples": row.examples,
         "meets_limit": row.meets_limit,
         "reason": row.reason or None,
+        "first_token": row.generation and row.generation.first_token,
+        "decode_tokens_per_s": row.generation and row.generation.decode_rate(time_format),
     }

@@ -98,8 +98,8 @@ def test_runs_are_chosen_shown_and_reset(window):
 def test_groups_of_runs_are_offered(window):
     drop(window, *files("llm_8da4w"))
     counts = set()
-    for row in range(2, window.findChild(QComboBox, "runs").count() - 1):
-        choose(window, "runs", window.findChild(QComboBox, "runs").itemText(row))
+    for title in ("Prefill", "Decode"):
+        click(window.choosers, title)
         counts.add(len(window.state.timing.runs))
     assert counts == {1, 30}
 
