@@ -41,7 +41,8 @@ def cost_columns(
 def total_text(costs: Costs, time_format: TimeFormat) -> str:
     total = costs.writer(time_format)(costs.total)
     if costs.metric is TIME:
-        return f"{'Selected range' if costs.time_range else 'Rows add up to a typical run'}: {total}"
+        subject = "Selected range" if costs.time_range else f"Rows add up to a typical {costs.timing.noun}"
+        return f"{subject}: {total}"
     unknown = f", and {count_text(costs.unknown_count, 'node')} unknown" * bool(costs.unknown_count)
     return f"{costs.metric.title}, not measured time: {total}{unknown}"
 

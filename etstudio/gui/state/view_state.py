@@ -136,6 +136,16 @@ class ViewState(QObject):
         else:
             self.show_method(method)
 
+    def show_group_of(self, run: int, side: Side) -> None:
+        """Nothing changes for a run that is of the shown group, or of none that can be shown."""
+        if self.comparison and (pair := self.method_comparison):
+            groups = {own.group_title: own.timing(side).runs for own in self.comparison.groups_of(pair)}
+        else:
+            groups = {own.title: own.runs for timing in self.timings.values() for own in timing.groups}
+        for title, runs in groups.items():
+            if title != self.group and run in runs:
+                self.choose_runs(replace(self.choice, group=title))
+
     def show_side(self, side: Side) -> None:
         if side != self.side and side in self.timings:
             self.side = side

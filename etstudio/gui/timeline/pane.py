@@ -168,6 +168,7 @@ class TimelinePane(StateView):
         if profile.methods[place] is not lane.timing.method:
             self.state.show_side(lane.side)
             self.state.show_method(profile.methods[place].name)
+        self.state.show_group_of(run, lane.side)
         entered = self._lane(lane.side)
         if entered:
             if run not in (NONE, self.state.shown_runs[lane.side]):

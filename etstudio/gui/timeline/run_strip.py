@@ -28,6 +28,7 @@ def standing_colour(colours: Colours, standing: Standing, method: int) -> str:
         Standing.COUNTED: mix(colours.canvas, colours.muted, 0.35),
         Standing.WARM_UP: colours.warning,
         Standing.OTHER_METHOD: method_hue(method),
+        Standing.OTHER_GROUP: method_hue(method + 1),
         Standing.FAILED: colours.slower,
         Standing.DAMAGED: colours.slower,
     }.get(standing, mix(colours.canvas, colours.muted, 0.7))

@@ -18,6 +18,7 @@ STANDING_TITLES = {
     Standing.SKIPPED: "skipped",
     Standing.WARM_UP: "warm-up",
     Standing.OTHER_METHOD: "other method",
+    Standing.OTHER_GROUP: "other group",
     Standing.FAILED: "failed",
     Standing.LOAD: "load",
     Standing.NO_RUN: "no run",
@@ -29,6 +30,7 @@ _STANDING_EXPLANATIONS = {
     Standing.SKIPPED: "Skipped: it is not among the chosen runs.",
     Standing.WARM_UP: "A warm-up run, left out of the statistics.",
     Standing.OTHER_METHOD: "A run of another method. Click to switch to it.",
+    Standing.OTHER_GROUP: "It did other work than the shown group of runs. Click to switch to its group.",
     Standing.FAILED: "It stopped at its last event, and is left out of the statistics.",
 }
 _BLOCK_EXPLANATIONS = {
@@ -94,6 +96,9 @@ class Wording:
 
     def _remark(self, block: int) -> str:
         standing = Standing(int(self.standings[block]))
+        if standing == Standing.OTHER_GROUP:
+            run = self._profile.blocks.run[block]
+            return next(group.title for group in self._timing.groups if run in group.runs)
         if standing > Standing.WARM_UP:
             return ""
         if self._profile.blocks.run[block] == self._timing.median_run:

@@ -22,6 +22,7 @@ class Standing(IntEnum):
     LOAD = 6
     NO_RUN = 7
     DAMAGED = 8
+    OTHER_GROUP = 9
 
 
 BROKEN = (Standing.FAILED, Standing.DAMAGED)
@@ -31,6 +32,8 @@ BROKEN = (Standing.FAILED, Standing.DAMAGED)
 def block_standings(profile: Profile, timing: Timing) -> Ints:
     blocks = profile.blocks
     of_run = np.where(timing.method.runs.is_warmup, Standing.WARM_UP, Standing.SKIPPED)
+    for group in timing.groups:
+        of_run[group.runs] = Standing.OTHER_GROUP
     of_run[timing.runs] = Standing.COUNTED
     of_run[timing.typical_runs] = Standing.TYPICAL
     standings = np.where(blocks.kind == BlockKind.RUN, Standing.OTHER_METHOD, Standing.NO_RUN)

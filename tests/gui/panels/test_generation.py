@@ -7,7 +7,9 @@ from etstudio.gui.panels.generation import GenerationPanel
 from etstudio.gui.shell.choosers import Choosers
 from etstudio.gui.shell.summary_bar import SummaryBar
 from etstudio.gui.shell.tabs import TABS
+from etstudio.gui.timeline.pane import TimelinePane
 from etstudio.loading.opening import open_profile
+from etstudio.presentation.timeline.blocks import Standing
 from tests.support import files, generating
 
 
@@ -25,6 +27,16 @@ def test_one_click_turns_every_view_to_the_prefill(state_of, show_view, qtbot):
     assert state.shown_run % 8 == 0
     assert [button.isChecked() for button in buttons.values()] == [True, False]
     assert "first token" in bar.caption.text()
+
+
+def test_a_prefill_in_the_timeline_leads_to_its_group(state_of, show_view):
+    state = state_of(generating("ten"))
+    pane = show_view(TimelinePane(state))
+    (lane,) = pane.view.lanes
+    block = int(lane.run_blocks[8])
+    assert lane.wording.standings[block] == Standing.OTHER_GROUP
+    pane.header.strips[0].block_chosen.emit(lane, block)
+    assert (state.group, state.shown_run) == ("prefill", 8)
 
 
 def test_the_same_click_changes_the_method_where_they_are_separate(state_of, show_view, qtbot):
