@@ -7,10 +7,10 @@ from functools import lru_cache
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
 from etstudio.analysis.graph.repeats import repeats_of
 from etstudio.analysis.labels import DELEGATE_OVERHEAD, source_text
-from etstudio.analysis.timing import CPU_OPERATORS
+from etstudio.analysis.timing import CPU_OPERATORS, OVERHEAD
 from etstudio.model.graph import Frame
 from etstudio.model.operators import category_of, kind_of
-from etstudio.model.profile import InstructionKind, Method
+from etstudio.model.profile import CPU, Method
 from etstudio.util.units import count_text
 from etstudio.util.untracked import Untracked
 
@@ -79,21 +79,21 @@ def _by_repeated_layer(method: Method, centre: CostCentre) -> Label:
 def _by_operator(method: Method, centre: CostCentre) -> Label:
     if centre.kind == CentreKind.INSERTED:
         return Label(f"{method.kernels.title[centre.kernel]} (inserted)")
-    return Label(centre.op) if centre.op else outside_nodes(centre)
+    return _named(centre.op) if centre.op else outside_nodes(centre)
 
 
 def _by_category(method: Method, centre: CostCentre) -> Label:
-    return Label(category_of(centre.op)) if centre.op else outside_nodes(centre)
+    return _named(category_of(centre.op)) if centre.op else outside_nodes(centre)
 
 
 def _by_backend(method: Method, centre: CostCentre) -> Label:
     if centre.kind == CentreKind.FRAMEWORK:
         return FRAMEWORK
-    return Label(centre.backend if _is_delegated(method, centre) else CPU_OPERATORS)
+    return _named(centre.backend if _is_delegated(centre) else CPU_OPERATORS)
 
 
 def _by_partition(method: Method, centre: CostCentre) -> Label:
-    if _is_delegated(method, centre):
+    if _is_delegated(centre):
         return Label(method.instructions.title[centre.instruction], key=centre.instruction)
     return _by_backend(method, centre)
 
@@ -123,10 +123,14 @@ def outside_nodes(centre: CostCentre) -> Label:
     return Label("Not linked to a node")
 
 
-def _is_delegated(method: Method, centre: CostCentre) -> bool:
-    return (
-        centre.instruction >= 0 and method.instructions.kind[centre.instruction] == InstructionKind.DELEGATE
-    )
+def _is_delegated(centre: CostCentre) -> bool:
+    return centre.backend not in (CPU, OVERHEAD)
+
+
+@lru_cache(maxsize=4096)
+def _named(name: str) -> Label:
+    """Thousands of cost centres share a few labels."""
+    return Label(name)
 
 
 def name_across_builds(grouping: Grouping, op: str, backend: str) -> str:

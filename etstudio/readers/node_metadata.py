@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Frame
@@ -68,11 +68,18 @@ def _entries(stack: str) -> Iterator[str]:
     held, commas = list[str](), 0
     for piece in pieces:
         held.append(piece)
-        commas += piece.count(",")
-        if commas >= 2 and "," in piece and _CLASS.fullmatch(piece.rpartition(",")[2]):
+        own_commas, ends_in_class = _form_of(piece)
+        commas += own_commas
+        if commas >= 2 and ends_in_class:
             yield ";".join(held)
             held, commas = [], 0
     yield ";".join([*held, last])
+
+
+@lru_cache(maxsize=256)
+def _form_of(piece: str) -> tuple[int, bool]:
+    """The outer modules come again in each stack."""
+    return piece.count(","), "," in piece and bool(_CLASS.fullmatch(piece.rpartition(",")[2]))
 
 
 def _fields(entry: str) -> list[str]:

@@ -80,7 +80,7 @@ class _Reader:
         self.histories: list[msgspec.Raw] = []
         self._metadata = MetadataParser(self.builder.module_types)
         self._shapes: dict[bytes, Shape] = {}
-        program = wire.decode(wire.quote_non_finite(text), wire.ExportedProgram)
+        program = wire.decode_with_non_finite(text, wire.ExportedProgram)
         for symbol, limit in program.range_constraints.items():
             self.builder.size_ranges[symbol] = _finite(limit.min_val) or 0, _finite(limit.max_val)
         graph = self.graph = self.builder.finish(self._read_module(program.graph_module, None, "", NONE, 0))
@@ -124,7 +124,7 @@ class _Reader:
         text = wire.decode(lowered, str | None) if lowered is not None else None
         if not text or not text.startswith("{"):
             return False
-        module = wire.decode(wire.quote_non_finite(text.encode()), wire.LoweredModule).original_module
+        module = wire.decode_with_non_finite(text.encode(), wire.LoweredModule).original_module
         operands = [value for named in node.inputs[1:] for value in self._values(named.arg, scope)]
         results = self._read_module(
             module.graph_module, operands, scope.prefix, scope.parent, scope.depth + 1

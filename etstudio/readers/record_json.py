@@ -136,23 +136,29 @@ def chosen(argument: Argument | None) -> tuple[str, msgspec.Raw]:
     return "as_none", _NULL
 
 
-def quote_non_finite(text: bytes) -> bytes:
-    """Python writes a bare Infinity or NaN, which is not JSON. The same words in a string are left alone."""
-    for word in (b"Infinity", b"NaN"):
-        view, copied, searched = memoryview(text), 0, 0
-        pieces: list[bytes | memoryview] = []
-        while (found := text.find(word, searched)) >= 0:
-            quote = text.rfind(b'"', searched, found)
-            numbers = (
-                _NUMBERS_AFTER_KEY.match(text, quote) if quote > 0 and text[quote - 1] != ord("\\") else None
-            )
-            searched = found + len(word)
-            if numbers and numbers.end() > found:
-                pieces += view[copied:quote], _NON_FINITE.sub(_as_string, numbers[0])
-                copied = searched = numbers.end()
-        if pieces:
-            text = b"".join([*pieces, view[copied:]])
-    return text
+def decode_with_non_finite(text: bytes, kind: Any) -> Any:
+    """Python writes a bare Infinity or NaN, which is not JSON. NaN is rare, and slow to look for."""
+    text = _quoted(text, b"Infinity")
+    try:
+        return decode(text, kind)
+    except FormatError:
+        return decode(_quoted(text, b"NaN"), kind)
+
+
+def _quoted(text: bytes, word: bytes) -> bytes:
+    """The same word in a string is left alone."""
+    view, copied, searched = memoryview(text), 0, 0
+    pieces: list[bytes | memoryview] = []
+    while (found := text.find(word, searched)) >= 0:
+        quote = text.rfind(b'"', searched, found)
+        numbers = (
+            _NUMBERS_AFTER_KEY.match(text, quote) if quote > 0 and text[quote - 1] != ord("\\") else None
+        )
+        searched = found + len(word)
+        if numbers and numbers.end() > found:
+            pieces += view[copied:quote], _NON_FINITE.sub(_as_string, numbers[0])
+            copied = searched = numbers.end()
+    return b"".join([*pieces, view[copied:]]) if pieces else text
 
 
 def _as_string(word: re.Match[bytes]) -> bytes:

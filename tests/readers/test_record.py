@@ -1,7 +1,6 @@
 import json
 import zipfile
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +9,7 @@ from etstudio.loading.opening import open_profile
 from etstudio.model.graph import Frame
 from etstudio.readers.etrecord import read_graph_member, read_node_origins
 from etstudio.readers.node_metadata import MetadataParser
-from etstudio.readers.record_json import Metadata, quote_non_finite
+from etstudio.readers.record_json import Metadata, decode_with_non_finite
 from etstudio.util.errors import InputError
 from tests.support import RECORD, profile, rewritten_record
 
@@ -106,7 +105,7 @@ def test_only_bare_non_finite_numbers_are_quoted(document):
             return [quoted(item) for item in value]
         return repr(value) if isinstance(value, float) and value - value != 0 else value
 
-    decoded = msgspec.json.decode(quote_non_finite(json.dumps(document).encode()))
+    decoded = decode_with_non_finite(json.dumps(document).encode(), object)
     assert decoded == {key: quoted(value) for key, value in document.items()}
 
 

@@ -118,12 +118,12 @@ def _stock_operators(case: Case) -> list[int]:
 
 def _leaders(case: Case, centres: list[int]) -> str:
     """The costliest lines, each with its costliest operators; with no lines, the operators alone."""
-    sources = case.method.graph.source
+    sources, ticks = case.method.graph.source, case.timing.typical_centres.tolist()
     places: dict[Frame | str, dict[str, float]] = {}
     for at in centres:
         centre = case.centres[at]
         ops = places.setdefault((sources[centre.node] if centre.node >= 0 else None) or centre.op, {})
-        ops[centre.op] = ops.get(centre.op, 0.0) + case.timing.typical_centres[at]
+        ops[centre.op] = ops.get(centre.op, 0.0) + ticks[at]
     texts = []
     for place, ops in sorted(places.items(), key=lambda pair: -sum(pair[1].values()))[:_NAMED]:
         share = percent_text(sum(ops.values()), case.timing.typical)

@@ -176,7 +176,7 @@ def _role(graph: Graph, value: int, node: int) -> WeightRole:
     if not (importance(graph.op[node]) == 2 or category_of(graph.op[node]) == Category.EMBEDDING):
         return WeightRole.CONSTANT
     inputs, is_attention = graph.inputs[node], category_of(graph.op[node]) == Category.ATTENTION
-    weights = [own for own in inputs if graph.values.kind[own] >= ValueKind.PARAMETER]
+    weights = [own for own in inputs if graph.values.kind.item(own) >= ValueKind.PARAMETER]
     is_largest = all(_elements(graph, value) >= _elements(graph, own) for own in weights)
     if len(_extents(graph, value)) > 1 and is_largest and not is_attention:
         return WeightRole.WEIGHT

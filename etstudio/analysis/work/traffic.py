@@ -51,6 +51,8 @@ def element_bytes(method: Method, absorbed: Flags) -> Floats:
     graph = method.graph
     dtypes, dtype_of_value = numbered(graph.values.dtype)
     widths = np.array([_BYTES.get(dtype, np.nan) for dtype in dtypes], float)[dtype_of_value]
+    if not any(map(is_quantization, set(graph.op))):
+        return widths
     chosen = [node for node in np.flatnonzero(absorbed).tolist() if graph.inputs.first(node) != NONE]
     ends = [(graph.op[n], n, graph.inputs.first(n), graph.outputs.first(n)) for n in chosen]
     for op, node, source, result in (end for end in ends if end[3] != NONE):

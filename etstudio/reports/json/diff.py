@@ -9,7 +9,7 @@ from etstudio.comparison.rows import Members
 from etstudio.comparison.verdicts import SpeedUp, Verdict
 from etstudio.reports.json.accuracy import accuracy_document
 from etstudio.reports.json.fields import SCHEMA, Document
-from etstudio.reports.json.memory import memory_change_document
+from etstudio.reports.json.memory_change import memory_change_document
 from etstudio.reports.json.structure import size_change_document, structure_fields
 from etstudio.reports.json.tables import Record, document_table
 

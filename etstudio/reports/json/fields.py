@@ -12,7 +12,20 @@ Document = dict[str, Any]
 
 
 def stats_field(stats: Stats | None) -> Document | None:
-    return stats._asdict() if stats else None
+    """Spelled out, which is faster than `_asdict`."""
+    if stats is None:
+        return None
+    count, total, least, median, mean, p90, most, typical = stats
+    return {
+        "count": count,
+        "total": total,
+        "min": least,
+        "median": median,
+        "mean": mean,
+        "p90": p90,
+        "max": most,
+        "typical": typical,
+    }
 
 
 def source_field(frame: Frame | None) -> Document | None:

@@ -1,11 +1,9 @@
-"""Memory in the JSON of a report and of a diff."""
+"""Memory in the JSON of a report."""
 
 from etstudio.analysis.memory.plan import Arena, MemoryPlan, memory_plan
 from etstudio.analysis.size.method_allocator import method_allocator_bytes
 from etstudio.analysis.size.method_weights import Weights
 from etstudio.analysis.size.needs import scratch_bytes
-from etstudio.comparison.matching import Matching
-from etstudio.comparison.memory import Growth, compare_memory
 from etstudio.model.profile import Method, Profile
 from etstudio.reports.json.fields import Document
 
@@ -34,21 +32,6 @@ def memory_document(profile: Profile, method: Method) -> Document | None:
     }
 
 
-def memory_change_document(a: Profile, b: Profile, matching: Matching) -> Document | None:
-    if (change := compare_memory(a, b, matching)) is None:
-        return None
-    return {
-        "planned_bytes": _growth(change.planned),
-        "peak_bytes": _growth(change.peak),
-        "state_bytes": _growth(change.state),
-        "weight_bytes": _growth(change.weights),
-        "rows": [
-            {"kind": kind.value, "module": module, **_growth(growth)}
-            for (kind, module), growth in change.rows.items()
-        ],
-    }
-
-
 def _arena(memory: MemoryPlan, arena: Arena) -> Document:
     return {
         "id": arena.id,
@@ -73,7 +56,3 @@ def _tensor(memory: MemoryPlan, allocation: int) -> Document:
         "first_instruction": int(allocations.first[allocation]),
         "last_instruction": int(allocations.last[allocation]),
     }
-
-
-def _growth(growth: Growth) -> dict[str, int]:
-    return {"a": growth.a, "b": growth.b, "delta": growth.delta}

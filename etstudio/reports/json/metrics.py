@@ -9,7 +9,7 @@ from etstudio.analysis.metrics.work import FLOPS, WORK_METRICS
 from etstudio.analysis.roofline import Limit, roofline_of
 from etstudio.analysis.timing import Timing
 from etstudio.model.ceilings import PRECISIONS
-from etstudio.model.columns import Floats, Ragged, ints
+from etstudio.model.columns import Ragged, ints
 from etstudio.reports.json.fields import Document
 from etstudio.util.units import TimeFormat, Unit
 
@@ -20,13 +20,17 @@ def with_metrics(
     rows: list[Document], timing: Timing, unit: Unit, nodes: Ragged | None = None
 ) -> list[Document]:
     """Each row gets the values of its nodes: null if any is unknown. By default a row is a node."""
-    for metric in _WRITTEN:
-        numbers: Floats = np.full(len(rows), np.nan)
-        if metric.is_offered(timing):
-            values = values_of(metric, timing)
-            numbers = values.of_nodes if nodes is None else values.of_whole_groups(nodes)
-        for row, number in zip(rows, metric.json_numbers(numbers, TimeFormat(unit)), strict=True):
-            row[metric.field] = number
+    unknown = dict.fromkeys(metric.field for metric in _WRITTEN)
+    for row in rows:
+        row |= unknown
+    for metric in (metric for metric in _WRITTEN if metric.is_offered(timing)):
+        values, field = values_of(metric, timing), metric.field
+        numbers = values.of_nodes if nodes is None else values.of_whole_groups(nodes)
+        known = np.flatnonzero(~np.isnan(numbers))
+        for at, number in zip(
+            known.tolist(), metric.json_numbers(numbers[known], TimeFormat(unit)), strict=True
+        ):
+            rows[at][field] = number
     return rows
 
 
