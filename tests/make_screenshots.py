@@ -20,7 +20,7 @@ WHOLE_PX = (1440, 900)
 
 
 class Picture(NamedTuple):
-    cases: tuple[str, ...] = ()  # A and B; the demo if none
+    cases: tuple[str, ...] = ()  # A and B, or more to rank; the demo if none
     tabs: tuple[str, ...] = ()
     is_alone: bool = False  # only the last tab's view, and not the window
     size_px: tuple[int, int] = WHOLE_PX
@@ -32,6 +32,7 @@ PICTURES = {
     "window": Picture(),
     "hot-spots": Picture((), ("Modules", "Source", "Latency"), theme="dark"),
     "comparing": Picture(("stack_base", "stack_slow"), ("Verdict",)),
+    "ranking": Picture(("convnet_portable", "convnet_xnnpack", "convnet_fp16")),
     "graph": Picture(("llama_xnnpack",), ("Graph",), True, (900, 640)),
     "side-by-side": Picture((), ("Side by side",), True, (620, 560)),
     "timeline": Picture(("llm_8da4w",), ("Timeline",), True, (1200, 220)),
@@ -53,6 +54,8 @@ def take(picture: Picture) -> Image.Image:
     shown.setFixedSize(*picture.size_px)  # Before the profile comes, which each view fits to its size.
     window.show()
     sources = [Source(tuple(files(case, *picture.names))) for case in picture.cases] or [demo_source()]
+    if len(sources) > 2:
+        sources = [Source(tuple(source.paths[0].parent for source in sources))]
     window.opener.open(OpenRequest(*sources))
     wait_until(window.is_drawn)
     assert window.state.profile, "the files did not open"

@@ -8,7 +8,7 @@ from etstudio.analysis.tensors.distance import cosine_text
 from etstudio.comparison.ranking.layers import RankedLayer
 from etstudio.comparison.ranking.rows import RankedRow, Ranking, Reference, min_next_tokens
 from etstudio.comparison.verdicts import Verdict
-from etstudio.presentation.accuracy import agreement_column, distance_columns, figures_text
+from etstudio.presentation.accuracy import agreement_column, agreement_text, distance_columns, figures_text
 from etstudio.presentation.colours import Colours
 from etstudio.presentation.columns import Column
 from etstudio.presentation.generation import rate_text
@@ -79,9 +79,19 @@ def choice_sentence(ranking: Ranking, time_format: TimeFormat) -> str:
     elif best.closeness is not None and (best.pair or best.reference == Reference.PYTORCH) and best.worst:
         figures.append(figures_text(best.worst).partition(", ")[0])
     sentence = f"{best.label} is the fastest{among}: {', '.join(figures)}."
+    if (share := _same_top_class(best)) is not None:
+        sentence += (
+            f" But its top class is the same in only {agreement_text(share)}: check it before you ship."
+        )
     if ranking.rivals:
         sentence += f" The runs do not tell it from {first_few([row.label for row in ranking.rivals], 3)}."
     return sentence
+
+
+def _same_top_class(row: RankedRow) -> float | None:
+    """None unless some differ. Scores can share a large offset, which keeps their cosine near 1."""
+    shares = [own.agreement for own in row.errors if own.agreement is not None and not own.holds_indices]
+    return min(shares) if shares and min(shares) < 1 and row.same_next_tokens is None else None
 
 
 def _decode_rate(row: RankedRow, time_format: TimeFormat) -> float | None:
@@ -124,6 +134,8 @@ def standing(ranking: Ranking, row: RankedRow) -> str:
         ]
     elif row.pair and row.verdict in (Verdict.NOISY, Verdict.SAME, Verdict.SLOWER):
         words.append(row.verdict.value)
+    if row.meets_limit and _same_top_class(row) is not None:
+        words.append("top class differs")
     return ", ".join(words)
 
 

@@ -37,6 +37,7 @@ def gate(capsys):
             "",
         ),
         (f"stack_base/{RECORD}", "convnet_fp16", SIZE, 2, "Add the .pte"),
+        ("size/fp32.pte", "size/external.pte", SIZE, 2, "its weights are in a .ptd"),
         ("tensors_int8", "tensors_fp32", MEMORY, 1, "64.1 KiB → 96 KiB"),
         ("tensors_int8", "tensors_fp32", "--max-memory-growth 50%", 0, ""),
         (f"stack_base/{DUMP}", f"stack_slow/{DUMP}", MEMORY, 2, "Add the .pte"),

@@ -116,6 +116,14 @@ def test_every_group_of_runs_counts():
     assert "prefill slower" in str(etstudio.rank(fast, slow))
 
 
+def test_a_high_cosine_does_not_hide_another_top_class(rank, tmp_path):
+    scores = np.float32([[100, 101, 100, 100], [101, 100, 100, 100]])
+    a = capture(tmp_path / "a", "convnet_portable", [scores])
+    b = capture(tmp_path / "b", "convnet_xnnpack", [scores[[0, 0]]])
+    assert "cosine 0.99998. But its top class is the same in only 50%" in " ".join(rank(a, b).split())
+    assert "top class" not in rank(a, a)
+
+
 def test_a_tie_is_called_one(rank):
     assert "The runs do not tell it from" in " ".join(
         rank(FIXTURES / "stack_base" / DUMP, FIXTURES / "stack_base" / "rerun.etdp").split()

@@ -36,6 +36,11 @@ def _is_ranking(state: ViewState) -> bool:
     return state.lineup is not None
 
 
+def _ranks_times(state: ViewState) -> bool:
+    candidates = state.lineup.candidates if state.lineup else []
+    return sum(bool(each.profile and each.profile.dumps) for each in candidates) > 1
+
+
 def _logs_tensors(state: ViewState) -> bool:
     return any(profile.logs_tensors for profile in state.profiles.values())
 
@@ -94,7 +99,7 @@ TABS = {
     "Modules": Tab("left", "panels.modules", "ModulesPanel"),
     "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
     "Findings": Tab("left", "panels.findings", "FindingsPanel"),
-    "Trade-offs": Tab("right", "ranking.trade_offs", "TradeOffsPanel", _is_ranking, _is_ranking),
+    "Trade-offs": Tab("right", "ranking.trade_offs", "TradeOffsPanel", _ranks_times, _ranks_times),
     "Side by side": Tab(
         "right",
         "side_by_side.pane",
@@ -105,7 +110,7 @@ TABS = {
     "Source": Tab("right", "panels.source", "SourcePanel"),
     "Details": Tab("right", "panels.details", "DetailsPanel"),
     "Overview": Tab("right", "panels.overview", "OverviewPanel", _has_model, _has_model_alone),
-    "Layers": Tab("bottom", "ranking.layers", "LayersPanel", _is_ranking, _is_ranking),
+    "Layers": Tab("bottom", "ranking.layers", "LayersPanel", _ranks_times, _ranks_times),
     "Timeline": Tab(
         "bottom", "timeline.pane", "TimelinePane", _may_have_times, _may_have_times, key="Ctrl+4"
     ),
