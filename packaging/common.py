@@ -30,6 +30,7 @@ class FileType(NamedTuple):
 
 FILE_TYPES = (
     FileType("record", "ExecuTorch record", ("etrecord",)),
+    FileType("profile", "etstudio profile", ("etprofile",)),
     FileType("dump", "ExecuTorch trace", ("etdp", "etdump")),
     FileType("program", "ExecuTorch program", ("pte",)),
 )

@@ -19,6 +19,8 @@ from etstudio.capture.config import read_config
 from etstudio.capture.request import CaptureRequest
 from etstudio.loading.opening import open_profile
 from etstudio.model.inputs import FileKind, InputFile
+from etstudio.readers.bundle import HEADER_NAME
+from etstudio.readers.bundle.stored import COLUMNS_NAME, PROFILE_NAME
 from etstudio.readers.etdump import read_dump
 from etstudio.readers.etrecord import read_record
 from etstudio.readers.files import naming
@@ -26,6 +28,7 @@ from etstudio.readers.manifest import read_manifest
 from etstudio.readers.outputs import read_outputs
 from etstudio.readers.ranking import read_ranking
 from etstudio.readers.weights import read_weight_storage
+from etstudio.reports.exports.bundle import BundleOptions, bundle_members
 from etstudio.reports.json.profile import profile_document
 from etstudio.util.errors import InputError
 from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, unpacked
@@ -163,6 +166,30 @@ def _read_as_vela(path):
             _VELA_READERS[role](data)
 
 
+def _bundle_seeds():
+    cases = "convnet_xnnpack", "branching", "ethos_u/detour", "etstudio_0_1/xnnpack"
+    every = (bundle_members(open_profile([unpacked(case)]), BundleOptions()) for case in cases)
+    return [own[PROFILE_NAME] + COLUMNS_NAME.encode() + own[COLUMNS_NAME] for own in every]
+
+
+def _as_bundle(data):
+    if data.startswith(b"PK"):
+        return data
+    profile, _, columns = data.partition(COLUMNS_NAME.encode())
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as bundle:
+        for name, member in (
+            (HEADER_NAME, '{"etprofile": 1}'),
+            (PROFILE_NAME, profile),
+            (COLUMNS_NAME, columns),
+        ):
+            bundle.writestr(name, member)
+    return packed.getvalue()
+
+
+def _report(path):
+    json.dumps(profile_document(open_profile([path]), RunChoice()), allow_nan=False)
+
+
 def _of_bytes(reader):
     return lambda path: reader(path.read_bytes())
 
@@ -207,6 +234,7 @@ TARGETS = {
         lambda: [b'{"min_cosine": 0.99, "profiles": [{"label": "fp32"}, {"label": "fp16", "reason": "no"}]}'],
         _of_bytes(read_ranking),
     ),
+    "bundle": Target(_bundle_seeds, _report, as_file=_as_bundle),
     "vela": Target(_vela_seeds, _read_as_vela),
     "config": Target(
         lambda: [json.dumps(CONFIG).encode()], lambda path: read_config(CaptureRequest(str(path)))

@@ -23,7 +23,7 @@ COMMANDS = {
     "report": "print where the time went",
     "diff": "compare two profiles, layer by layer",
     "rank": "compare several profiles by speed, size and accuracy",
-    "export": "write a profile for another tool",
+    "export": "write a profile as one small file, or for another tool",
     "capture": "trace a model and save the files",
     "tune": "try a model's variants, and name the one to ship",
 }

@@ -15,7 +15,9 @@ from etstudio.readers import limits
 from etstudio.readers.archives import is_folder_archive, is_packed, keeping_archives_open, opened_archive
 from etstudio.readers.files import naming
 from etstudio.readers.input_kind import HEAD_BYTES
-from etstudio.util.errors import ChoiceError, FormatError, InputError
+from etstudio.util.errors import ChoiceError, FormatError, InputError, Option
+from etstudio.util.sorting import natural_key
+from etstudio.util.units import first_few
 
 _DEEPEST_FOLDER = 3
 _DEEPEST_IN_ARCHIVE = 8  # levels that hold files
@@ -61,6 +63,11 @@ def _choose(folder: Path, levels: Callable[[_Filter], Iterable[list[InputFile]]]
         found += [file for file in level if file.kind not in settled]
         if any(file.kind == FileKind.DUMP for file in found):
             break
+    bundles = [file for file in found if file.kind == FileKind.BUNDLE]
+    found = [file for file in found if file.kind != FileKind.BUNDLE]  # Beside its own files, one is a copy.
+    if bundles and not any(file.kind in PROFILE_KINDS for file in found):
+        check_one_bundle(folder, bundles)
+        return bundles
     if not any(file.kind in (*PROFILE_KINDS, FileKind.ESTIMATES) for file in found):
         raise FormatError(
             "it holds no ETRecord, ETDump or program. Name the files, or the folder they are in."
@@ -75,6 +82,19 @@ def _choose(folder: Path, levels: Callable[[_Filter], Iterable[list[InputFile]]]
         below = chain.from_iterable(levels(_is_export_name))
         found += [file for file in below if file.kind == FileKind.ESTIMATES]
     return found
+
+
+def check_one_bundle(place: Path, bundles: Sequence[InputFile]) -> None:
+    if len(bundles) > 1:
+        options = sorted(
+            (Option(file.plain_path.stem, (file.path,)) for file in bundles),
+            key=lambda option: natural_key(option.label),
+        )
+        raise ChoiceError(
+            f"{place}: there are {len(options)} bundles ({first_few([own.label for own in options], 4)}). "
+            "Open one, or compare two with --vs.",
+            tuple(options),
+        )
 
 
 def _is_export_name(name: str) -> bool:

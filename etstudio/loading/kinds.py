@@ -9,6 +9,7 @@ from etstudio.linking.events import Events, sort_events
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.readers import limits
 from etstudio.readers.archives import ZIP_SIGNATURES, is_packed
+from etstudio.readers.bundle import BUNDLE, SUFFIX
 from etstudio.readers.c_array import is_c_array
 from etstudio.readers.etdump import holds_dump, is_dump, read_dump
 from etstudio.readers.etrecord import read_record
@@ -22,7 +23,7 @@ from etstudio.util.errors import FormatError, InputError
 
 _RECORD_MARKER = "ETRECORD_V0"
 _PROGRAM_IDENTIFIERS = (b"ET12", b"BP08")
-_USUAL_SUFFIXES = (".etrecord", ".etdp", ".etdump", ".pte", ".bpte")
+_USUAL_SUFFIXES = (".etrecord", ".etdp", ".etdump", ".pte", ".bpte", SUFFIX)
 _ALWAYS_SEARCHED_BYTES = 2**22
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n\x1b"
 
@@ -113,6 +114,7 @@ DUMP = InputKind(FileKind.DUMP, _is_dump, _read_events)
 # The first that recognises a file has it, so those with a signature come before those that search a text.
 INPUT_KINDS: tuple[InputKind[Any], ...] = (
     PROGRAM,
+    BUNDLE,
     WEIGHTS,
     OUTPUTS,
     HELD_OUT,

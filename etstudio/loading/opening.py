@@ -15,7 +15,7 @@ from etstudio.loading.ambiguity import (
     without_copies_from_logs,
 )
 from etstudio.loading.captures import Captures
-from etstudio.loading.gathering import gather
+from etstudio.loading.gathering import check_one_bundle, gather
 from etstudio.loading.kinds import DUMP, INPUT_KINDS, PROGRAM, RECORD, has_usual_suffix
 from etstudio.model.inputs import PROFILE_KINDS, FileKind, InputFile
 from etstudio.model.profile import Profile
@@ -37,7 +37,10 @@ def open_profile(
     if unit not in (None, *get_args(Unit)):
         raise InputError(f"{unit!r} is not a unit. Choose ns, us or cycles.")
     report = progress or no_progress
-    files = without_copies_as_c_arrays(without_copies_from_logs(gather(paths)))
+    files = gather(paths)
+    if bundles := [file for file in files if file.kind == FileKind.BUNDLE]:
+        return _from_bundle(paths, bundles, files, cast(Unit | None, unit))
+    files = without_copies_as_c_arrays(without_copies_from_logs(files))
     check_one_export(files)
     as_found = [stamped(file) for file in files]  # for what is read later, such as tensors
     captures = Captures(files)
@@ -68,6 +71,21 @@ def open_profile(
 
         return with_buffers_checked(profile)
     return profile
+
+
+def _from_bundle(
+    paths: Sequence[Path], bundles: Sequence[InputFile], files: Sequence[InputFile], unit: Unit | None
+) -> Profile:
+    from etstudio.loading.bundles import open_bundle  # Its schema takes a while to build.
+
+    if other := next((file for file in files if file not in bundles), None):
+        raise InputError(
+            f"{bundles[0].path}: a bundle is a whole profile, so {other.path.name} cannot be added to it. "
+            "Open it alone, or compare the two."
+        )
+    check_one_bundle(paths[0], bundles)
+    profile = open_bundle(paths, bundles[0])
+    return replace(profile, unit=unit, unit_assumed=False) if unit else profile
 
 
 def _read_all(files: Sequence[InputFile], report: Progress) -> dict[InputFile, object]:

@@ -19,6 +19,8 @@ def with_export_among(profile: Profile, others: Sequence[InputFile]) -> Profile:
     export = [file.path for file in others if file.kind in _EXPORT_KINDS]
     if not export or any(file.kind in _EXPORT_KINDS for file in profile.files):
         return profile
+    if profile.bundle or any(file.kind == FileKind.BUNDLE for file in others):  # One cannot be linked again.
+        return profile
     unit = None if profile.unit_assumed else profile.unit
     estimates = [file.path for file in others if file.kind == FileKind.ESTIMATES]
     linked = open_profile([*profile.paths, *export, *estimates], unit=unit, pool=True)

@@ -12,8 +12,8 @@ from etstudio.util.errors import InputError
 from etstudio.util.saving import is_stream
 
 
-def check_not_an_input(output: Path, *profiles: Profile) -> None:
-    """Of these profiles, or of any other."""
+def check_not_an_input(output: Path, *profiles: Profile, is_bundle: bool = False) -> None:
+    """Of these profiles, or of any other. A new bundle may replace an old one."""
     with suppress(OSError):  # Writing will say what is wrong with the path.
         if is_stream(output) or not output.exists():
             return
@@ -22,7 +22,7 @@ def check_not_an_input(output: Path, *profiles: Profile) -> None:
             raise InputError(
                 f"{output}: it is one of the files being read. Choose another name for the output."
             )
-        if what := _input_in(output):
+        if (what := _input_in(output)) and not (is_bundle and what == f"a {FileKind.BUNDLE}"):
             raise InputError(
                 f"{output}: it is {what}, which would be lost. Choose another name for the output."
             )

@@ -6,13 +6,14 @@ from pathlib import Path
 
 
 class FileKind(StrEnum):
-    """The kinds that ExecuTorch itself writes. A side file's kind is the name of its `InputKind`."""
+    """The kinds that every layer knows. A side file's kind is the name of its `InputKind`."""
 
     RECORD = "record"
     DUMP = "dump"  # a console log that holds one, too
     PROGRAM = "program"
     WEIGHTS = "weights"
     ESTIMATES = "estimates"  # any of the files that an NPU's compiler leaves
+    BUNDLE = "bundle"  # our own: a whole profile
     OTHER = "other"  # no signature: a debug buffer or a stray file
 
 

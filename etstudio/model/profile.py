@@ -297,6 +297,11 @@ class Profile:
     def dumps(self) -> list[InputFile]:
         return self.files_of(FileKind.DUMP)
 
+    @property
+    def bundle(self) -> InputFile | None:
+        """If it was opened from one. Its other files then cannot be read."""
+        return next(iter(self.files_of(FileKind.BUNDLE)), None)
+
     def method(self, name: str) -> Method | None:
         return next((method for method in self.methods if method.name == name), None)
 
@@ -307,7 +312,7 @@ class Profile:
 
     @property
     def logs_tensors(self) -> bool:
-        return any(notice.code == "inflated-times" for notice in self.notices)
+        return not self.bundle and any(notice.code == "inflated-times" for notice in self.notices)
 
     @property
     def is_mismatched(self) -> bool:

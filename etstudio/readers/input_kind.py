@@ -24,6 +24,7 @@ class InputKind(Generic[Contents]):
     # For what an export leaves in folders of its own: such names are also looked for below a folder's dump.
     export_names: tuple[str, ...] = ()
     advice: str = ""  # on what must go with it, for one that is opened alone
+    bundled_as: type[Contents] | None = None  # for a side file whose contents a bundle keeps
 
     def among(self, contents: Mapping[InputFile, object]) -> dict[InputFile, Contents]:
         """The files of this kind, such as those in `Profile.side_files`."""

@@ -141,6 +141,7 @@ MANIFEST = InputKind(
     lambda _file, head, _size: is_manifest(head),
     of_file(read_manifest),
     add_to=_with_captured_facts,
+    bundled_as=Manifest,
 )
 
 

@@ -43,4 +43,9 @@ def _read_weight_file(file: InputFile) -> WeightFile:
         return WeightFile(None, str(error))
 
 
-WEIGHTS = InputKind(FileKind.WEIGHTS, lambda _file, head, _size: head[4:8] == b"FT01", _read_weight_file)
+WEIGHTS = InputKind(
+    FileKind.WEIGHTS,
+    lambda _file, head, _size: head[4:8] == b"FT01",
+    _read_weight_file,
+    bundled_as=WeightFile,
+)

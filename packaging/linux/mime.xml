@@ -28,4 +28,14 @@
       <match type="string" offset="4" value="ET12"/>
     </magic>
   </mime-type>
+  <mime-type type="application/x-etstudio-profile">
+    <comment>etstudio profile</comment>
+    <icon name="etstudio"/>
+    <glob pattern="*.etprofile"/>
+    <magic priority="70">
+      <match type="string" offset="0" value="PK\003\004">
+        <match type="string" offset="30" value="etprofile.json"/>
+      </match>
+    </magic>
+  </mime-type>
 </mime-info>

@@ -43,6 +43,7 @@ InstallDir "$LOCALAPPDATA\Programs\etstudio"
 
 !macro ForEachExtension ACTION
   !insertmacro ${ACTION} ".etrecord"
+  !insertmacro ${ACTION} ".etprofile"
   !insertmacro ${ACTION} ".etdp"
   !insertmacro ${ACTION} ".etdump"
   !insertmacro ${ACTION} ".pte"

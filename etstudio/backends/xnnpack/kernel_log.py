@@ -63,4 +63,6 @@ def _microkernel(name: str) -> Microkernel:
     )
 
 
-KERNEL_LOG = InputKind("kernel log", _is_kernel_log_file, of_file(read_kernel_log))
+KERNEL_LOG = InputKind(
+    "kernel log", _is_kernel_log_file, of_file(read_kernel_log), bundled_as=set[Microkernel]
+)

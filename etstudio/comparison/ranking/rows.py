@@ -11,7 +11,8 @@ from etstudio.analysis.generation import Generation, generation_of
 from etstudio.analysis.noise import level_of
 from etstudio.analysis.timing import RunChoice, Timing, timing_of
 from etstudio.comparison.accuracy.compared import compare_results
-from etstudio.comparison.accuracy.results import ResultError, least_closeness, result_errors, worst_of
+from etstudio.comparison.accuracy.held_out import held_out_errors
+from etstudio.comparison.accuracy.results import ResultError, least_closeness, worst_of
 from etstudio.comparison.footprint import FileSizes, file_sizes, planned_bytes
 from etstudio.comparison.methods import MethodComparison
 from etstudio.comparison.notices import method_notices
@@ -19,7 +20,6 @@ from etstudio.comparison.profiles import Comparison, compare_profiles
 from etstudio.comparison.verdicts import SpeedUp, Verdict
 from etstudio.loading.candidates import Candidate
 from etstudio.model.profile import Method, Notice
-from etstudio.readers.held_out import held_out_of
 from etstudio.util.errors import InputError
 from etstudio.util.frozen import frozen
 from etstudio.util.units import Unit, first_few
@@ -241,9 +241,9 @@ def _row(
     notices = list(profile.notices)
     if row.pair:
         notices += _group_notices(row.pair, wanted, own)
-    if timing.method is profile.default_method and (held_out := held_out_of(profile)):
-        errors = result_errors(held_out.references, held_out.outputs, method.graph)
-        return replace(row, errors=errors, reference=Reference.PYTORCH, examples=held_out.examples), notices
+    if timing.method is profile.default_method and (held_out := held_out_errors(profile)):
+        errors, examples = held_out
+        return replace(row, errors=errors, reference=Reference.PYTORCH, examples=examples), notices
     accuracy = compare_results(baseline, profile, pair) if pair else None
     if accuracy and accuracy.results:
         notices += [notice for notice in accuracy.notices if notice.code == "different-inputs"]

@@ -166,7 +166,9 @@ class Opener(QObject):
         old = self.sides[side]
         fresh = additions.fresh_files(old, files)
         dumps = [file for file in files if file.kind == FileKind.DUMP]
-        if not main_kinds(fresh) & main_kinds(old.files):
+        if old.profile.bundle or any(file.kind == FileKind.BUNDLE for file in files):
+            self._open_whole(paths, target)
+        elif not main_kinds(fresh) & main_kinds(old.files):
             self._advance(self.amended({side: additions.with_more(old, paths)}))
         elif main_kinds(fresh) == {FileKind.DUMP} and set(dumps) <= set(fresh) and target is None:
             self._ask_about_dump(side, paths, dumps[0].path.name)

@@ -31,5 +31,7 @@ def file_names(loaded: Loaded) -> list[str]:
 
 
 def _leading_path(loaded: Loaded) -> Path:
-    """The dump, or else the record or the program."""
+    """The bundle or the dump, or else the record or the program."""
+    if bundle := loaded.profile.bundle:
+        return bundle.path
     return max(loaded.files, key=lambda file: (file.kind == FileKind.DUMP, bool(main_kinds([file])))).path

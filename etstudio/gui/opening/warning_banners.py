@@ -74,7 +74,7 @@ class WarningBanners(QObject):
         return {f"Open {last.name[:30]} Alone": partial(self._opener.open, OpenRequest(Source((last,))))}
 
     def _missing_text(self) -> str:
-        if self._state.comparison or self._state.profile is None:
+        if self._state.comparison or self._state.profile is None or self._state.profile.bundle:
             return ""
         kinds = main_kinds(self._state.profile.files)
         has_estimates = any(method.estimates for method in self._state.profile.methods)

@@ -33,7 +33,6 @@ SHORTCUTS: tuple[tuple[str, str], ...] = (
     ("Up, Down", "In the stack, show another frame"),
     ("Enter", "In the file, select the nodes of the cursor’s line"),
 )
-_FOLDERS_SETTING = "source/folders"
 _MOST_FOLDERS = 12
 _WIDEST_PLACE_PX = 200
 _MOST_FRAMES_IN_SIGHT = 4
@@ -103,7 +102,7 @@ class SourcePanel(StateView):
 
     def add_folder(self, folder: Path) -> None:
         known = [path for path in _stored_folders() if path != str(folder)]
-        settings.write(_FOLDERS_SETTING, [str(folder), *known][:_MOST_FOLDERS])
+        settings.write(settings.SOURCE_FOLDERS, [str(folder), *known][:_MOST_FOLDERS])
         self._file = None
         self._show_frame()
 
@@ -207,7 +206,7 @@ class SourcePanel(StateView):
 
 
 def _stored_folders() -> list[str]:
-    return settings.read(_FOLDERS_SETTING, list[str], [])
+    return settings.read(settings.SOURCE_FOLDERS, list[str], [])
 
 
 def _status(file: str, found: SourceFile) -> str:

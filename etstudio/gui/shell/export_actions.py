@@ -22,8 +22,10 @@ from etstudio.util.units import capitalised, first_few
 
 if TYPE_CHECKING:
     from etstudio.gui.shell.export_jobs import Shown
+    from etstudio.reports.exports.bundle import BundleOptions
 
 _FOLDER = "files/output_folder"
+_BUNDLE = "bundle"
 
 
 def save_picture(widget: QWidget, target: Path) -> None:
@@ -61,6 +63,19 @@ class ExportActions(QObject):
         self._queue.clear()
         self._jobs.cancel()
         self._advance()
+
+    def save_as(self) -> None:
+        """The shown side, as a bundle."""
+        from etstudio.gui.shell.save_dialog import ask_bundle_options
+
+        if profile := self._state.profile:
+            subject = f"Side {self._state.side.upper()}" if self._state.comparison else "The profile"
+            ask_bundle_options(self._window, profile, subject, self._write_bundle)
+
+    def _write_bundle(self, options: "BundleOptions") -> None:
+        from etstudio.gui.shell.export_jobs import write_bundle
+
+        self._write(partial(write_bundle, options), _BUNDLE, "Bundle", "run.etprofile")
 
     def list_reports(self, menu: QMenu) -> None:
         from etstudio.gui.shell.export_jobs import write_diff, write_ranking, write_report
@@ -104,7 +119,7 @@ class ExportActions(QObject):
         from etstudio.gui.shell.export_jobs import Shown, write_ranking
 
         state = self._state
-        if (target := self._choose_target(title, name)) and state.method:
+        if (target := self._choose_target(title, name, format == _BUNDLE)) and state.method:
             unit = None if state.unit_assumed else state.time_format.unit
             profiles = {side: in_unit(profile, unit) for side, profile in state.profiles.items()}
             compared = tuple(profiles.values()) if state.comparison else ()
@@ -114,7 +129,7 @@ class ExportActions(QObject):
             self._queue.append(_Export(write, shown, format, target))
             self._advance()
 
-    def _choose_target(self, title: str, name: str) -> Path | None:
+    def _choose_target(self, title: str, name: str, is_bundle: bool = False) -> Path | None:
         from etstudio.loading.overwriting import check_not_an_input
 
         suggestion = Path(settings.read(_FOLDER, str, recent.last_folder()), name)
@@ -124,7 +139,9 @@ class ExportActions(QObject):
             return None
         try:
             ranked = (each.profile for each in self._state.lineup.candidates) if self._state.lineup else ()
-            check_not_an_input(Path(chosen), *self._state.profiles.values(), *filter(None, ranked))
+            check_not_an_input(
+                Path(chosen), *self._state.profiles.values(), *filter(None, ranked), is_bundle=is_bundle
+            )
         except InputError as error:
             self.failed.emit(error)
             return None

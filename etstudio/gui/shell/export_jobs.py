@@ -10,6 +10,7 @@ from etstudio.loading.candidates import Lineup
 from etstudio.model.profile import Profile
 from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.exports import EXPORT_FORMATS, write_export
+from etstudio.reports.exports.bundle import BundleOptions, save_bundle
 from etstudio.reports.formats import render_report
 from etstudio.reports.rank_formats import render_ranking
 from etstudio.util.saving import save_text
@@ -51,6 +52,10 @@ def write_ranking(shown: Shown, format: str, target: Path) -> Path:
     ranking = rank_entries(lineup.candidates, shown.choice, lineup.min_cosine, lineup.notices, method)
     save_text(target, render_ranking(ranking, format, shown.time_format))
     return target
+
+
+def write_bundle(options: BundleOptions, shown: Shown, _format: str, target: Path) -> Path:
+    return save_bundle(shown.profile, target, options)
 
 
 def write_for_tool(shown: Shown, format: str, target: Path) -> Path:

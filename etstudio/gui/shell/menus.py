@@ -64,6 +64,7 @@ class Menus:
                 "watch", "&Watch for Changes", opening.toggle_watching, is_checked=lambda: opening.is_watching
             ),
             SEPARATOR,
+            Command("save_as", "Sa&ve As…", exporting.save_as, "Ctrl+S", is_enabled=is_open),
             Listing("report_menu", "&Save Report", exporting.list_reports, is_open),
             Listing("export_menu", "&Export", exporting.list_exports, is_open),
             Listing("picture_menu", "Save P&icture", exporting.list_pictures, is_open),

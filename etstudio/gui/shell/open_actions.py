@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from etstudio.gui.capture.tuning import TuneDialog
 
 _FILTERS = (
-    "ExecuTorch files (*.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt "
+    "ExecuTorch files (*.etprofile *.etrecord *.etdp *.etdump *.pte *.bpte *.ptd *.bin *.log *.txt "
     "*.h *.c *.cc *.cpp *.zip *.gz *.tgz *.tar);;All files (*)"
 )
 

@@ -12,6 +12,8 @@ _VERSION = "v1"
 
 Value = TypeVar("Value")
 
+SOURCE_FOLDERS = "source/folders"  # where the user has found a model's files
+
 
 def read(key: str, kind: type[Value], default: Value) -> Value:
     """`kind` is any type that msgspec decodes, such as `bool`, `bytes` or `dict[str, str]`."""
