@@ -1,12 +1,14 @@
 """Captures for Ethos-U, Vulkan and OpenVINO."""
 
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 import etstudio
-from tests.capture.support import capture, manifest_of
-from tests.support import FIXTURES
+from tests.capture.support import capture, manifest_of, script
+from tests.support import FIXTURES, unpacked
 
 MODEL = f"{FIXTURES / 'ethos_u/npu_models.py'}:gated"
 
@@ -50,3 +52,23 @@ def test_ethos_u_is_estimated_in_every_partition_with_no_board(capture_python, c
 def test_a_missing_openvino_gets_its_install_command(capture_python, capsys, words):
     assert capture(*words, "--python", capture_python) == 4
     assert 'pip install "executorch[openvino]"' in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.capture
+def test_a_vulkan_export_fits_a_real_trace_of_the_same_model(capture_python, tmp_path):
+    """No runner here has Vulkan, so this one hands over a dump from a software GPU."""
+    traced = unpacked("vulkan/convnet")
+    shutil.copy(FIXTURES / "models.py", tmp_path)
+    Path("net.py").write_text(
+        "import models, torch\ndef build():\n    return models.ConvNet(), (torch.randn(1, 3, 32, 32),)\n"
+    )
+    runner = script(tmp_path / "bin/runner", f'cp {shlex.quote(str(traced / "run.etdp"))} "$dump"')
+    [expected] = etstudio.load(traced).to_dict()["methods"]
+    words = "--runner", runner, "--runs", expected["runs"], "--warmup", 0, "--python", capture_python
+    assert capture("net.py:build", "--backend", "vulkan", *words, "-o", "out") == 0
+    [method] = etstudio.load("out").to_dict()["methods"]
+    ours, theirs = (
+        [kernel["nodes"] for call in own["instructions"] for kernel in call["kernels"]]
+        for own in (method, expected)
+    )
+    assert ours == theirs and any(ours)
