@@ -69,6 +69,8 @@ def _no_times(pair: MethodComparison) -> str:
         return "A dump's clock stood still, so there are no times to compare. Trace with a working timer."
     lacking = [side for side, timing in (("A", pair.a), ("B", pair.b)) if not len(timing.runs)]
     cause = f"{lacking[0]} has no runs" if len(lacking) == 1 else "Neither side has runs"
+    if pair.a.method.estimates and pair.b.method.estimates:
+        return f"{cause}, so the compiler's estimates are compared, and no measured times."
     return f"{cause}, so there are no times to compare. Add a dump to {' and to '.join(lacking)}."
 
 

@@ -11,6 +11,7 @@ from etstudio.readers import limits
 from etstudio.readers import record_json as wire
 from etstudio.readers.archives import open_member
 from etstudio.readers.files import opened_zip
+from etstudio.readers.lost_places import with_lost_places
 from etstudio.readers.record_graph import read_graph, read_histories, read_origins
 from etstudio.util.errors import FormatError
 
@@ -43,7 +44,9 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
         return {
             name: _method(
                 name,
-                read_graph(read_member(file, archive, member)) if member else GraphBuilder().finish(),
+                with_lost_places(read_graph(read_member(file, archive, member)))
+                if member
+                else GraphBuilder().finish(),
                 member,
                 tuple(
                     other for other in members if member and other != member and _shows(other, name, stored)
@@ -58,7 +61,7 @@ def read_record(file: InputFile) -> dict[str, RecordedMethod]:
 
 def read_graph_member(file: InputFile, member: str) -> Graph:
     with opened_zip(file) as archive:
-        return read_graph(read_member(file, archive, member))
+        return with_lost_places(read_graph(read_member(file, archive, member)))
 
 
 def read_node_origins(file: InputFile, member: str) -> list[frozenset[str]]:

@@ -13,6 +13,7 @@ _FRAME = re.compile(r'\s*File "(.*)", line (\d{1,9})(?:, in (.*))?')
 _IN_TORCH = re.compile(
     r"(?:^|-packages[\\/]|pytorch[\\/])torch[\\/]|[\\/]torch[\\/](?:nn|_\w+|fx|ao|export)[\\/]"
 )
+_IN_PASS = re.compile(r"executorch[\\/](?:backends|exir)[\\/](?:\w+[\\/])*(?:_?passes|transforms)[\\/]")
 _FIELD = re.compile(r"(?:[^,(]|\([^()]*\)|\()+|(?<=,)(?=,)")  # Commas in brackets split nothing.
 _CLASS = re.compile(r"(?:<class ')?[\w<>]++(?:\.[\w<>]++)++(?:'>)?")
 _SLICE = re.compile(r"slice\((\d{1,9}|None),[^()]*\)\.(\d{1,9})")
@@ -118,5 +119,14 @@ def _frames(trace: str) -> tuple[Frame, ...]:
     return tuple(frames)
 
 
+def is_in_pass(frame: Frame) -> bool:
+    """Arm's passes add their own line to the stack of each node that they make."""
+    return _IN_PASS.search(frame.file) is not None
+
+
 def _is_users(frame: Frame) -> bool:
-    return not frame.file.startswith("<eval_with_key>") and not _IN_TORCH.search(frame.file)
+    return (
+        not frame.file.startswith("<eval_with_key>")
+        and not _IN_TORCH.search(frame.file)
+        and not is_in_pass(frame)
+    )

@@ -208,3 +208,10 @@ def test_both_sides_of_a_comparison_show_their_estimates():
     rows = np.flatnonzero(aligned.rows.is_cells).tolist()
     values = [{aligned.item_cell(row, column).value for row in rows} for column in (0, 1)]
     assert "≈ 5.25 k cycles" in values[0] and "≈ 24.2 k cycles" in values[1]
+
+
+def test_what_arms_passes_decomposed_is_on_the_users_own_line_and_module():
+    [method] = etstudio.load(unpacked(CONVNET)).to_dict()["methods"]
+    assert {node["source"]["file"] for node in method["nodes"] if node["estimated_cycles"]} == {"models.py"}
+    [norm] = [row for row in method["modules"] if row["path"] == "norm"]
+    assert norm["estimated_cycles"] == 99_377 + 15_329 + 12_288  # with its mean and its subtraction

@@ -18,7 +18,7 @@ from etstudio.readers.program import program_bytes
 from etstudio.util.errors import InputError
 from etstudio.util.units import first_few
 
-_CODE = "no-estimates"
+NOTICE_CODE = "no-estimates"
 
 
 class _Placed(NamedTuple):
@@ -127,5 +127,5 @@ def _npu_partitions(method: Method) -> list[int]:
 
 
 def _warned(profile: Profile, messages: Sequence[str]) -> Profile:
-    notices = (Notice(_CODE, message) for message in dict.fromkeys(messages))
+    notices = (Notice(NOTICE_CODE, message) for message in dict.fromkeys(messages))
     return replace(profile, notices=(*profile.notices, *notices))
