@@ -205,6 +205,7 @@ _PROGRAMS = [
 ]
 
 _RECORD, _PROGRAM, _DUMP = (CONVNET / name for name in (RECORD, PROGRAM, DUMP))
+_VULKAN = unpacked("vulkan/convnet")
 _LOGS = "forms/console.log", "forms/synthetic_ethos_u.log"
 _VELA_READERS = {
     Role.DATABASE: vela_files.read_database,
@@ -233,6 +234,14 @@ TARGETS = {
     "ranking": Target(
         lambda: [b'{"min_cosine": 0.99, "profiles": [{"label": "fp32"}, {"label": "fp16", "reason": "no"}]}'],
         _of_bytes(read_ranking),
+    ),
+    "vulkan-blob": Target(
+        lambda: [(_VULKAN / PROGRAM).read_bytes()],
+        _of_bytes(read_program_with_blobs),
+        (_VULKAN / DUMP, _VULKAN / RECORD),
+    ),
+    "vulkan-ids": Target(
+        lambda: [(_VULKAN / DUMP).read_bytes()], _of_bytes(read_dump), (_VULKAN / RECORD, _VULKAN / PROGRAM)
     ),
     "bundle": Target(_bundle_seeds, _report, as_file=_as_bundle),
     "vela": Target(_vela_seeds, _read_as_vela),

@@ -10,13 +10,13 @@ import pytest
 from etstudio.analysis.size.uses import weight_uses
 from etstudio.backends import read_program_with_blobs
 from etstudio.backends.base import Partition
-from etstudio.backends.vulkan import Vulkan, blob, calls
+from etstudio.backends.vulkan import Vulkan, blob, calls, matching
 from etstudio.backends.vulkan.flow import is_size, kind
 from etstudio.backends.vulkan.fusion import origins
-from etstudio.backends.vulkan.matching import PATTERN_ENDS
 from etstudio.loading.opening import open_profile
 from etstudio.model.profile import InstructionKind, NodeStatus
 from etstudio.model.trace import LoggedEvent
+from etstudio.util.errors import InputError
 from tests import dumps
 from tests.support import DUMP, PROGRAM, RECORD, codes, files, profile, unpacked
 
@@ -130,7 +130,7 @@ def assert_same_origin(graph, nodes, name, origin):
         assert origin in [graph.name[node] for node in nodes]
     else:
         own = kind(calls.operator_named(name).op)
-        assert kind(graph.op[nodes[0]]) in PATTERN_ENDS.get(own, [own])
+        assert kind(graph.op[nodes[0]]) in matching.PATTERN_ENDS.get(own, [own])
 
 
 @pytest.mark.parametrize("case", EXPORTED)
@@ -234,3 +234,20 @@ def test_weights_have_the_module_of_the_node_that_reads_them(case):
                 assert modules[key] == method.graph.module[nodes[0]]
                 checked += 1
     assert checked
+
+
+def test_too_many_ways_to_match_are_refused(monkeypatch):
+    monkeypatch.setattr(matching, "MOST_OPTIONS", 50)
+    with pytest.raises(InputError, match="ways to match"):
+        open_profile(files("vulkan/recurrent"))
+
+
+def test_dispatches_of_other_sizes_fit_a_partition_less_well():
+    method = profile("vulkan/llama").default_method
+    partition = Partition(method.graph, method.instructions.nodes[21], [], {}, None)
+    names = [method.kernels.name[kernel] for kernel in method.kernels.of(21)]
+    own, shorter = (
+        Vulkan().distance([LoggedEvent(name.replace("[16, ", length), b"") for name in names], partition)
+        for length in ("[16, ", "[1, ")
+    )
+    assert own < shorter

@@ -41,8 +41,8 @@ def gpu_layout_changes(case: Case) -> Finding | None:
         "Layout changes on the GPU",
         f"Moving tensors between textures, buffers and packings, in {count_text(len(centres), 'place')}, "
         f"costs {case.cost(ticks)}{which}.",
-        "Export adds these where neighbouring operators want different layouts. Try VulkanPartitioner's "
-        "storage_type_override and memory_layout_override options, and compare.",
+        "Export adds one between operators that want different layouts. Find it in the side-by-side panel, "
+        "and replace the operator after it: a 1×1 convolution can stand for a flatten and a linear layer.",
         ticks,
         select_culprits(case.method, centres),
     )

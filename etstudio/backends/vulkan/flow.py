@@ -29,6 +29,7 @@ _KINDS = {
     **dict.fromkeys(CHOOSE_QPARAMS, "choose_qparams"),
     "relu": CLAMP,
 }
+_LONGEST_CHAIN = 16  # of nodes that one operator replaces; with no limit, the work could be cubic
 _DEEPEST_PATTERN = 9  # a rotary embedding, with the views and casts around it
 
 
@@ -155,11 +156,11 @@ def reach(
     starts: Iterable[int], neighbours: Callable[[int], Iterable[int]], is_open: Callable[[int], bool]
 ) -> list[int]:
     """The starts, and then the open nodes that lead on from them."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
+    steps = dict.fromkeys(starts, 0)
+    found = list(steps)
     for node in found:
-        for neighbour in neighbours(node):
-            if neighbour not in seen and is_open(neighbour):
-                seen.add(neighbour)
+        for neighbour in neighbours(node) if steps[node] < _LONGEST_CHAIN else ():
+            if neighbour not in steps and is_open(neighbour):
+                steps[neighbour] = steps[node] + 1
                 found.append(neighbour)
     return found

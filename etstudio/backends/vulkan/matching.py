@@ -24,10 +24,14 @@ from etstudio.backends.vulkan.flow import (
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.operators import Category, category_of
+from etstudio.readers import limits
 
 # Operators that stand for a pattern of nodes, and the kinds of node that such a pattern ends in.
 PATTERN_ENDS = {"rms_norm": ("mul",), "apply_rotary_emb": ("add", "cat")}
 _MAY_BE_INSERTED = (RESHAPE, CAST)
+# Operators that look alike cost the square of their number. A model's have a few options each.
+MOST_OPTIONS = 300_000
+_LOOKS_PER_OPTION = 20  # Ruling a node out is that much cheaper than keeping it.
 
 
 class _Edge(NamedTuple):
@@ -63,6 +67,7 @@ class _Matcher:
         self._planned, self._flow = planned, flow
         self._steps = list(_steps(planned))
         self._taken: set[int] = set()
+        self._options = 0
         self._literals: dict[int, dict[str, Any]] = {}
         self._alike: dict[tuple[str, Shape | None, bool], list[int]] = {}
 
@@ -107,6 +112,7 @@ class _Matcher:
             passed = {own for node in options for value in flow.inputs[node] for own in flow.sources(value)}
             options = _preferring(options, lambda node: passed.isdisjoint(flow.outputs[node]))
         step.options = self._with_its_literals(step, options)
+        self._count(len(step.options) + len(options) // _LOOKS_PER_OPTION)
 
     def _look_backwards(self, step: _Step) -> None:
         for edge in step.readers:
@@ -153,7 +159,12 @@ class _Matcher:
         if not step.sources:
             free = _preferring(free, flow.is_entry)
         free = _preferring(free, lambda node: is_same_shape(step.shape, flow.shape(node)))
+        self._count(len(free))
         self._take(step, max(free, key=flow.rank.__getitem__, default=NONE))
+
+    def _count(self, options: int) -> None:
+        self._options += options
+        limits.enforce(self._options, MOST_OPTIONS, "ways to match a Vulkan partition's operators")
 
     def _take(self, step: _Step, node: int) -> None:
         step.node = node

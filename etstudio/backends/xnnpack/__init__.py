@@ -18,6 +18,7 @@ class Xnnpack(Backend):
     ids = ("XnnpackBackend",)
     title = "XNNPACK"
     colour = "#1fa588"
+    switch = "Build the XNNPACK backend itself with -DEXECUTORCH_ENABLE_EVENT_TRACER=ON."
     input_kinds = (KERNEL_LOG,)
     runs_on_cpu = True
     knows_refusals = True
