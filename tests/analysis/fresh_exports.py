@@ -24,6 +24,8 @@ class Layers(nn.Module):
     def __init__(self):
         super().__init__()
         self.layers = nn.ModuleList(nn.Conv2d(8, 8, 3, padding=1) for _ in range(5))
+        for layer in self.layers:  # With the default weights the biases soon drown any error.
+            nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, x):
         for layer in self.layers:

@@ -1,7 +1,6 @@
 """Memory, tensors and accuracy on models that ExecuTorch exports and runs here and now."""
 
 import json
-import math
 import os
 import subprocess
 from pathlib import Path
@@ -48,9 +47,11 @@ def test_a_spoiled_layer_is_pointed_at(folder, case):
 
 def test_integers_are_compared_as_the_numbers_they_stand_for(folder):
     accuracy, _ = accuracy_of(folder, "layers", "int8_on_cpu")
-    integers = [pair for at, pair in enumerate(accuracy.pairs) if accuracy.tensor(at, "b").form.dtype == "i8"]
+    sqnr_db = [pair.metrics.sqnr_db for pair in accuracy.pairs]
+    integers = [at for at in range(len(sqnr_db)) if accuracy.tensor(at, "b").form.dtype == "i8"]
     assert len(integers) >= 5
-    assert all(30 < pair.metrics.sqnr_db < math.inf for pair in integers)
+    for at in integers:  # The runtime dequantizes each one next.
+        assert 25 < sqnr_db[at] == pytest.approx(sqnr_db[at + 1], abs=0.01)
     assert accuracy.outcome == Outcome.CLOSE
 
 
