@@ -21,21 +21,21 @@ def decoding_figures(profile: Profile, decode: Timing, time_format: TimeFormat) 
     steps, time, context = steps_of(decode), time_format.text, context_length(profile)
     growth = growth_of(steps)
     if growth is None:
-        figures = [("Each further token", "too few steps to tell")]
+        figures = [("Each further token", "unknown (too few steps)")]
     elif not growth.per_token:
-        figures = [("Each further token", "no clear cost in these steps")]
+        figures = [("Each further token", "has no clear cost here")]
     else:
-        figures = [("Each further token", f"adds {time(growth.per_token)} to a step, fitted")]
+        figures = [("Each further token", f"adds {time(growth.per_token)} to a step (fitted)")]
         if context and steps.counts_prompt and context - 1 > steps.position.max():
-            figures.append((f"At {context:,} tokens", f"{time(growth.at(context - 1))} a step, projected"))
+            figures.append((f"At {context:,} tokens", f"{time(growth.at(context - 1))} a step (projected)"))
     if traffic := weight_traffic(profile, decode):
-        figures.append(("Weights read", f"{bytes_text(traffic.nbytes)} a token, estimated"))
+        figures.append(("Weights read", f"{bytes_text(traffic.nbytes)} a token (estimated)"))
         if traffic.least_ticks is None:
-            figures.append(("Memory ceiling", "unknown: a capture measures it"))
+            figures.append(("Memory ceiling", "unknown (capture measures it)"))
         else:
             most = per_second(1, traffic.least_ticks, time_format)
             bound = rate_text(most) if most else f"{time(traffic.least_ticks)} a token"
             figures.append(
-                ("Memory ceiling", f"{bound}; {percent_text(traffic.least_ticks, decode.typical)} reached")
+                ("Memory ceiling", f"{bound} ({percent_text(traffic.least_ticks, decode.typical)} reached)")
             )
     return figures

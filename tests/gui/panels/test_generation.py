@@ -71,7 +71,7 @@ def test_a_typed_prompt_length_gives_positions_and_a_marked_projection(state_of,
     qtbot.keyClick(panel.prompt, Qt.Key.Key_Return)
     assert panel.plot.positions.tolist() == list(range(64, 79))
     assert panel.plot.projection.getData()[0].tolist() == [78, 92]
-    assert "a step, projected" in panel.figures.text()
+    assert "a step (projected)" in panel.figures.text()
     assert "prefill" in bar.caption.text()
 
 
