@@ -29,7 +29,8 @@ def ceilings_text(roofline: Roofline, time_format: TimeFormat) -> str:
     ]
     short = roofline.work.too_short
     unjudged = f" Not judged: {count_text(short, 'node')} too short for the clock." * bool(short)
-    return f"{roofline.processor} ceilings: {'; '.join(parts)}.{unjudged}"
+    busy = " The processor was busy, so nodes seem worse than they are." * known.was_busy
+    return f"{roofline.processor} ceilings: {'; '.join(parts)}.{unjudged}{busy}"
 
 
 def verdict_text(roofline: Roofline, node: int) -> str:

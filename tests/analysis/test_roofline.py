@@ -116,3 +116,9 @@ def test_a_report_takes_the_users_ceilings(capsys):
         "badly_run",
         pytest.approx(node["flops"] / node["time"]["typical"], rel=0.02),
     )
+
+
+def test_a_shared_processor_is_not_blamed_on_the_kernels():
+    assert not ceilings_in(FIXTURES / "probe.etdp").was_busy
+    found = findings_of("stack_base", Ceilings({"f32": 1e13}, 1e13, slowdown=4))
+    assert "badly-run" not in found and "4.0 times" in found["noisy-device"].evidence

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.findings.runs import noisy_device
 from etstudio.analysis.graph.identical_modules import kinds_of_work
 from etstudio.analysis.metrics.rates import has_timed_nodes, rate_text
 from etstudio.analysis.roofline import Limit, Roofline, roofline_of
@@ -87,9 +88,18 @@ def memory_bound(case: Case) -> Finding | None:
 
 
 def badly_run(case: Case) -> Finding | None:
-    """CPU operators have findings of their own, on delegation."""
-    if not (roofline := _roofline(case)):
+    """CPU operators have findings of their own, on delegation. On a busy device any kernel looks bad."""
+    if not (roofline := _roofline(case)) or noisy_device(case):
         return None
+    if roofline.known.was_busy:
+        return Finding(
+            "noisy-device",
+            "Noisy device",
+            f"The capture's probe took {roofline.known.slowdown:.1f} times as long as it can, so something "
+            "else was using the processor.",
+            "Close other programs, or give the model fewer threads, and capture again.",
+            case.timing.typical * (1 - 1 / roofline.known.slowdown),
+        )
     work, saveable = roofline.work, roofline.saveable
     is_large = work.ticks >= _LEAST_NODE_SHARE * case.timing.typical
     nodes = _at((roofline.limit == Limit.BADLY_RUN) & is_large & _is_delegated(case.method))

@@ -36,7 +36,9 @@ def probed_ceilings(probe: Profile) -> Ceilings:
             found.flops | {own: max(rate, found.flops.get(own, 0)) for own, rate in flops.items()},
             max(found.bytes or 0, traffic or 0) or None,
         )
-    return found.scaled(1e9)
+    warm = method.cost_centres.ticks[1:]
+    slowdown = float(warm.mean(axis=0).sum() / max(warm.min(axis=0).sum(), 1)) if len(warm) else 1.0
+    return Ceilings(found.flops, found.bytes, slowdown=max(slowdown, 1.0)).scaled(1e9)
 
 
 def with_ceilings(profile: Profile, per_second: Ceilings, time_format: TimeFormat) -> Profile:

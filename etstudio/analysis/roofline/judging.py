@@ -15,6 +15,7 @@ from etstudio.util.cache import cached_with_argument
 from etstudio.util.frozen import frozen
 
 BADLY_RUN_BELOW = 0.25  # of the ceiling
+_PROBE_ERROR = 1.05
 
 
 class Limit(IntEnum):
@@ -66,7 +67,7 @@ def roofline_of(timing: Timing) -> Roofline:
     best = best_rates(work, on_it)
     ceilings = known.over(best)
     if not known.is_given:  # The model's own kernels may outrun the probe's.
-        faster = {own: rate for own, rate in best.flops.items() if rate > ceilings.flops[own]}
+        faster = {own: rate for own, rate in best.flops.items() if rate > _PROBE_ERROR * ceilings.flops[own]}
         ceilings = Ceilings(faster).over(ceilings)
     precisions, precision = numbered(work.precision)
     peak = np.array([ceilings.flops.get(own, ceilings.flops.get("f32", np.inf)) for own in precisions], float)

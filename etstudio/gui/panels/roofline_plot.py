@@ -7,7 +7,6 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 
-from etstudio.analysis.metrics.rates import rate_text
 from etstudio.analysis.roofline import Limit, Roofline
 from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import NONE, Floats, Ints, ints
@@ -87,17 +86,13 @@ class RooflinePlot(Plot):
         )
         end = max(knees, default=high - slope)
         self.addItem(pg.PlotCurveItem([left, end], [left + slope, end + slope], pen=pen))
-        self._add_label(
-            f"memory {rate_text(ceilings.bytes or 0, 'B', time_format)}",
-            end,
-            end + slope,
-            (1.05, 0.8),
-            colours,
-        )
-        for rank, (name, peak) in enumerate(sorted(peaks.items(), key=lambda pair: -pair[1])):
+        middle = (left + 2 * end) / 3
+        self._add_label("memory", middle, middle + slope, colours)
+        for peak in peaks.values():
             self.addItem(pg.PlotCurveItem([peak - slope, right], [peak, peak], pen=pen))
-            text = f"{name} {rate_text(ceilings.flops[name], 'FLOP', time_format)}"
-            self._add_label(text, right, peak, (1, 0 if rank else 1), colours)
+        # The lines can lie too close for a label each, so one names them from the top down.
+        names = sorted(peaks, key=lambda name: -peaks[name])
+        self._add_label(" > ".join(names), right, max(peaks.values(), default=high), colours)
         high += 0.12 * (high - low)
         self.setRange(xRange=(left, right), yRange=(low, high), padding=0)
         unit = "FLOP/s" if time_format.ns_per_tick else "FLOP/cycle"
@@ -109,10 +104,8 @@ class RooflinePlot(Plot):
             }
         )
 
-    def _add_label(
-        self, text: str, x: float, y: float, anchor: tuple[float, float], colours: Colours
-    ) -> None:
-        label = pg.TextItem(text, colours.text, anchor=anchor)
+    def _add_label(self, text: str, x: float, y: float, colours: Colours) -> None:
+        label = pg.TextItem(text, colours.text, anchor=(1, 1))
         label.setPos(x, y)
         label.setZValue(10)
         self.addItem(label)
