@@ -12,6 +12,7 @@ from etstudio.linking.ordering import order_operators, order_partitions
 from etstudio.linking.schedule import schedule_of
 from etstudio.linking.signatures import Step
 from etstudio.model.columns import NONE
+from etstudio.model.profile import Link
 from etstudio.model.record import RecordedMethod
 
 
@@ -38,6 +39,8 @@ def assign_nodes(
         places = order.with_partitions(partitions | orders)
         assigned.nodes |= order_operators(record.graph, assigned.nodes, shared, places)
     if not (doubtful and exported.plan):
+        guessed = {node for own in schedule.unsettled for node in record.nodes_of_handle[own]} & doubtful
+        assigned.links |= {i: Link.INFERRED for i, own in partitions.items() if not guessed.isdisjoint(own)}
         return assigned
 
     found = _in_program(exported, record, {int(record.graph.handle[node]) for node in doubtful})

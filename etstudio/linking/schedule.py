@@ -76,6 +76,9 @@ class _Walk:
         self.unsettled: set[int] = set()
         self.on_cpu = Counter(self.kind_of_operator.values())
         self.alike = Counter(self.kind.values())
+        self.refused = self._refused(backends)
+        for kind in {self.kind[node] for node in self.refused}:
+            del self.on_cpu[kind]  # Its other nodes are all delegated.
         listed = Counter(handle for handles in record.partitions.values() for handle in handles)
         unnamed = {h for i, h in record.operators.items() if i not in self.kind_of_operator}
         self.delegated = {n for h in shared for n in self._delegated(h, listed[h], h not in unnamed)}
@@ -108,10 +111,22 @@ class _Walk:
         overload = self.graph.target[node].rpartition(".")[2]
         return self.handle[node], family(self.graph.op[node]), overload.startswith("Scalar")
 
+    def _refused(self, backends: set[Backend]) -> set[int]:
+        """Of kinds that run in both places: the nodes that no backend takes, if they fill the CPU's calls."""
+        refused: dict[_Kind, list[int]] = {}
+        for node, kind in self.kind.items():
+            if 0 < self.on_cpu[kind] < self.alike[kind] and all(
+                own.refusal(self.graph, node) for own in backends
+            ):
+                refused.setdefault(kind, []).append(node)
+        return {node for kind, nodes in refused.items() if len(nodes) == self.on_cpu[kind] for node in nodes}
+
     def _delegated(self, handle: int, listed: int, has_names: bool) -> list[int]:
         """The nodes that may lie in partitions. Some operators are in no instruction if they do not."""
         nodes, ops = self.record.nodes_of_handle[handle], self.graph.op
-        left = [n for n in nodes if self.alike[self.kind[n]] > self.on_cpu[self.kind[n]]]
+        left = [
+            n for n in nodes if self.alike[self.kind[n]] > self.on_cpu[self.kind[n]] and n not in self.refused
+        ]
         left = left if has_names else [node for node in left if self.can_run[node]]
         needed = {n for n in left if ops[n] not in REMOVABLE and not is_bookkeeping(self.graph.target[n])}
         readings = (
@@ -144,7 +159,7 @@ class _Walk:
 
     def _fill_gap(self, gap: Counter[_Kind]) -> None:
         """Between two partitions. Of a kind that runs in both places, it takes as many as it has calls."""
-        wanted = {kind: count for kind, count in gap.items() if self.alike[kind] > self.on_cpu[kind]}
+        wanted = {kind: count for kind, count in gap.items() if 0 < self.on_cpu[kind] < self.alike[kind]}
         while True:
             while self.for_cpu:
                 self._place(self.for_cpu.pop())

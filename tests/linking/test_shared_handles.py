@@ -28,7 +28,7 @@ def test_each_kernel_has_a_node_of_its_own_with_and_without_the_program(case):
 
 
 @pytest.mark.parametrize("names", EXPORTS)
-@pytest.mark.parametrize("case", ["relu_both_ways", "older_order"])
+@pytest.mark.parametrize("case", ["relu_both_ways", "older_order", "final_states"])
 def test_links_are_the_exporters_own(case, names):
     method, truth = method_of(case, names), true_nodes(unpacked(f"problems/{case}"))
     assert misplaced_instructions(method, truth) + misplaced_kernels(method, truth) == []
@@ -52,6 +52,12 @@ def test_what_only_the_program_tells_stays_unlinked_without_it():
     assert misplaced_instructions(sure, truth) + unlinked_kernels(sure) == []
     assert misplaced_kernels(unsure, truth) == []
     assert 0 < len(unlinked_kernels(unsure)) < len(unsure.kernels)
+
+
+def test_a_node_in_doubt_shifts_no_kernel_onto_a_sure_one():
+    sure, unsure = (method_of("two_partitioners", names).kernels.primary for names in EXPORTS)
+    assert (sure >= 0).all()
+    assert unsure[unsure >= 0].tolist() == sure[unsure >= 0].tolist() != []
 
 
 @pytest.mark.parametrize("case", [*RECURRENT, "attention_copies"])

@@ -29,11 +29,30 @@ def tie(kernels: Sequence[Kernel], partition: Partition) -> KernelLinks:
         elif kinds.may_be_inserted(op := kernels[position].op) and op != "slice_copy":
             links.inserted.add(position)
     _account_for_the_rest(links, partition, flow, whole)
-    for position, (node, *_) in list(links.nodes.items()) if partition.doubtful else ():
-        # An activation that is attached to another node is as sure as that one.
-        if (node if (host := activated(flow, node)) == NONE else host) in partition.doubtful:
-            del links.nodes[position]
+    if not partition.doubtful.isdisjoint(partition.nodes):
+        _drop_guesses(links, kernels, partition, flow)
     return links
+
+
+def _drop_guesses(
+    links: KernelLinks, kernels: Sequence[Kernel], partition: Partition, flow: PartitionFlow
+) -> None:
+    """With no blob, one node too few or too many shifts every link of its kind."""
+    shifted = set[str]()
+    if not (partition.delegate and partition.delegate.graph):
+        placed = {node for nodes in links.nodes.values() for node in nodes} | links.statuses.keys()
+        idle = {flow.op[node] for node in flow.nodes if node in partition.doubtful and node not in placed}
+        shifted = {
+            kernel.op
+            for at, kernel in enumerate(kernels)
+            if not (at in links.nodes or at in links.inserted)
+            or any(kinds.runs(kernel.op, op) for op in idle)
+        }
+    for position, (node, *_) in list(links.nodes.items()):
+        # An activation that is attached to another node is as sure as that one.
+        host = node if (maker := activated(flow, node)) == NONE else maker
+        if host in partition.doubtful or kernels[position].op in shifted:
+            del links.nodes[position]
 
 
 def distance(kernels: Sequence[Kernel], partition: Partition) -> float:
