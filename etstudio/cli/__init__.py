@@ -23,11 +23,12 @@ COMMANDS = {
     "report": "print where the time went",
     "diff": "compare two profiles, layer by layer",
     "rank": "compare several profiles by speed, size and accuracy",
+    "history": "follow latency, size and memory over commits",
     "export": "write a profile as one small file, or for another tool",
     "capture": "trace a model and save the files",
     "tune": "try a model's variants, and name the one to ship",
 }
-_BRIEF_COMMANDS = ("report", "diff", "rank", "export")
+_BRIEF_COMMANDS = ("report", "diff", "rank", "history", "export")
 _FIRST_COMMANDS = ("open", "report", "diff", "export", "capture")  # those of 0.1.0
 
 

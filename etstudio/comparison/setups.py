@@ -6,7 +6,7 @@ from etstudio.model.profile import Notice, Profile
 from etstudio.readers.manifest import Manifest, manifest_of
 from etstudio.util.units import first_few
 
-_AFFINITY = "cpu_affinity"
+AFFINITY = "cpu_affinity"
 
 _Difference = tuple[str, str, str]  # what, in A and in B
 
@@ -14,22 +14,25 @@ _Difference = tuple[str, str, str]  # what, in A and in B
 def setup_notices(a: Profile, b: Profile) -> list[Notice]:
     """Only a capture's manifest records its set-up."""
     first, second = manifest_of(a), manifest_of(b)
-    if not (first and second):
-        return []
-    parts = [f"{what} ({x} against {y})" for what, x, y in _settings(first, second) if x != y]
-    hashes = first.inputs_sha256, second.inputs_sha256
-    if _shapes(first) == _shapes(second) and all(hashes) and hashes[0] != hashes[1]:
-        parts.append("the inputs' values")
-    if not parts:
+    if not (first and second and (parts := setup_differences(first, second))):
         return []
     return [
         Notice("different-setup", f"A and B differ in {'; '.join(parts)}. That alone can change the times.")
     ]
 
 
+def setup_differences(a: Manifest, b: Manifest, both: str = "{} against {}") -> list[str]:
+    parts = [f"{what} ({both.format(x, y)})" for what, x, y in _settings(a, b) if x != y]
+    hashes = a.inputs_sha256, b.inputs_sha256
+    if _shapes(a) == _shapes(b) and all(hashes) and hashes[0] != hashes[1]:
+        parts.append("the inputs' values")
+    return parts
+
+
 def _settings(a: Manifest, b: Manifest) -> Iterator[_Difference]:
     yield "threads", *_pair(a.threads, b.threads, "the runtime's choice")
-    yield "pinned cores", *_pair(a.device.get(_AFFINITY), b.device.get(_AFFINITY), "none")
+    yield "pinned cores", *_pair(a.device.get(AFFINITY), b.device.get(AFFINITY), "none")
+    yield "logging of tensors", *_pair("on" * a.tensors, "on" * b.tensors, "off")
     if a.inputs and b.inputs and _shapes(a) != _shapes(b):
         yield "inputs", *_differing(a.inputs, b.inputs)
     if a.device and b.device:
@@ -58,7 +61,7 @@ def _device(own: Manifest, other: Manifest) -> list[str]:
     facts = [
         f"{value} cores" if key == "cores" else f"{key} {value}"
         for key, value in sorted(own.device.items())
-        if key != _AFFINITY
+        if key != AFFINITY
     ]
     return [own.processor.name, *facts] if own.processor and other.processor else facts
 

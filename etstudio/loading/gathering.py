@@ -92,7 +92,7 @@ def check_one_bundle(place: Path, bundles: Sequence[InputFile]) -> None:
         )
         raise ChoiceError(
             f"{place}: there are {len(options)} bundles ({first_few([own.label for own in options], 4)}). "
-            "Open one, or compare two with --vs.",
+            "Open one, compare two with --vs, or see them all with `etstudio history`.",
             tuple(options),
         )
 

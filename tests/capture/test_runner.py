@@ -76,7 +76,7 @@ def test_two_models_take_turns_and_each_folder_opens_as_one_profile(tmp_path, ca
     first, second, *rest = [call[1] for call in calls_in(tmp_path)]
     assert first != second
     assert rest == [first, second] * 2
-    assert "A against B" in capsys.readouterr().out
+    assert "(A) against other (B)" in capsys.readouterr().out
     for side in ("out/a", "out/b"):
         report = etstudio.load(side).to_dict()
         assert report["methods"][0]["runs"] == 21

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from etstudio.analysis.selection import select_named
 from etstudio.analysis.timing import RunChoice
-from etstudio.gui.opening import additions, lineups
+from etstudio.gui.opening import additions, histories, lineups
 from etstudio.gui.opening.additions import main_kinds
 from etstudio.gui.opening.prefetch import FirstViews, Prefetcher
 from etstudio.gui.opening.requests import LOADER, Loaded, OpenRequest, Source, load_source
@@ -45,6 +45,7 @@ class Opener(QObject):
         self.is_busy = False
         state.profiles_changed.connect(self._keep_chosen_files)
         state.candidate_chosen.connect(self._show_candidate)
+        state.points_chosen.connect(self._show_points)
 
     def open(self, request: OpenRequest) -> None:
         self._begin()
@@ -54,6 +55,10 @@ class Opener(QObject):
         """Even if only one of its variants was measured: the other rows say why they failed."""
         self._begin()
         self._load_lineup(OpenRequest(Source((folder,))), lineups.parts_of([folder]), pool=False)
+
+    def open_history(self, folder: Path) -> None:
+        self._begin()
+        self._load_history(OpenRequest(Source((folder,))), Source((folder,)))
 
     def add(self, paths: Sequence[Path], side: Side | None = None) -> None:
         """The files complete the shown side, or else replace what is open. Side "b" compares with them."""
@@ -66,7 +71,10 @@ class Opener(QObject):
 
     def reload(self) -> None:
         current = {side: old.source for side, old in self.sides.items() if not old.is_outdated}
-        if lineup := self._state.lineup:
+        if history := self._state.history:
+            self._begin()
+            self._load_history(self.amended({}), Source((history.folder,), self.sides["a"].source.pool))
+        elif lineup := self._state.lineup:
             self._begin()
             self._load_lineup(self.amended({}), self.ranked_parts, lineup.pool)
         elif current:
@@ -75,7 +83,8 @@ class Opener(QObject):
     def rearrange(self, a: Loaded, b: Loaded | None = None) -> None:
         """Show other sides that are already loaded."""
         select, lineup = (None, self._state.lineup) if b else (self._selected_name(), None)
-        self.open(replace(self.amended({}), a=a, b=b, select=select, lineup=lineup))
+        history = self._state.history if b else None
+        self.open(replace(self.amended({}), a=a, b=b, select=select, lineup=lineup, history=history))
 
     def amended(self, changes: dict[Side, Source]) -> OpenRequest:
         """What is shown, with its method, unit and selection, but with these sides loaded anew."""
@@ -90,6 +99,7 @@ class Opener(QObject):
             method=state.method.name if state.timing and len(state.timing.runs) and state.method else None,
             select=None if "b" in sides else self._selected_name(),
             lineup=state.lineup,
+            history=state.history,
         )
 
     def cancel(self) -> None:
@@ -120,6 +130,12 @@ class Opener(QObject):
             self._state.show_side(shown[0])
         elif shown != ["a"]:
             self.rearrange(self.sides["a"], lineups.as_side(lineup, place))
+
+    def _show_points(self, a: int, b: int) -> None:
+        if history := self._state.history:
+            loaded = {own.source: own for own in self.sides.values()}
+            first, second = (Source((history.points[at].path,), self.sides["a"].source.pool) for at in (a, b))
+            self.open(replace(self.amended({}), a=loaded.get(first, first), b=loaded.get(second, second)))
 
     def _begin(self) -> None:
         self.is_busy = True
@@ -203,7 +219,7 @@ class Opener(QObject):
             profiles = [in_unit(loaded.profile, request.unit) for loaded in (request.a, request.b) if loaded]
             then = partial(self._on_ready, request, request.a, request.b, profiles)
             self._prefetcher.start(
-                profiles, request.choice or RunChoice(), request.method, then, request.lineup
+                profiles, request.choice or RunChoice(), request.method, then, request.lineup, request.history
             )
 
     def _on_ready(self, request: OpenRequest, a: Loaded, b: Loaded | None, profiles: list[Profile]) -> None:
@@ -241,6 +257,18 @@ class Opener(QObject):
             on_progress=self.progressed.emit,
         )
 
+    def _load_history(self, request: OpenRequest, source: Source) -> None:
+        self._jobs.run(
+            histories.load_history,
+            source.paths[0],
+            request.choice or RunChoice(),
+            request.unit,
+            source.pool,
+            on_result=lambda history: self._advance(histories.request_for(history, request, source.pool)),
+            on_error=self._fail,
+            on_progress=self.progressed.emit,
+        )
+
     def _on_loaded(self, request: OpenRequest, side: Side, loaded: Loaded) -> None:
         a = request.a
         if side == "b" and isinstance(a, Loaded) and _lacks_export_of(a, loaded):
@@ -251,6 +279,9 @@ class Opener(QObject):
         if isinstance(error, WorkerError) and not error.details:
             names = ", ".join(map(str, source.paths))
             error = InputError(f"{names}: {error} If a file was still being written, open it again.")
+        if isinstance(error, InputError) and request.b is None and histories.is_history(source):
+            self._load_history(request, source)
+            return
         if not (isinstance(error, ChoiceError) and error.options):
             self._fail(error)
             return
@@ -291,7 +322,9 @@ class Opener(QObject):
         state, before = self._state, self.sides
         self.sides = {"a": a, "b": b} if b else {"a": a}
         try:
-            state.show_profiles(profiles[0], profiles[1] if b else None, choice, method, request.lineup)
+            state.show_profiles(
+                profiles[0], profiles[1] if b else None, choice, method, request.lineup, request.history
+            )
         except Exception:
             self.sides = before
             raise

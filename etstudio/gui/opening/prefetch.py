@@ -20,6 +20,7 @@ from etstudio.util.errors import InputError
 from etstudio.util.garbage_collection import no_collection
 
 if TYPE_CHECKING:
+    from etstudio.comparison.history import History
     from etstudio.loading.candidates import Lineup
 
 FirstViews = Callable[[ViewState], list[type[StateView]]]
@@ -45,10 +46,13 @@ class Prefetcher(QObject):
         method: str | None,
         then: Callable[[], None],
         lineup: "Lineup | None" = None,
+        history: "History | None" = None,
     ) -> None:
         def take_profiles() -> None:
             with suppress(InputError):  # The window meets it again, and shows it.
-                self._upcoming.show_profiles(profiles[0], (*profiles, None)[1], choice, method, lineup)
+                self._upcoming.show_profiles(
+                    profiles[0], (*profiles, None)[1], choice, method, lineup, history
+                )
 
         def ask_views() -> None:
             # Back in the main thread, since this may import a view.

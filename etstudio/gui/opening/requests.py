@@ -10,6 +10,7 @@ from etstudio.util.locations import data_path
 
 if TYPE_CHECKING:
     from etstudio.analysis.timing import RunChoice
+    from etstudio.comparison.history import History
     from etstudio.loading.candidates import Lineup
     from etstudio.model.inputs import InputFile
     from etstudio.model.profile import Profile
@@ -45,6 +46,7 @@ class OpenRequest:
     select: str | None = None
     is_exact: bool = False  # a choice, method or name that does not fit is an error, as the user typed it
     lineup: "Lineup | None" = None  # to rank, beside the two that are shown
+    history: "History | None" = None  # that they are points of
 
 
 def demo_source() -> Source:

@@ -1,23 +1,19 @@
 """Short names for the open profiles."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from etstudio.gui.opening.additions import main_kinds
 from etstudio.gui.opening.requests import Loaded, demo_source
-from etstudio.model.inputs import FileKind
+from etstudio.loading.labels import label_of, leading_path, pair_labels
 from etstudio.model.sides import Side
+from etstudio.presentation.setup import setup_figures
 
 
 def side_titles(sides: Mapping[Side, Loaded]) -> dict[Side, str]:
-    """For two sides, the part of their paths that tells them apart."""
-    paths = {side: _leading_path(loaded).absolute() for side, loaded in sides.items()}
-    titles = {side: "/".join(path.parts[-2:]) for side, path in paths.items()}
-    if len(paths) == 2:
-        a, b = paths["a"], paths["b"]
-        pairs = zip(reversed(a.parent.parts), reversed(b.parent.parts), strict=False)
-        names = next((pair for pair in pairs if pair[0] != pair[1]), (a.name, b.name))
-        titles = {"a": names[0], "b": names[1]}
+    profiles = {side: loaded.profile for side, loaded in sides.items()}
+    titles = {side: label_of(own) or "/".join(leading_path(own).parts[-2:]) for side, own in profiles.items()}
+    if len(profiles) == 2:
+        titles["a"], titles["b"] = pair_labels(profiles["a"], profiles["b"])
     for side, loaded in sides.items():
         if loaded.source == demo_source():
             titles[side] = "Demo"
@@ -26,12 +22,12 @@ def side_titles(sides: Mapping[Side, Loaded]) -> dict[Side, str]:
     return titles
 
 
-def file_names(loaded: Loaded) -> list[str]:
-    return [str(file.path) for file in loaded.profile.files if main_kinds([file]) or file.named]
-
-
-def _leading_path(loaded: Loaded) -> Path:
-    """The bundle or the dump, or else the record or the program."""
-    if bundle := loaded.profile.bundle:
-        return bundle.path
-    return max(loaded.files, key=lambda file: (file.kind == FileKind.DUMP, bool(main_kinds([file])))).path
+def side_details(loaded: Loaded) -> str:
+    """Its files and its set-up, a line each."""
+    profile = loaded.profile
+    files = (
+        [profile.bundle]
+        if profile.bundle
+        else [own for own in profile.files if main_kinds([own]) or own.named]
+    )
+    return "\n".join([*(str(file.path) for file in files), *map(": ".join, setup_figures(profile))])

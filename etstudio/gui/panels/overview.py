@@ -19,6 +19,7 @@ from etstudio.gui.widgets.state_view import StateView
 from etstudio.model.profile import Profile
 from etstudio.presentation.glance import Figure, constant_figures, method_figures
 from etstudio.presentation.needs import total_figures
+from etstudio.presentation.setup import setup_figures
 from etstudio.util.units import count_text
 
 _MOST_METHODS = 12
@@ -69,6 +70,8 @@ class OverviewPanel(StateView):
                 yield _section(self._link(name, partial(self.state.show_method, name)), _escaped(figures))
         if more := sum(not method.is_constant for method in profile.methods) - len(timings):
             yield f'<p class="muted">… and {count_text(more, "more method")}.</p>'
+        if setup := setup_figures(profile):
+            yield _section("Set-up", _escaped(setup))
         if constants := constant_figures(profile):
             yield _section("Constant methods", _escaped(constants))
         if profile.program:

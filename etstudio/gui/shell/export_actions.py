@@ -78,7 +78,7 @@ class ExportActions(QObject):
         self._write(partial(write_bundle, options), _BUNDLE, "Bundle", "run.etprofile")
 
     def list_reports(self, menu: QMenu) -> None:
-        from etstudio.gui.shell.export_jobs import write_diff, write_ranking, write_report
+        from etstudio.gui.shell.export_jobs import write_diff, write_history, write_ranking, write_report
         from etstudio.reports.formats import REPORT_FORMATS
 
         groups = {"report": write_report}
@@ -86,6 +86,8 @@ class ExportActions(QObject):
             groups = {"comparison": write_diff, f"report of {self._state.side.upper()}": write_report}
         if self._state.lineup:
             groups = {"ranking": write_ranking, **groups}
+        if self._state.history:
+            groups = {"history": write_history, **groups}
         for subject, write in groups.items():
             menu.addSeparator()
             for name, (title, suffix) in REPORT_FORMATS.items():
@@ -116,7 +118,7 @@ class ExportActions(QObject):
                 self.saved.emit(f"Saved {target}")
 
     def _write(self, write: Callable[..., Path], format: str, title: str, name: str) -> None:
-        from etstudio.gui.shell.export_jobs import Shown, write_ranking
+        from etstudio.gui.shell.export_jobs import Shown, write_history, write_ranking
 
         state = self._state
         if (target := self._choose_target(title, name, format == _BUNDLE)) and state.method:
@@ -126,6 +128,8 @@ class ExportActions(QObject):
             shown = Shown(profiles[state.side], compared, state.method.name, state.choice, state.time_format)
             if write is write_ranking:
                 shown = shown._replace(lineup=state.lineup)
+            if write is write_history:
+                shown = shown._replace(history=state.history)
             self._queue.append(_Export(write, shown, format, target))
             self._advance()
 

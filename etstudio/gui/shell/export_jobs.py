@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from etstudio.analysis.timing import RunChoice
 from etstudio.comparison import compare_profiles
+from etstudio.comparison.history import History
 from etstudio.comparison.ranking import rank_entries
 from etstudio.loading.candidates import Lineup
 from etstudio.model.profile import Profile
@@ -12,6 +13,7 @@ from etstudio.reports.diff_formats import render_diff
 from etstudio.reports.exports import EXPORT_FORMATS, write_export
 from etstudio.reports.exports.bundle import BundleOptions, save_bundle
 from etstudio.reports.formats import render_report
+from etstudio.reports.history_formats import render_history
 from etstudio.reports.rank_formats import render_ranking
 from etstudio.util.saving import save_text
 from etstudio.util.units import TimeFormat
@@ -24,6 +26,7 @@ class Shown(NamedTuple):
     choice: RunChoice
     time_format: TimeFormat
     lineup: Lineup | None = None  # only for a ranking, since each of its profiles must be sent
+    history: History | None = None
 
     @property
     def reported_method(self) -> str | None:
@@ -51,6 +54,12 @@ def write_ranking(shown: Shown, format: str, target: Path) -> Path:
     method = lineup.method_among([shown.method])
     ranking = rank_entries(lineup.candidates, shown.choice, lineup.min_cosine, lineup.notices, method)
     save_text(target, render_ranking(ranking, format, shown.time_format))
+    return target
+
+
+def write_history(shown: Shown, format: str, target: Path) -> Path:
+    assert shown.history is not None
+    save_text(target, render_history(shown.history, format, shown.time_format))
     return target
 
 

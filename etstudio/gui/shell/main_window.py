@@ -20,11 +20,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etstudio.gui.opening import lineups, recent
+from etstudio.gui.opening import histories, lineups, recent
 from etstudio.gui.opening.drops import DropZones, dragged_paths
 from etstudio.gui.opening.opener import Opener
 from etstudio.gui.opening.requests import Source
-from etstudio.gui.opening.titles import file_names, side_titles
+from etstudio.gui.opening.titles import side_details, side_titles
 from etstudio.gui.opening.warning_banners import WarningBanners
 from etstudio.gui.opening.welcome import WelcomePage
 from etstudio.gui.shell.choosers import Choosers
@@ -196,16 +196,18 @@ class MainWindow(QMainWindow):
         self.state.selection_changed.connect(self._name_selection)
 
     def _on_opened(self) -> None:
-        sides, lineup = self.opener.sides, self.state.lineup
+        sides, lineup, history = self.opener.sides, self.state.lineup, self.state.history
         titles = {
-            side: lineups.label_in(lineup, sides[side]) or own for side, own in side_titles(sides).items()
+            side: lineups.label_in(lineup, sides[side]) or histories.label_in(history, sides[side]) or own
+            for side, own in side_titles(sides).items()
         }
         self.setWindowTitle(" – ".join(filter(None, [" against ".join(titles.values()), "etstudio"])))
         for side, loaded in self.opener.sides.items():
-            self.choosers.name_side(side, titles[side], "\n".join(file_names(loaded)))
+            self.choosers.name_side(side, titles[side], side_details(loaded))
         if self._is_interactive:
-            paths = dict.fromkeys(path for part in self.opener.ranked_parts for path in part.paths)
-            for source in [Source(tuple(paths))] if lineup else [own.source for own in sides.values()]:
+            ranked = dict.fromkeys(path for part in self.opener.ranked_parts for path in part.paths)
+            whole = Source((history.folder,) if history else tuple(ranked))
+            for source in [whole] if lineup or history else [own.source for own in sides.values()]:
                 recent.remember(source)
         self._show_page()
 

@@ -51,6 +51,7 @@ class Menus:
         entries = (
             Command("open", "&Open…", opening.choose_files, "Ctrl+O"),
             Command("open_folder", "Open &Folder…", opening.choose_folder),
+            Command("open_history", "Open &History…", opening.choose_history),
             Listing("recent_menu", "Open &Recent", opening.list_recent),
             Command("open_demo", "Open the &Demo", opening.open_demo),
             Command("add_files", "&Add Files…", opening.choose_files, is_enabled=is_open),

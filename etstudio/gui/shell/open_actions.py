@@ -88,6 +88,11 @@ class OpenActions(QObject):
         if name := QFileDialog.getExistingDirectory(self._window, title, recent.last_folder()):
             self._opener.add([Path(name)], side)
 
+    def choose_history(self) -> None:
+        title = "Open a folder with a bundle or a capture of each commit"
+        if name := QFileDialog.getExistingDirectory(self._window, title, recent.last_folder()):
+            self._opener.open_history(Path(name))
+
     def list_recent(self, menu: QMenu) -> None:
         entries = recent.recent_files()
         for entry in entries:

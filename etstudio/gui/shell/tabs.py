@@ -41,6 +41,10 @@ def _ranks_times(state: ViewState) -> bool:
     return sum(bool(each.profile and each.profile.dumps) for each in candidates) > 1
 
 
+def _has_history(state: ViewState) -> bool:
+    return state.history is not None
+
+
 def _logs_tensors(state: ViewState) -> bool:
     return any(profile.logs_tensors for profile in state.profiles.values())
 
@@ -88,6 +92,7 @@ def _has_program(state: ViewState) -> bool:
 
 TABS = {
     "Ranking": Tab("centre", "ranking.table", "RankingPanel", _is_ranking, _is_ranking),
+    "History": Tab("centre", "history.plots", "HistoryPanel", _has_history, _has_history),
     "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
     "Roofline": Tab("centre", "panels.roofline", "RooflinePanel", _has_timed_nodes),
     "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
@@ -111,6 +116,7 @@ TABS = {
     "Details": Tab("right", "panels.details", "DetailsPanel"),
     "Overview": Tab("right", "panels.overview", "OverviewPanel", _has_model, _has_model_alone),
     "Layers": Tab("bottom", "ranking.layers", "LayersPanel", _ranks_times, _ranks_times),
+    "Profiles": Tab("bottom", "history.table", "ProfilesPanel", _has_history, _has_history),
     "Timeline": Tab(
         "bottom", "timeline.pane", "TimelinePane", _may_have_times, _may_have_times, key="Ctrl+4"
     ),

@@ -16,6 +16,7 @@ from etstudio.util.units import TimeFormat
 
 if TYPE_CHECKING:
     from etstudio.comparison import Comparison, MethodComparison
+    from etstudio.comparison.history import History
     from etstudio.loading.candidates import Lineup
 
 
@@ -35,11 +36,13 @@ class ViewState(QObject):
     shown_run_changed = Signal(object)  # with the view that chose
     appearance_changed = Signal()  # `colours` or `time_format`
     candidate_chosen = Signal(int)  # a view asks for this one of the lineup to be shown
+    points_chosen = Signal(int, int)  # a view asks for these two of the history as A and B
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.profiles: dict[Side, Profile] = {}
         self.lineup: Lineup | None = None  # all the open profiles, if several are ranked
+        self.history: History | None = None  # that A and B were chosen from
         self.comparison: Comparison | None = None
         self.method_comparison: MethodComparison | None = None  # None if the other side lacks the method
         self.side: Side = "a"
@@ -90,12 +93,13 @@ class ViewState(QObject):
         choice: RunChoice | None = None,
         method: str | None = None,
         lineup: "Lineup | None" = None,
+        history: "History | None" = None,
     ) -> None:
         """Raises InputError, and changes nothing, if the two cannot be compared."""
         choice = choice or RunChoice()
         self.comparison = None if b is None else _compare(a, b, choice)
         self.profiles = {"a": a} if b is None else {"a": a, "b": b}
-        self.lineup = lineup
+        self.lineup, self.history = lineup, history
         self.side, self.choice = "a" if b is None else "b", choice
         timed = self.comparison or a
         self.time_format, self.unit_assumed = replace(self.time_format, unit=timed.unit), timed.unit_assumed
@@ -117,7 +121,7 @@ class ViewState(QObject):
     def clear(self) -> None:
         self.profiles, self.timings, self.shown_runs, self.selections = {}, {}, {}, {}
         self.comparison, self.method_comparison, self.side = None, None, "a"
-        self.lineup = None
+        self.lineup = self.history = None
         self.profiles_changed.emit()
         self.method_changed.emit()
 

@@ -7,9 +7,13 @@ from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
 from etstudio.comparison.rows import Members
 from etstudio.comparison.verdicts import SpeedUp, Verdict
+from etstudio.loading.labels import pair_labels
+from etstudio.model.sides import SIDES
+from etstudio.readers.manifest import manifest_of
 from etstudio.reports.json.accuracy import accuracy_document
 from etstudio.reports.json.fields import SCHEMA, Document
 from etstudio.reports.json.memory_change import memory_change_document
+from etstudio.reports.json.setup import setup_document
 from etstudio.reports.json.structure import size_change_document, structure_fields
 from etstudio.reports.json.tables import Record, document_table
 
@@ -28,6 +32,11 @@ def comparison_document(comparison: Comparison) -> Document:
         "warnings": warnings,
         "methods": methods,
         "size": size_change_document(comparison.a, comparison.b),
+        "labels": dict(zip(SIDES, pair_labels(comparison.a, comparison.b), strict=True)),
+        "setups": {
+            "a": setup_document(manifest_of(comparison.a)),
+            "b": setup_document(manifest_of(comparison.b)),
+        },
     }
 
 

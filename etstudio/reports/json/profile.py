@@ -6,12 +6,14 @@ from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Link, Named, NodeStatus, Profile
+from etstudio.readers.manifest import manifest_of
 from etstudio.reports.json.answers import answer_lists
 from etstudio.reports.json.fields import SCHEMA, Document, source_field, stats_field
 from etstudio.reports.json.generation import generation_document
 from etstudio.reports.json.memory import memory_document
 from etstudio.reports.json.metrics import ceilings_document, with_causes, with_metrics, work_document
 from etstudio.reports.json.program import interface_fields, program_document
+from etstudio.reports.json.setup import setup_document
 from etstudio.reports.json.tensors import tensors_document
 
 
@@ -26,6 +28,7 @@ def profile_document(profile: Profile, choice: RunChoice, method: str | None = N
             _method(profile, Timing(own, choice)) for own in sorted(chosen, key=lambda own: own.is_constant)
         ],
         "program": program_document(profile),
+        "setup": setup_document(manifest_of(profile)),
     }
 
 

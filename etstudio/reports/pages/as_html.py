@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import math
+from itertools import chain
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -51,7 +52,7 @@ def _finalized(value: Any) -> Any:
 def _axes(chart: Chart) -> tuple[list[float], list[float]]:
     """Round marks that span the x and the y values."""
     xs = [x for series in chart.series for x in series.x]
-    top = max((y for series in chart.series for y in series.y), default=0)
+    top = max((y for series in chart.series for y in chain(series.y, *series.ranges)), default=0)
     margin = (chart.bar_width or 0) / 2
     return _marks(min(xs, default=0) - margin, max(xs, default=0) + margin), _marks(0, top)
 

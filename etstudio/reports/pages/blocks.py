@@ -88,6 +88,7 @@ class Series(NamedTuple):
     x: Sequence[float]
     y: Sequence[float]
     colour: str
+    ranges: Sequence[tuple[float, float]] = ()  # around each y
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from etstudio.comparison import Comparison, MethodComparison
 from etstudio.comparison.accuracy import compare_tensors
 from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
+from etstudio.loading.labels import pair_labels
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import LIGHT
 from etstudio.presentation.columns import Column
@@ -19,6 +20,7 @@ from etstudio.presentation.headline import (
     interval_text,
     speed_up_text,
 )
+from etstudio.presentation.setup import setup_columns
 from etstudio.presentation.verdict_plots import waterfall
 from etstudio.reports.pages.blocks import (
     Block,
@@ -73,7 +75,11 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
         blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:
             blocks += [Heading("Accuracy"), *accuracy_blocks(accuracy, pair.b.method, "plain")]
-    return Page("A against B", [*blocks, *size_change_blocks(comparison)])
+    blocks += size_change_blocks(comparison)
+    labels = pair_labels(comparison.a, comparison.b)
+    if setups := setup_columns((comparison.a, comparison.b), ("A", "B")):
+        blocks += [Heading("Set-up", 2), Grid(setups)]
+    return Page(f"{labels[0]} (A) against {labels[1]} (B)", blocks)
 
 
 def _group_blocks(

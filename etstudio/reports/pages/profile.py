@@ -16,6 +16,7 @@ from etstudio.analysis.metrics.rates import has_timed_nodes
 from etstudio.analysis.partitions import partition_table
 from etstudio.analysis.roofline import roofline_of
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.loading.labels import label_of
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour
@@ -24,6 +25,7 @@ from etstudio.presentation.estimates import npu_sentence
 from etstudio.presentation.glance import method_figures
 from etstudio.presentation.latency import phase_figures, spread_figures
 from etstudio.presentation.roofline import ceilings_text, ranked_nodes, roofline_columns
+from etstudio.presentation.setup import setup_figures
 from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, partition_columns, total_text
 from etstudio.reports.pages.blocks import (
     Block,
@@ -61,9 +63,13 @@ def profile_page(
     for each in sorted(methods, key=lambda each: each is not profile.default_method):
         blocks += _method_blocks(profile, Timing(each, choice), time_format)
     blocks += () if method else program_blocks(profile)
-    names = [file.path.name for file in profile.files if file.kind != FileKind.OTHER]
+    names = [
+        file.path.name
+        for file in profile.files_of(FileKind.BUNDLE) or profile.files
+        if file.kind != FileKind.OTHER
+    ]
     shown = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
-    return Page(f"Profile of {shown}", blocks)
+    return Page(f"Profile of {label_of(profile) or shown}", blocks)
 
 
 def _unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
@@ -73,6 +79,8 @@ def _unit_sentence(time_format: TimeFormat, is_assumed: bool) -> str:
 
 
 def _opening(profile: Profile, time_format: TimeFormat) -> Iterator[Block]:
+    if setup := [(title, text) for title, text in setup_figures(profile) if title != "Label"]:
+        yield Figures(setup)
     if profile.dumps:
         is_assumed = profile.unit_assumed and time_format.unit == profile.unit
         yield Paragraph(_unit_sentence(time_format, is_assumed), "muted")
