@@ -36,9 +36,14 @@ class Levels:
         self._is_shown = None if shown is None else shown.tolist()
         self._levels: dict[Group, GroupContents] = {}
 
-    def walk(self, opened: Container[Group]) -> Iterator[Group]:
-        """The open groups that can be seen, outer ones first. Each is worked out on the way, and kept."""
-        found = [(self.outline.root, set(self._flow.results), 0.0)]
+    def walk(self, opened: Container[Group], top: Group | None = None) -> Iterator[Group]:
+        """The open groups that can be seen, outer ones first. Each is worked out on the way, and kept.
+
+        `top` is a group to start from instead of the root. An earlier walk must have passed its holder.
+        """
+        top = top or self.outline.root
+        holders = (level.exports[top] for level in self._levels.values() if top in level.exports)
+        found = [(top, set(self._flow.results) if top is self.outline.root else next(holders), 0.0)]
         for group, exports, least_width_px in found:
             if group not in self._levels:
                 self._levels[group] = self._level(group, exports, least_width_px)
@@ -48,10 +53,10 @@ class Levels:
                     found.append((inner, level.exports[inner], _width_px(level.sketch.boxes[at])))
             yield group
 
-    def unfold(self, opened: Container[Group]) -> dict[Group, OpenGroup]:
+    def unfold(self, opened: Container[Group], top: Group | None = None) -> dict[Group, OpenGroup]:
         """The same groups, inner ones first."""
         unfolded: dict[Group, OpenGroup] = {}
-        for group in reversed(list(self.walk(opened))):
+        for group in reversed(list(self.walk(opened, top))):
             level = self._levels[group]
             boxes = list(level.sketch.boxes)
             for at, inner in level.subgroups:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -60,6 +61,12 @@ class Outline:
         self.flow = Flow.of(method.graph)
         self._nestings = nestings(method, grouping)
         self.root = self._module_group(drawing_order(method.graph), 0)
+
+    def within(self, group: Group) -> "Outline":
+        """The same groups, with this one as the root."""
+        inner = copy(self)
+        inner.root = group
+        return inner
 
     def children(self, group: Group) -> list[Child]:
         """In topological order."""

@@ -26,5 +26,36 @@ function filterBy(input) {
   }
 }
 
+function centre(sheet) {
+  const picture = sheet.querySelector(".picture");
+  const [view, box] = [picture, sheet.querySelector(".hottest")].map((each) => each.getBoundingClientRect());
+  picture.scrollLeft += box.x + box.width / 2 - view.x - view.width / 2;
+  if (box.top < view.top || box.bottom > view.bottom) picture.scrollTop += box.y - view.y - view.height / 2;
+}
+
+// The target is a box of the graph, or a step of the trail above it.
+function choose(diagram, target) {
+  const sheets = diagram.querySelectorAll(".sheet");
+  const sheet = sheets[target.dataset.sheet];
+  diagram.querySelector(".lit")?.classList.remove("lit");
+  diagram.querySelector(".chosen").textContent = target.querySelector("title")?.textContent.replaceAll("\n", " · ") ?? "";
+  if (!sheet) return target.classList.add("lit");
+  for (const other of sheets) other.hidden = other !== sheet;
+  centre(sheet);
+  sheet.querySelector(".trail b").focus();
+}
+
+for (const diagram of document.querySelectorAll(".diagram")) {
+  centre(diagram.querySelector(".sheet"));
+  diagram.addEventListener("click", (event) => {
+    const target = event.target.closest(".target, button");
+    if (target) choose(diagram, target);
+  });
+  diagram.addEventListener("keydown", (event) => {
+    if (!event.target.matches(".target") || !["Enter", " "].includes(event.key)) return;
+    event.preventDefault();
+    choose(diagram, event.target);
+  });
+}
 for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
 for (const input of document.querySelectorAll("input")) input.addEventListener("input", () => filterBy(input));

@@ -183,16 +183,55 @@ BROWSER_STEPS = """<iframe src="report.html"></iframe><script>onload = () => {
 }</script>"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_tables_sort_and_filter_in_a_browser(tmp_path):
+GRAPH_STEPS = """<iframe src="report.html" width="1300" height="900"></iframe><script>onload = () => {
+  const page = frames[0].document, seen = [];
+  const sheet = () => page.querySelector(".sheet:not([hidden])");
+  const parts = () => [sheet().querySelector(".trail"), page.querySelector(".chosen")];
+  const box = name => [...sheet().querySelectorAll(".target")].find(own => own.textContent.startsWith(name));
+  const click = target => {
+    target.scrollIntoView({block: "center"});
+    const {x, y, width, height} = target.getBoundingClientRect();
+    const hit = page.elementFromPoint(x + width / 2, y + height / 2);
+    hit.dispatchEvent(new MouseEvent("click", {bubbles: true}));
+    seen.push(parts().map(part => part.textContent));
+  };
+  click(box("model.model.layers"));
+  box("model.model.layers.0.mlp").dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", bubbles: true}));
+  click(box("aten_linear"));
+  const fills = new Set([...sheet().querySelectorAll("rect")].map(own => getComputedStyle(own).fill));
+  click(sheet().querySelector("button"));
+  document.body.textContent = JSON.stringify([seen, fills.size]);
+}</script>"""
+
+
+def in_chromium(tmp_path, steps):
+    """What `steps` leave on the page, after they have used a report."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium")
     (tmp_path / "report.html").write_text(report(profile("llama_xnnpack"), "html"), encoding="utf-8")
-    (tmp_path / "steps.html").write_text(BROWSER_STEPS)
+    (tmp_path / "steps.html").write_text(steps)
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--dump-dom"]
     flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    flags += ["--allow-file-access-from-files"]
+    flags += ["--allow-file-access-from-files", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'user'}", (tmp_path / "steps.html").as_uri()]
-    before, turned, filtered = json.loads(Parsed(subprocess.check_output(command, text=True)).text)
+    alone = os.environ | {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
+    return json.loads(Parsed(subprocess.check_output(command, text=True, env=alone)).text)
+
+
+def test_the_graph_opens_its_modules_in_a_browser(tmp_path):
+    (opened, chosen, back), fills = in_chromium(tmp_path, GRAPH_STEPS)
+    assert opened[0] == "forward › model.model.layers"
+    assert chosen[0] == "forward › model.model.layers › model.model.layers.0.mlp"
+    assert re.search(
+        r"µs · aten.linear.default · model.model.layers.0.mlp.\w+_proj .* modeling_llama.py", chosen[1]
+    )
+    assert fills > 4
+    assert back == ["forward", ""]
+
+
+def test_tables_sort_and_filter_in_a_browser(tmp_path):
+    before, turned, filtered = in_chromium(tmp_path, BROWSER_STEPS)
     assert before == sorted(before, reverse=True)
     assert turned == sorted(before)
     assert len(filtered) == 1

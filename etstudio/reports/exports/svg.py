@@ -27,23 +27,27 @@ _NARROWEST_PX = 520
 def graph_svg(timing: Timing, time_format: TimeFormat) -> str:
     check_has_graph(timing.method)
     outline = Outline(timing.method, natural_grouping(timing))
-    scene = _laid_out(outline)
-    drawing = Drawing(scene, ByTime(timing, time_format), LIGHT)
+    drawing = Drawing(_laid_out(outline), ByTime(timing, time_format), LIGHT)
+    return tostring(scene_svg(drawing, f"Graph of {timing.method.name}"), encoding="unicode") + "\n"
+
+
+def scene_svg(drawing: Drawing, title: str) -> Element:
+    scene, colours = drawing.scene, drawing.colours
     width, height = scene.rects[0, 2:].tolist()
     margin = max(_NARROWEST_PX - width, 0) / 2
     view = (-margin, 0, width + margin, height)
-    surface = _SvgSurface(view, f"Graph of {timing.method.name}")
+    surface = _SvgSurface(view, title)
     boxes, links = np.arange(1, len(scene)), np.arange(len(scene.links))
     is_open = scene.kind[boxes] == BoxKind.OPEN
-    surface.box(view, 0, LIGHT.canvas)
+    surface.box(view, 0, colours.canvas)
     drawing.frames(surface, boxes[is_open])
     drawing.tints(surface, boxes[~is_open], links)
     drawing.links(surface, links, drawing.edge_colour)
-    surface.curves(scene.direct_links(scene.undrawn), LIGHT.border, 1)
+    surface.curves(scene.direct_links(scene.undrawn), colours.border, 1)
     drawing.boxes(surface, boxes[~is_open])
     drawing.words(surface, boxes, view)
     drawing.legend(surface, (view[0] + 10, view[2]), 18)
-    return tostring(surface.root, encoding="unicode") + "\n"
+    return surface.root
 
 
 def _laid_out(outline: Outline) -> Scene:

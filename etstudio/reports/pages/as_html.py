@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from etstudio.presentation.colours import DARK, LIGHT
-from etstudio.reports.pages.blocks import Chart, Page
+from etstudio.reports.pages.blocks import Chart, Diagram, Page
 from etstudio.util.escaping import printable
 from etstudio.util.locations import data_path
 from etstudio.util.units import round_step
@@ -42,7 +42,14 @@ def page_html(page: Page) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         kind_of=lambda block: type(block).__name__,
         axes_of=_axes,
+        sheets_of=_sheets,
     )
+
+
+def _sheets(diagram: Diagram, number: int) -> object:
+    from etstudio.reports.pages.graph_sheets import graph_sheets  # Not every page has a graph.
+
+    return graph_sheets(diagram, f"g{number}")
 
 
 def _finalized(value: Any) -> Any:

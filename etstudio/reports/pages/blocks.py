@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from etstudio.presentation.columns import Column
-from etstudio.util.units import UNKNOWN, count_text
+from etstudio.util.units import UNKNOWN, TimeFormat, count_text
+
+if TYPE_CHECKING:
+    from etstudio.analysis.timing import Timing
+    from etstudio.comparison import MethodComparison
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,17 @@ class Chart:
     bar_width: float | None = None  # draws bars of this width, centred on x, instead of points
 
 
-Block = Heading | Paragraph | Figures | Split | Icicle | Waterfall | Notes | Grid | Chart
+@dataclass(frozen=True)
+class Diagram:
+    """A method's graph, under a heading of its own. In HTML only."""
+
+    text: str
+    timing: "Timing"
+    time_format: TimeFormat
+    pair: "MethodComparison | None" = None  # of which `timing` is B
+
+
+Block = Diagram | Heading | Paragraph | Figures | Split | Icicle | Waterfall | Notes | Grid | Chart
 
 
 @dataclass(frozen=True)

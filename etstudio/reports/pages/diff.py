@@ -25,6 +25,7 @@ from etstudio.presentation.verdict_plots import waterfall
 from etstudio.reports.pages.blocks import (
     Block,
     Chart,
+    Diagram,
     Figures,
     Grid,
     Heading,
@@ -71,6 +72,9 @@ def comparison_page(comparison: Comparison, time_format: TimeFormat, is_brief: b
             blocks += _group_blocks(comparison, pair, time_format, is_brief, "plain" if leads else "lead")
         if not pair.speed_up:
             blocks += structure_blocks(comparison, pair)
+        if len((leading := comparison.leading_group(pair)).b.method.graph):
+            title = ", ".join(filter(None, ("Graph of B", leading.group_title)))
+            blocks.append(Diagram(title, leading.b, time_format, leading))
         blocks += metric_change_blocks(pair)
         blocks += memory_change_blocks(comparison.a, comparison.b, pair.matching)
         if accuracy and not leads:

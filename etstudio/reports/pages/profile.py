@@ -30,6 +30,7 @@ from etstudio.presentation.time_columns import cost_columns, hot_spot_columns, p
 from etstudio.reports.pages.blocks import (
     Block,
     Chart,
+    Diagram,
     Figures,
     Grid,
     Heading,
@@ -123,6 +124,8 @@ def _group_blocks(
     if metric := stand_in(timing):
         yield from _hot_spots(timing, metric, time_format)
     costs = Costs(timing, leading_metric(timing))
+    if len(timing.method.graph):
+        yield Diagram("Graph", timing, time_format)
     yield from _modules(costs, time_format)
     if partitions := partition_table(timing):
         yield Heading("Partitions")
