@@ -33,6 +33,7 @@ PICTURES = {
     "hot-spots": Picture((), ("Modules", "Source", "Latency"), theme="dark"),
     "comparing": Picture(("stack_base", "stack_slow"), ("Verdict",)),
     "ranking": Picture(("convnet_portable", "convnet_xnnpack", "convnet_fp16")),
+    "history": Picture(("history",), names=(".",)),
     "graph": Picture(("llama_xnnpack",), ("Graph",), True, (900, 640)),
     "side-by-side": Picture((), ("Side by side",), True, (620, 560)),
     "timeline": Picture(("llm_8da4w",), ("Timeline",), True, (1200, 220)),

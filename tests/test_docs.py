@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from etstudio.cli import main
+from tests.ranking_support import capture
 from tests.support import files
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +45,24 @@ def test_command(folder, command):
     environment["ETSTUDIO_SETTINGS"] = str(folder / "settings.ini")
     done = subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the recipe is for bash")
+@pytest.mark.parametrize(("threads", "code"), [(1, 1), (4, 0)])
+def test_the_ci_recipe_gates_on_time_only_with_one_set_up(tmp_path, threads, code):
+    recipe = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
+    gate = re.search(r"name: Gate\n.*?run: \|\n(.*?)\n +- name", recipe, re.DOTALL)[1]
+    gate = gate.replace("--max-size-growth 5%", "--max-size-growth 500%")  # The slower model is larger too.
+    (tmp_path / "baseline").mkdir()
+    for name, case, count in (("baseline/old", "stack_base", 1), ("new", "stack_slow", threads)):
+        folder = capture(tmp_path / case, case, threads=count, label=case)
+        assert main(["export", str(folder), "--format", "bundle", "-o", f"{tmp_path / name}.etprofile"]) == 0
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(["bash", "-ec", gate], cwd=tmp_path, env={"PATH": path, "GITHUB_SHA": "new"})
+    comment = (tmp_path / "comment.md").read_text(encoding="utf-8").replace("\\", "")
+    assert done.returncode == code
+    assert comment.startswith("# stack_base (A) against stack_slow (B)")
+    assert ("differ in threads" in comment) == (threads > 1)
 
 
 def test_python_example_needs_neither_qt_nor_torch(folder):

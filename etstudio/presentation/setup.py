@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from etstudio.comparison.setups import AFFINITY
 from etstudio.model.profile import Profile
 from etstudio.presentation.columns import Column
 from etstudio.readers.manifest import Manifest, Revision, manifest_of
@@ -11,6 +10,7 @@ from etstudio.util.units import UNKNOWN, first_few
 
 _TREE_STATES = {True: "", False: ", with uncommitted changes", None: ", perhaps with uncommitted changes"}
 _LONGEST = 160
+_AFFINITY = "cpu_affinity"
 
 
 def setup_figures(profile: Profile) -> list[tuple[str, str]]:
@@ -22,7 +22,7 @@ def setup_figures(profile: Profile) -> list[tuple[str, str]]:
 def manifest_figures(manifest: Manifest) -> list[tuple[str, str]]:
     processor, device, version = manifest.processor, manifest.device, manifest.versions.get("executorch")
     facts = (
-        f"{value} cores" if key == "cores" else value for key, value in device.items() if key != AFFINITY
+        f"{value} cores" if key == "cores" else value for key, value in device.items() if key != _AFFINITY
     )
     figures = {
         "Label": manifest.label,
@@ -31,7 +31,7 @@ def manifest_figures(manifest: Manifest) -> list[tuple[str, str]]:
         "Features": " ".join(processor.features or ()) if processor else "",
         "Device": ", ".join(facts),
         "Threads": str(manifest.threads or "the runtime's choice"),
-        "Pinned cores": device.get(AFFINITY, ""),
+        "Pinned cores": device.get(_AFFINITY, ""),
         "Inputs": first_few(manifest.inputs, 4) if manifest.inputs else "",
         "Runtime": manifest.runtime
         or (f"ExecuTorch {version}" if version else manifest.versions.get("runner", "")),

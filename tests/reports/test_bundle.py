@@ -6,6 +6,7 @@ import random
 import shutil
 import zipfile
 from dataclasses import MISSING, fields, replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -217,13 +218,14 @@ def test_files_of_one_name_stay_apart():
         ("--config=/home/a/vela.ini -O", "--config=vela.ini -O"),
         ('load("C:\\Users\\a\\w.pt")', 'load("w.pt")'),
         ("/a/b/run.etdp: it is cut", "run.etdp: it is cut"),
+        ("in /My Work/out/vela/a.xml, not my/My Work/b", "in a.xml, not my/My Work/b"),
         ("edge_dialect_exported_program/forward", None),
         ("x = (a + b)/c/d / e", None),
         ("see https://example.org/a/b", None),
     ],
 )
 def test_only_absolute_paths_are_shortened(text, left):
-    assert PathRemover(())(text) == (left or text)
+    assert PathRemover([Path("/My Work")])(text) == (left or text)
 
 
 def assert_kept(old, new, place=""):

@@ -127,7 +127,7 @@ class HistoryPanel(HistoryView):
             if step.quantity == quantity and step.work in (None, work)
         }
         spots = []
-        for at, value in known.items():
+        for at, value in sorted(known.items(), key=lambda point: point[0] in rises):  # Steps lie on top.
             colour = SERIES[0] if at not in rises else colours.slower if rises[at] else colours.faster
             spots.append(
                 {

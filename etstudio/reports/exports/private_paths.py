@@ -37,7 +37,9 @@ class PathRemover:
 
     def __init__(self, folders: Iterable[Path]) -> None:
         known = {str(folder.absolute()) for folder in folders if len(folder.absolute().parts) > 1}
-        self._known = re.compile("|".join(rf"{re.escape(own)}[\\/]" for own in sorted(known)[::-1]) or "$^")
+        choices = "|".join(map(re.escape, sorted(known, reverse=True))) or "$^"
+        choices = "|".join(map(re.escape, sorted(known, reverse=True))) or "$^"
+        self._known = re.compile(rf"(?<![\w./\\])(?:{choices})(?=[\\/])")
         self._literals: dict[bytes, bytes] = {}
 
     def __call__(self, value: Any) -> Any:
@@ -58,4 +60,4 @@ class PathRemover:
         text = text if text.isascii() else text.encode(errors="replace").decode()  # as a file's name may be
         if "/" not in text and "\\" not in text:
             return text
-        return _FOLDERS.sub("", self._known.sub("", text))
+        return _FOLDERS.sub("", self._known.sub("/folder", text))
