@@ -180,7 +180,10 @@ class _Tuning:
         fastest_ns = max(float(row.timing.latencies.min()), 1)
         cosine = "" if row.cosine is None else f", cosine {row.cosine:.4f}"
         self._monitor.progress(variant.name, f"about {TimeFormat().text(fastest_ns)}{cosine}", 1)
-        return Trial(fastest_ns / 1e9, row.closeness, bool(row.meets_limit))
+        # The search goes by the cosine, so it cannot mend a language model that misses on tokens alone.
+        is_near = (row.closeness or 0) >= self._request.min_cosine
+        closeness = None if is_near and not row.meets_limit else row.closeness
+        return Trial(fastest_ns / 1e9, closeness, bool(row.meets_limit))
 
     def _repairs(self, damaged: Sequence[Variant]) -> list[Variant]:
         found: dict[Variant, Variant | None] = {}
