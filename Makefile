@@ -4,9 +4,11 @@ COMPRESSION ?= best
 SECONDS_EACH ?= 600
 BIN := .venv/bin
 CAPTURE_BIN := .venv-capture/bin
+RUNNER_SOURCES := $(wildcard resources/runner/*.cpp resources/runner/*.h)
+ETSTUDIO_QEMU ?= .venv-qemu/bin/qemu-execve-aarch64
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: run test test-capture test-packaged lint bench fuzz screenshots installer installer-test install qt-libraries
+.PHONY: run test test-capture test-runner runners test-packaged lint bench fuzz screenshots installer installer-test install qt-libraries
 
 run: install qt-libraries
 	$(BIN)/etstudio --demo
@@ -16,6 +18,28 @@ test: install qt-libraries
 
 test-capture: install qt-libraries .venv-capture/.installed
 	$(PYTEST) -m capture -n 2 --dist loadfile
+
+test-runner: runners $(ETSTUDIO_QEMU) .venv-capture/.installed
+	@sh packaging/linux/system-packages.sh runner-test
+	$(BIN)/python -m pip install --quiet --editable '.[runner-lint]'
+	$(BIN)/clang-format --dry-run --Werror $(RUNNER_SOURCES)
+	include=$$(echo .venv-capture/lib/*/site-packages/executorch/include); \
+	echo $(filter %.cpp,$(RUNNER_SOURCES)) | xargs -n 1 -P 2 sh -c '$(BIN)/clang-tidy --quiet "$$1" -- \
+		--target=aarch64-linux-gnu -std=c++17 -Wall -Wextra -DC10_USING_CUSTOM_GENERATED_MACROS \
+		-isystem "$$0" -isystem "$$0/executorch/runtime/core/portable_type/c10"' "$$include"
+	ETSTUDIO_QEMU=$(abspath $(ETSTUDIO_QEMU)) $(PYTEST) -m runner -n 2 tests/runner
+
+runners: build/runners/.built
+
+build/runners/.built: $(RUNNER_SOURCES) etstudio/capture/builtin/building.py etstudio/capture/runner_packages.py | install
+	@sh packaging/linux/system-packages.sh runners
+	rm -rf build/runners
+	echo aarch64 x86_64 | CXXFLAGS=-Werror ETSTUDIO_RUNNERS=build/runners xargs -n 1 -P 2 $(BIN)/etstudio runners
+	@touch $@
+
+# Debian 12's QEMU has no SME2.
+.venv-qemu/bin/qemu-execve-aarch64:
+	micromamba create --quiet --yes --prefix $(abspath .venv-qemu) --channel conda-forge qemu-execve-aarch64=10.2.2
 
 installer: install
 	@sh packaging/linux/system-packages.sh installer

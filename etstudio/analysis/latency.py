@@ -8,6 +8,7 @@ import numpy as np
 from etstudio.analysis.selection import Selection, selected_centres
 from etstudio.analysis.statistics import nearest_rank
 from etstudio.analysis.timing import Timing, timing_of
+from etstudio.analysis.untraced import TracingCost, tracing_cost
 from etstudio.model.columns import Floats, Ints, Ragged, ints
 from etstudio.model.profile import BlockKind, Profile
 
@@ -42,6 +43,7 @@ class LatencySummary:
     loads: int  # how many methods that is
     first_run: float  # of the chosen group, whether or not it is among the chosen runs
     steady: float | None  # the median of the chosen runs, without first and warm-up runs
+    tracing: TracingCost | None = None
 
 
 class Histogram(NamedTuple):
@@ -69,6 +71,7 @@ def latency_summary(profile: Profile, timing: Timing) -> LatencySummary | None:
         loads=int(np.bincount(blocks.dump[is_load]).max(initial=0)),
         first_run=float(every.latencies[is_first].mean()),
         steady=float(np.median(steady)) if len(steady) else None,
+        tracing=tracing_cost(profile, timing),
     )
 
 

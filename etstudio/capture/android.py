@@ -1,29 +1,21 @@
-"""An Android device behind adb. Each capture works in a new folder there, so no dump can be stale."""
+"""An Android device behind adb."""
 
 import os
 import re
-import secrets
 import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from threading import Event
 
+from etstudio.capture.devices import QUERY_TIMEOUT_S, Device
 from etstudio.capture.failures import RunnerError, known_cause
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
-from etstudio.capture.processors import processor_in
-from etstudio.readers.manifest import Processor
 from etstudio.util.errors import CaptureError
 
 _TEMPORARY = "/data/local/tmp"
-_KIT_FOLDER = f"{_TEMPORARY}/executorch"  # where users of the SME2 kit keep libc++_shared.so
-_QUERY_TIMEOUT_S, _CLEANUP_TIMEOUT_S = 60, 10
 _PROPERTIES = {"model": "ro.product.model", "soc": "ro.soc.model", "android": "ro.build.version.release"}
-# Old devices' shells return no status, so the command prints it.
-_ENDED = re.compile(r"etstudio: process (\d+) ended with (\d+)")
 _CURES = {
     "unauthorized": "Unlock it and allow USB debugging from this computer.",
     "offline": "Reconnect it, or run `adb reconnect`.",
@@ -37,95 +29,53 @@ def is_for_android(runner: Path) -> bool:
     return head.startswith(b"\x7fELF") and b"/system/bin/linker" in head
 
 
-class Android:
-    def __init__(self, serial: str | None, address: str | None, monitor: Monitor) -> None:
-        self._monitor, self._adb = monitor, [_find_adb()]
+def connected_devices(monitor: Monitor) -> dict[str, str]:
+    """Each one's state, by serial: "device" if it is ready."""
+    log: list[str] = []
+    if run_to_end([_find_adb(), "devices"], monitor, log, QUERY_TIMEOUT_S):
+        raise RunnerError(known_cause(log) or "`adb devices` failed. See the log.", log)
+    return dict(re.findall(r"^(.+)\t(\w+)", "\n".join(log[1:]), re.MULTILINE))
+
+
+class Android(Device):
+    _library_folders = (f"{_TEMPORARY}/executorch",)  # where users of the SME2 kit keep libc++_shared.so
+
+    def __init__(self, serial: str | None, address: str | None, scratch: Path, monitor: Monitor) -> None:
+        super().__init__(_TEMPORARY, scratch, monitor)
+        self._adb = [_find_adb()]
         if address:
             address = self._connect(address)
         self._serial = self._choose(serial or address or os.environ.get("ANDROID_SERIAL"))
         self._adb += ["-s", self._serial]
-        self._folder = f"{_TEMPORARY}/etstudio-{secrets.token_hex(6)}"
-        self._placed: dict[Path, str] = {}
 
     def describe(self) -> dict[str, str]:
-        lines = self._query(
-            "shell", "; ".join(f'echo "{key}=$(getprop {name})"' for key, name in _PROPERTIES.items())
+        return {"serial": self._serial} | self._facts(
+            **{key: f"getprop {name}" for key, name in _PROPERTIES.items()}
         )
-        found = (line.strip().partition("=") for line in lines)
-        return {"serial": self._serial} | {
-            key: value for key, _, value in found if key in _PROPERTIES and value
-        }
-
-    def processor(self) -> Processor | None:
-        return processor_in("\n".join(self._query("shell", "cat /proc/cpuinfo; true")))
-
-    def place_runner(self, runner: Path, log: list[str]) -> str:
-        """With the shared libraries that lie beside it."""
-        if runner not in self._placed:
-            name = f"./runner-{len(self._placed)}"
-            self._shell(f"mkdir -p {self._folder}/{name}", log)
-            for file in (runner, *sorted(runner.parent.glob("*.so"))):
-                self._push(file, f"{name}/{'executor_runner' if file == runner else file.name}", log)
-            self._shell(f"chmod 755 {self._folder}/{name}/executor_runner", log)
-            self._placed[runner] = f"{name}/executor_runner"
-        return self._placed[runner]
-
-    def place(self, file: Path, log: list[str]) -> str:
-        if file not in self._placed:
-            name = f"{len(self._placed)}-{file.name}"
-            self._push(file, name, log)
-            self._placed[file] = name
-        return self._placed[file]
 
     def run(self, command: Sequence[str], log: list[str], timeout_s: int | None, logs_kernels: bool) -> int:
-        runner = next(word for word in command if word in self._placed.values())
-        libraries = f"{self._folder}/{runner.rpartition('/')[0]}:{_KIT_FOLDER}"
-        script = (
-            f"cd {self._folder} || exit; LD_LIBRARY_PATH={libraries} {shlex.join(command)} & echo $! >pid; "
-            'wait $!; echo "etstudio: process $! ended with $?"; rm pid'
-        )
         earlier_kernels = self._clear_kernel_log() if logs_kernels else set()
-        mark = len(log)
-        try:
-            run_to_end([*self._adb, "shell", script], self._monitor, log, timeout_s)
-        finally:
-            ended = _ENDED.search("\n".join(log[mark:]))
-            if not ended:  # Ending adb here need not end the runner there.
-                self._tidy(f"test -f {self._folder}/pid && kill -9 $(cat {self._folder}/pid)")
-        if not ended:
-            raise RunnerError(
-                known_cause(log[mark:]) or "the device went away during a run. Reconnect it.", log
-            )
-        status = int(ended[2])
+        process, status = self._run(command, log, timeout_s)
         if logs_kernels:
             log += [
                 line for line in self._query("logcat", "-d", "-s", "XNNPACK") if line not in earlier_kernels
             ]
         if status:
-            is_own = re.compile(rf"[ (]{ended[1]}[ )]").search
+            is_own = re.compile(rf"[ (]{process}[ )]").search
             log += filter(is_own, self._query("logcat", "-d", "-s", "ExecuTorch"))
         return status
 
     def fetch(self, name: str, target: Path, log: list[str]) -> None:
         remote = f"{self._folder}/{name}"
-        if "present" in self._query("shell", f"if test -f {shlex.quote(remote)}; then echo present; fi"):
+        if "present" in self._ask(f"if test -f {shlex.quote(remote)}; then echo present; fi"):
             self._call(["pull", remote, str(target)], log)
-            self._shell(f"rm {shlex.quote(remote)}", log)
-
-    def close(self) -> None:
-        self._tidy(f"rm -rf {self._folder}")
+            self._ask(f"rm {shlex.quote(remote)}")
 
     def _clear_kernel_log(self) -> set[str]:
         """The lines that remain, as some devices refuse to clear it. Each has its time and process."""
         with suppress(RunnerError):
             self._query("logcat", "-c")
         return set(self._query("logcat", "-d", "-s", "XNNPACK"))
-
-    def _tidy(self, script: str) -> None:
-        """Also after Cancel, and when the device is gone."""
-        with suppress(CaptureError):
-            uncancelled = replace(self._monitor, cancelled=Event())
-            run_to_end([*self._adb, "shell", script], uncancelled, [], _CLEANUP_TIMEOUT_S)
 
     def _connect(self, address: str) -> str:
         """The device's serial, which has a port even if `address` has none."""
@@ -137,7 +87,7 @@ class Android:
         return connected[1].strip()
 
     def _choose(self, serial: str | None) -> str:
-        states = dict(re.findall(r"^(.+)\t(\w+)", "\n".join(self._query("devices")), re.MULTILINE))
+        states = connected_devices(self._monitor)
         if serial and serial not in states:
             raise CaptureError(f"adb lists no device {serial}. It lists: {', '.join(states) or 'none'}.")
         if not states:
@@ -158,16 +108,19 @@ class Android:
             )
         return serial
 
-    def _push(self, file: Path, name: str, log: list[str]) -> None:
-        self._call(["push", str(file.absolute()), f"{self._folder}/{name.removeprefix('./')}"], log)
+    def _push(self, file: Path, remote: str, log: list[str]) -> None:
+        self._call(["push", str(file.absolute()), remote], log)
 
-    def _shell(self, script: str, log: list[str]) -> None:
-        self._call(["shell", script], log, _QUERY_TIMEOUT_S)
+    def _shell_command(self, script: str) -> list[str]:
+        return [*self._adb, "shell", script]
+
+    def _failure(self, status: int, log: list[str], mark: int) -> RunnerError:
+        return RunnerError(known_cause(log[mark:]) or "`adb shell` failed. See the log.", log)
 
     def _query(self, *words: str) -> list[str]:
         """What adb prints."""
         log: list[str] = []
-        self._call(words, log, _QUERY_TIMEOUT_S)
+        self._call(words, log, QUERY_TIMEOUT_S)
         return log[1:]
 
     def _call(self, words: Sequence[str], log: list[str], timeout_s: int | None = None) -> None:

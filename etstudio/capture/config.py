@@ -12,10 +12,11 @@ from etstudio.capture.config_file import ComparedSide, Config, Entry, decode_con
 from etstudio.capture.experiment import Experiment
 from etstudio.capture.models import model_file
 from etstudio.capture.paths import expanded, naming_refusals
-from etstudio.capture.request import CaptureRequest, affinity_mask
+from etstudio.capture.request import CaptureRequest, check_affinity
 from etstudio.util.errors import InputError
 
 _FOLDER_NAME = re.compile(r'[^/\\:*?"<>|\x00-\x1f]+')
+_SME2_STATE = re.compile(r"sme2[_-](on|off)(?![a-z])", re.IGNORECASE)
 _SME2_OFF = re.compile(r"(sme2[_-])off", re.IGNORECASE)
 
 
@@ -44,13 +45,13 @@ def read_config(request: CaptureRequest) -> Batch:
             _request_of(entry, request, _located(entry.model, file) if entry.model else model, file)
             for entry in config.experiments
         ]
-    on_android = any(each.names_device for each in requests)
+    on_android = any(each.names_device and not each.ssh for each in requests)
     root = request.output or expanded(
         config.output_root or model.parent / ("android" if on_android else "results")
     )
     experiments = {}
     for entry, each in zip(config.experiments, requests, strict=True):
-        notices += _unused_settings(entry, each)
+        notices += _unused_settings(entry, each, request)
         for threads in entry.thread_counts:
             name = f"{entry.name}_t{threads}"
             experiments[entry.name, threads] = Experiment(
@@ -76,28 +77,35 @@ def _located(path: str, config: Path) -> Path:
 
 def _request_of(entry: Entry, request: CaptureRequest, model: Path, file: Path) -> CaptureRequest:
     """Options on the command line win over the config's."""
-    named = entry.runner_path or entry.quiet_runner
+    named = None if request.builtin_runner else entry.runner_path or entry.quiet_runner
     runner = request.runner or (_located(named, file) if named else None)
-    adb = request.names_device or bool(runner and runner.is_file() and is_for_android(runner))
+    on_device = request.names_device or bool(runner and runner.is_file() and is_for_android(runner))
+    is_builtin = request.uses_builtin_runner and not runner
+    named_state = _SME2_STATE.search(entry.name)  # The kit has a runner for each; this one is switched.
     if entry.cpu_affinity:
-        affinity_mask(entry.cpu_affinity)
+        check_affinity(entry.cpu_affinity)
     return replace(
         request,
         model=str(model),
         runner=runner,
-        adb=adb,
-        cpu_affinity=entry.cpu_affinity if adb else None,
+        adb=on_device and not request.ssh,
+        cpu_affinity=entry.cpu_affinity if on_device else None,
+        sme=(named_state[1].lower() if named_state else request.sme) if is_builtin else None,
         runs=1 if entry.mode == "xnntrace" else request.runs or entry.runs,
         warmup=entry.warmup if request.warmup is None else request.warmup,
     )
 
 
-def _unused_settings(entry: Entry, request: CaptureRequest) -> Iterator[str]:
+def _unused_settings(entry: Entry, request: CaptureRequest, asked: CaptureRequest) -> Iterator[str]:
+    if asked.sme and request.runner:
+        yield f"--sme is ignored for {entry.name}, which has a runner. Add --builtin-runner to replace it."
+    elif asked.sme not in (None, "both", request.sme):
+        yield f"--sme is ignored for {entry.name}, whose name says {request.sme}."
     if entry.cpu_affinity and not request.cpu_affinity:
         yield f"the cpu_affinity of {entry.name} is ignored. It is for a device."
     if entry.extra_args and not request.runner:
         yield f"the extra_args of {entry.name} are ignored. They are for a runner_path."
-    if entry.runner_path and entry.quiet_runner not in (None, entry.runner_path):
+    if request.runner and entry.runner_path and entry.quiet_runner not in (None, entry.runner_path):
         yield f"the quiet_runner of {entry.name} is ignored. Its runner_path is used."
 
 

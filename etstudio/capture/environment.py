@@ -1,5 +1,6 @@
 """The user's own environment, for the programs that a capture starts."""
 
+import importlib.util
 import os
 import platform
 import shutil
@@ -51,6 +52,11 @@ def user_dll_search() -> Iterator[None]:
             ctypes.windll.kernel32.SetDllDirectoryW(bundle_folder())
     else:
         yield
+
+
+def has_own_runtime() -> bool:
+    """Whether the Python that etstudio runs in can export and trace."""
+    return not bundle_folder() and all(map(importlib.util.find_spec, ("executorch", "torch")))
 
 
 def find_python(named: str | None) -> str:

@@ -10,7 +10,7 @@ from etstudio.capture.inputs import Feed
 from etstudio.capture.models import Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import DEFAULT_RUNS, DEFAULT_WARMUP, CaptureRequest
-from etstudio.readers.manifest import Processor, Round
+from etstudio.readers.manifest import Processor, Round, Untraced
 from etstudio.readers.outputs import Outputs
 
 DUMP_NAME, DEBUG_BUFFER_NAME = "run.etdp", "run.debug.bin"
@@ -48,6 +48,7 @@ class Tracer(ABC):
         self.stage, self.monitor = stage, monitor
         self.runs = experiment.runs_of(model.feed) * len(model.feed.calls)
         self.warmup = experiment.warmup_of(model.feed) * len(model.feed.calls)
+        self.indivisible_runs = 1  # A round has a multiple of these.
         self.log: list[str] = []
         self.dumps: dict[str, Round] = {}
         self.threads = self.request.threads
@@ -55,6 +56,8 @@ class Tracer(ABC):
         self.device: dict[str, str] = {}
         self.processor: Processor | None = None
         self.runtime = ""
+        self.sme: bool | None = None
+        self.untraced: Untraced | None = None
         self.inputs_sha256 = model.feed.sha256
         self.outputs: Outputs = {}  # for the feed's first call, where the tracer can tell
         self.held_out_outputs: list[Outputs] = []  # for each of the model's held-out calls

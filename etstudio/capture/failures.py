@@ -97,7 +97,10 @@ _CAUSES = (
         r"not executable: |Exec format error|cannot execute binary file",
         "the runner was built for another system. Build it for this one, or use --adb for Android.",
     ),
-    (r"taskset: (.+)", "the CPU affinity was refused ({0}). Give a mask of cores that the device has."),
+    (
+        r"(?:taskset: |RunnerError: (?=none of the cores))(.+)",
+        "the CPU affinity was refused ({0}). Give a mask of cores that the device has.",
+    ),
     (r"No space left on device", "the disk is full. Free some space on it."),
     (
         r"adb: .*(?:device .*not found|no devices|device offline|closed)",

@@ -56,6 +56,8 @@ def finish_capture(tracer: Tracer, command: list[str], revision: Revision | None
         new_tokens=len(feed.calls) - len(feed.prompt_pieces) if feed.prompt_pieces else 0,
         ceilings=ceilings_in(tracer.probe_dump) if tracer.probe_dump.exists() else None,
         refusals=tracer.model.refusals,
+        sme=tracer.sme,
+        untraced=tracer.untraced,
     )
     (stage / MANIFEST_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
     publish(stage, experiment.folder)

@@ -1,6 +1,7 @@
-"""Where an executor_runner runs."""
+"""Where a runner runs."""
 
 import os
+import platform
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -9,6 +10,7 @@ from etstudio.capture.environment import this_machine
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.processes import run_to_end
 from etstudio.capture.processors import this_processor
+from etstudio.capture.runner_packages import Package, load_package
 from etstudio.readers.manifest import Processor
 
 
@@ -17,8 +19,14 @@ class Host(Protocol):
 
     def processor(self) -> Processor | None: ...
 
+    def cores(self, affinity: str | None) -> int:
+        """As a mask; 0 for any."""
+
     def place_runner(self, runner: Path, log: list[str]) -> str:
         """How a command names the runner."""
+
+    def place_builtin_runner(self) -> tuple[Package, list[str]]:
+        """With the words that start it."""
 
     def place(self, file: Path, log: list[str]) -> str:
         """How a command names the file: relatively, so with no comma in it."""
@@ -40,8 +48,17 @@ class ThisMachine:
     def processor(self) -> Processor | None:
         return this_processor()
 
+    def cores(self, affinity: str | None) -> int:
+        """Only a device is pinned."""
+        return 0
+
     def place_runner(self, runner: Path, log: list[str]) -> str:
         return str(runner.absolute())
+
+    def place_builtin_runner(self) -> tuple[Package, list[str]]:
+        package = load_package(platform.system(), platform.machine())
+        package.unpack(self._scratch / "builtin")
+        return package, package.command("./builtin")
 
     def place(self, file: Path, log: list[str]) -> str:
         return os.path.relpath(file, self._scratch)

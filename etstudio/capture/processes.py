@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +28,20 @@ class Child:
     """A running program. Its output goes to `log`, but for the messages of the stand-alone scripts."""
 
     def __init__(
-        self, command: Sequence[str], monitor: Monitor, log: list[str], cwd: Path | None = None
+        self,
+        command: Sequence[str],
+        monitor: Monitor,
+        log: list[str],
+        cwd: Path | None = None,
+        source: Path | None = None,
+        sink: Path | None = None,
     ) -> None:
+        """It reads `source`, and writes its standard output to `sink`."""
         self._name, self._monitor, self._log = Path(command[0]).name, monitor, log
         monitor.check()
         self._keep(f"$ {shlex.join(command)}")
         try:
-            self._process = _start(command, cwd)
+            self._process = _start(command, cwd, source, sink)
         except OSError as error:
             cause = known_cause([str(error)]) or f"{error.strerror}. Check its path and permissions."
             raise RunnerError(f"{command[0]} cannot be started: {cause}", log) from error
@@ -71,9 +78,9 @@ class Child:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         self._reader.join(_LAST_WORDS_S)
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
+        if self._process.stdin:
+            with suppress(OSError):
+                self._process.stdin.close()
 
     def _output(self, timeout_s: float | None) -> Iterator[str]:
         deadline = time.monotonic() + (timeout_s or math.inf)
@@ -95,8 +102,9 @@ class Child:
                 yield line
 
     def _read(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as output:
+        output = self._process.stdout or self._process.stderr
+        assert output
+        with output:
             for line in output:
                 self._lines.put(line.rstrip("\n"))
         self._lines.put(None)
@@ -107,21 +115,29 @@ class Child:
 
 
 def run_to_end(
-    command: Sequence[str], monitor: Monitor, log: list[str], timeout_s: float | None, cwd: Path | None = None
+    command: Sequence[str],
+    monitor: Monitor,
+    log: list[str],
+    timeout_s: float | None,
+    cwd: Path | None = None,
+    source: Path | None = None,
+    sink: Path | None = None,
 ) -> int:
-    with closing(Child(command, monitor, log, cwd)) as child:
+    with closing(Child(command, monitor, log, cwd, source, sink)) as child:
         return child.wait(timeout_s)
 
 
-def _start(command: Sequence[str], cwd: Path | None) -> subprocess.Popen[str]:
-    with user_dll_search():
+def _start(
+    command: Sequence[str], cwd: Path | None, source: Path | None, sink: Path | None
+) -> subprocess.Popen[str]:
+    with user_dll_search(), ExitStack() as files:
         return subprocess.Popen(
             command,
             cwd=cwd,
             env=user_environment() | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdin=files.enter_context(source.open("rb")) if source else subprocess.PIPE,
+            stdout=files.enter_context(sink.open("wb")) if sink else subprocess.PIPE,
+            stderr=subprocess.PIPE if sink else subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
             start_new_session=True,

@@ -19,10 +19,13 @@ DEFAULT_RUNS, DEFAULT_WARMUP, DEFAULT_ROUNDS = 20, 3, 5
 DEFAULT_TOKENS = 16  # of a prompt, and after it
 
 HUB_PREFIX = "hf:"
+SME_STATES = ("on", "off", "both")
+CLUSTERS = ("big", "mid", "little")
 
 _HUB_OPTIONS = ("input_size", "prompt", "samples", "trust_remote_code")
 _RUNNING_OPTIONS = ("runs", "warmup", "rounds", "threads", "inputs", "tensors", "prompt_tokens", "new_tokens")
 _MODULE = re.compile(r"(.+\.py)(?::([\w.]*))?", re.DOTALL)
+_HOST = re.compile(r"[^\s\0-][^\s\0]*")
 _MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
 
 
@@ -56,10 +59,14 @@ class CaptureRequest:
     python: str | None = None
     imports: tuple[str, ...] = ()
     runner: Path | None = None
+    builtin_runner: bool = False
     adb: bool = False
     serial: str | None = None
     remote_device: str | None = None
+    ssh: str | None = None
     cpu_affinity: str | None = None
+    sme: str | None = None
+    cool_to: int | None = None
     only: tuple[str, ...] = ()
     analysis_only: bool = False
 
@@ -94,7 +101,11 @@ class CaptureRequest:
 
     @property
     def names_device(self) -> bool:
-        return bool(self.adb or self.serial or self.remote_device)
+        return bool(self.adb or self.serial or self.remote_device or self.ssh)
+
+    @property
+    def uses_builtin_runner(self) -> bool:
+        return not self.runner and bool(self.builtin_runner or self.names_device or self.sme)
 
     @property
     def command(self) -> list[str]:
@@ -115,14 +126,13 @@ class CaptureRequest:
             self._refuse("a config, which sets its own", "vs", "threads", "cpu_affinity", "backend", "dtype")
         else:
             self._refuse("a single model: it is for a config", "only", "analysis_only")
-            if self.names_device and not self.runner:
-                raise InputError("Android needs an executor_runner built for it. Name one with --runner.")
             if not self.exports:
                 self._refuse("a program, which is exported already", "backend", "dtype")
         if self.variant.precision not in (precisions := precisions_of(self.backend)):
             raise InputError(
                 f"{self.backend} is exported as {' or '.join(precisions)}, not {self.variant.precision}."
             )
+        self._check_place()
         if self.backend == "vulkan" and not self.runner:
             raise InputError(
                 "The Python runtime has no Vulkan. Name an executor_runner built with "
@@ -136,12 +146,32 @@ class CaptureRequest:
             self._refuse("--prompt: give the text once", "samples")
         if self.generates_tokens:
             self._refuse("--prompt-tokens and --new-tokens, which make the inputs", "inputs")
+
+    def _check_place(self) -> None:
         if self.serial:
             self._refuse("--serial: name the device once", "remote_device")
+        if self.ssh is not None:
+            self._refuse("--ssh: name the device once", "adb", "serial", "remote_device")
+            if not _HOST.fullmatch(self.ssh):
+                raise InputError(f"{self.ssh!r} is not a host. Give --ssh a name, or USER@NAME.")
+        if self.runner:
+            self._refuse("--runner: it is for the built-in runner", "builtin_runner", "sme")
+        if self.sme == "both":
+            self._refuse("--sme both, which is the comparison", "vs")
+        if self.uses_builtin_runner and self.backend not in (None, "xnnpack", "portable"):
+            raise InputError(
+                f"the built-in runner has no {self.backend}. Export for xnnpack, or name an executor_runner "
+                "built with that backend with --runner."
+            )
+        if self.uses_builtin_runner and not self.exports and not self.is_config:
+            self._refuse("the built-in runner, which has its own kernels", "imports")
 
     def check_for_runner(self) -> None:
         self._refuse(
-            "an executor_runner, only with the Python runtime", "tensors", "prompt_tokens", "new_tokens"
+            "an executor_runner, only with the Python runtime or the built-in runner",
+            "tensors",
+            "prompt_tokens",
+            "new_tokens",
         )
         if not self.exports:
             self._refuse("an executor_runner, which links its kernels", "imports")
@@ -171,11 +201,17 @@ def hub_name(model: str) -> str | None:
     return name if name and name != model else None
 
 
-def affinity_mask(text: str) -> str:
-    """In bare hexadecimal, which every taskset takes."""
-    if not _MASK.fullmatch(text):
-        raise InputError(f"{text!r} is not a CPU affinity mask. Give one in hexadecimal, such as 0x80.")
-    return f"{int(text, 16):x}"
+def names_clusters(affinity: str) -> bool:
+    """Such as "big" or "big+mid"."""
+    return set(affinity.split("+")) <= set(CLUSTERS)
+
+
+def check_affinity(text: str) -> None:
+    if not (names_clusters(text) or _MASK.fullmatch(text)):
+        raise InputError(
+            f"{text!r} is not a CPU affinity mask or a cluster. Give {', '.join(CLUSTERS)}, "
+            "or a mask in hexadecimal, such as 0x80."
+        )
 
 
 def _option(name: str) -> str:

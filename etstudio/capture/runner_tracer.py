@@ -16,7 +16,6 @@ from etstudio.capture.inputs import InputTensor, feed_of_ones, unpacked
 from etstudio.capture.models import PROGRAM_NAME, Model
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.probing import PROBE, PROBE_RUNS
-from etstudio.capture.request import affinity_mask
 from etstudio.readers.manifest import Round
 from etstudio.readers.method_interface import Scalar
 from etstudio.readers.outputs import Outputs, output_name
@@ -44,7 +43,7 @@ class RunnerTracer(Tracer):
         binary = runner.read_bytes()
         self._writes_outputs = b"output_file" in binary  # An older one would refuse the flag.
         if request.cpu_affinity:
-            self._command = ["taskset", affinity_mask(request.cpu_affinity)]
+            self._command = ["taskset", f"{self._host.cores(request.cpu_affinity):x}"]
             self.device["cpu_affinity"] = request.cpu_affinity
         self._command.append(self._host.place_runner(runner, self.log))
         if self.probes and any(name in binary for name in (b"XnnpackBackend", b"xnnpack_backend")):

@@ -27,6 +27,7 @@ COMMANDS = {
     "export": "write a profile as one small file, or for another tool",
     "capture": "trace a model and save the files",
     "tune": "try a model's variants, and name the one to ship",
+    "runners": "build the runner that capture sends to a device",
 }
 _BRIEF_COMMANDS = ("report", "diff", "rank", "history", "export")
 _FIRST_COMMANDS = ("open", "report", "diff", "export", "capture")  # those of 0.1.0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from etstudio.capture.monitor import Cancelled, Monitor
-from etstudio.capture.request import DEFAULT_ROUNDS, DEFAULT_WARMUP, CaptureRequest
+from etstudio.capture.request import CLUSTERS, DEFAULT_ROUNDS, DEFAULT_WARMUP, SME_STATES, CaptureRequest
 from etstudio.cli import options
 from etstudio.util.escaping import printable
 
@@ -65,11 +65,21 @@ def add_place_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("where it runs").add_argument
     add("--python", metavar="PATH", help="a Python with executorch and torch, or its environment's folder")
     add("--import", dest="imports", action="append", metavar="MODULE", help="load your own kernels first")
-    add("--runner", type=Path, metavar="PATH", help="use this executor_runner instead of Python")
+    add("--runner", type=Path, metavar="PATH", help="use this executor_runner")
+    add(
+        "--builtin-runner", action="store_true", help="use etstudio's own runner, as a device does by default"
+    )
     add("--adb", action="store_true", help="run it on an Android device")
     add("--serial", metavar="S", help="which one, as `adb devices` lists it")
     add("--remote-device", metavar="HOST:PORT", help="connect to one over the network")
-    add("--cpu-affinity", metavar="MASK", help="the device's cores to use, such as 0x80")
+    add("--ssh", metavar="HOST", help="run it on a Linux machine, through your own ssh")
+    add(
+        "--cpu-affinity",
+        metavar="CORES",
+        help=f"the device's cores to use: {', '.join(CLUSTERS)}, or a mask such as 0x80",
+    )
+    add("--sme", choices=SME_STATES, help="Arm's matrix extension; both compares off (A) with on (B)")
+    add("--cool-to", type=positive, metavar="CELSIUS", help="before each round, wait for the device to cool")
 
 
 def request_of(arguments: argparse.Namespace) -> CaptureRequest:

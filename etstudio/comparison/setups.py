@@ -32,6 +32,8 @@ def setup_differences(a: Manifest, b: Manifest, both: str = "{} against {}") -> 
 def _settings(a: Manifest, b: Manifest) -> Iterator[_Difference]:
     yield "threads", *_pair(a.threads, b.threads, "the runtime's choice")
     yield "pinned cores", *_pair(a.device.get(AFFINITY), b.device.get(AFFINITY), "none")
+    if a.sme is not None and b.sme is not None:
+        yield "SME", *_pair("on" * a.sme, "on" * b.sme, "off")
     yield "logging of tensors", *_pair("on" * a.tensors, "on" * b.tensors, "off")
     if a.inputs and b.inputs and _shapes(a) != _shapes(b):
         yield "inputs", *_differing(a.inputs, b.inputs)

@@ -21,10 +21,17 @@ def spread_figures(spread: Spread, time_format: TimeFormat) -> list[tuple[str, s
 
 
 def phase_figures(summary: LatencySummary, time_format: TimeFormat) -> list[tuple[str, str]]:
-    """Load time, first run and steady state, ready to show."""
+    """Load time, first run, steady state and the cost of tracing, ready to show."""
     load = f"Load of {count_text(summary.loads, 'method')}" if summary.loads > 1 else "Load"
-    return [
+    figures = [
         (load, time_format.text(summary.load)),
         ("First run", time_format.text(summary.first_run)),
         ("Steady state", time_format.text(summary.steady)),
     ]
+    if cost := summary.tracing:
+        added = cost.traced - cost.untraced
+        figures += [
+            ("With no tracer", time_format.text(cost.untraced)),
+            ("Tracing adds", percent_text(added, cost.untraced) if added > 0 else "none seen"),
+        ]
+    return figures

@@ -11,10 +11,12 @@ from etstudio.comparison.memory import HOLDING_TITLES, Growth, Holding, MemoryCh
 from etstudio.model.columns import Ints
 from etstudio.model.profile import Method
 from etstudio.presentation.columns import Column
-from etstudio.util.units import bytes_change_text, bytes_text, percent_text
+from etstudio.readers.manifest import Untraced
+from etstudio.util.units import TimeFormat, bytes_change_text, bytes_text, percent_text
 
 NO_MODULE = "(no module)"
 FIGURE_TITLES = ("Planned", "Alive at the peak", "Unused at the peak", "Mutable state", "Weights")
+RESIDENT_TITLE = "Peak resident"
 _ROLE_TITLES = {
     Role.ACTIVATION: "Activation",
     Role.INPUT: "Input",
@@ -25,10 +27,12 @@ _ROLE_TITLES = {
 }
 
 
-def memory_figures(memory: MemoryPlan, weights: Weights) -> list[tuple[str, str]]:
+def memory_figures(memory: MemoryPlan, weights: Weights, untraced: Untraced | None) -> list[tuple[str, str]]:
     gap = f"{bytes_text(memory.gap_bytes)} ({percent_text(memory.gap_bytes, memory.planned_bytes or 1)})"
     planned, peak, state = map(bytes_text, (memory.planned_bytes, memory.peak_bytes, memory.state_bytes))
-    return list(zip(FIGURE_TITLES, (planned, peak, gap, state, bytes_text(weights.nbytes)), strict=True))
+    figures = list(zip(FIGURE_TITLES, (planned, peak, gap, state, bytes_text(weights.nbytes)), strict=True))
+    resident = untraced and untraced.peak_resident_bytes
+    return [*figures, (RESIDENT_TITLE, bytes_text(resident))] if resident else figures
 
 
 def change_figures(change: MemoryChange) -> dict[str, Growth]:
@@ -36,11 +40,17 @@ def change_figures(change: MemoryChange) -> dict[str, Growth]:
     return dict(zip(FIGURE_TITLES, growths, strict=True))
 
 
-def caveat(memory: MemoryPlan) -> str:
+def caveat(memory: MemoryPlan, untraced: Untraced | None) -> str:
     """What the plan leaves out."""
     outside = "delegates' own memory" if memory.method.partitions else "kernels' scratch space"
     bounds = " Dynamic shapes count at their upper bounds." if memory.is_upper_bound else ""
-    return f"The plan is not total memory: {outside} and weights lie outside it.{bounds}"
+    measured = (
+        f" {RESIDENT_TITLE} is measured, of the runner's whole process with no tracer. "
+        f"It loaded the method in {TimeFormat().text(untraced.load_ns)}."
+        if untraced and untraced.peak_resident_bytes
+        else ""
+    )
+    return f"The plan is not total memory: {outside} and weights lie outside it.{bounds}{measured}"
 
 
 def peak_sentence(memory: MemoryPlan, arena: Arena) -> str:

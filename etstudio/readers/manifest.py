@@ -11,7 +11,7 @@ import msgspec
 from etstudio.model.ceilings import Ceilings
 from etstudio.model.inputs import InputFile
 from etstudio.model.phases import recorded_phases
-from etstudio.model.profile import Method, Profile
+from etstudio.model.profile import Method, Notice, Profile
 from etstudio.readers.files import of_file
 from etstudio.readers.flatbuffer import Buffer
 from etstudio.readers.input_kind import InputKind
@@ -26,6 +26,24 @@ _TENSOR_INPUT = re.compile(r"\w+\[((?:\d{1,12}(?:, |(?=\])))*)\]")
 _GENERATION_OPTIONS = ("--prompt", "--new-tokens")
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+Amount = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """What a device showed of the cores in use. None means that it did not."""
+
+    celsius: float | None = None  # of the processor's hottest sensor
+    mhz: Count | None = None
+    limit_mhz: Count | None = None  # the highest clock that it allowed
+    is_throttled: bool = False
+
+
+class Untraced(msgspec.Struct, frozen=True):
+    """The same runs, in processes with no tracer."""
+
+    load_ns: Amount
+    peak_resident_bytes: Amount | None = None
+    run_ns: list[Amount] = []  # one for each run that is not a warm-up
 
 
 class Round(msgspec.Struct, frozen=True):
@@ -33,6 +51,8 @@ class Round(msgspec.Struct, frozen=True):
 
     warmup_runs: Count = 0
     runs: Count = 0
+    before: Reading | None = None
+    after: Reading | None = None
 
 
 class Revision(msgspec.Struct, frozen=True):
@@ -75,6 +95,8 @@ class Manifest(msgspec.Struct, frozen=True):
     new_tokens: Count = 0  # the decode steps that follow each prefill
     ceilings: Ceilings | None = None  # of the processor, with this runtime and these threads
     refusals: dict[str, str] = {}  # by node, the partitioner's reason for leaving it to the CPU
+    sme: bool | None = None  # whether the built-in runner left it on, if the processor has it
+    untraced: Untraced | None = None
 
     @property
     def warmup_runs(self) -> dict[str, int]:
@@ -133,7 +155,21 @@ def _with_captured_facts(profile: Profile, manifests: Mapping[InputFile, Manifes
         else own
         for own in profile.methods
     )
-    return replace(profile, methods=tuple(methods))
+    return replace(profile, methods=tuple(methods), notices=(*profile.notices, *_throttling(manifest)))
+
+
+def _throttling(manifest: Manifest) -> list[Notice]:
+    rounds = [[own for own in (each.before, each.after) if own] for each in manifest.dumps.values()]
+    throttled = [readings for readings in rounds if any(own.is_throttled for own in readings)]
+    if not throttled:
+        return []
+    heats = [own.celsius for readings in throttled for own in readings if own.celsius is not None]
+    when = f"in {len(throttled)} of {len(rounds)} rounds" if len(rounds) > 1 else "during the capture"
+    heat = f", at up to {max(heats):.0f} °C" if heats else ""
+    message = (
+        f"The device held its clock down {when}{heat}, so runs may be slow. Capture again with --cool-to."
+    )
+    return [Notice("throttled", message)]
 
 
 MANIFEST = InputKind(

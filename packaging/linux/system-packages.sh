@@ -1,12 +1,18 @@
 #!/bin/sh
 # Installs the system packages of one set, or prints the command that does.
-# Usage: system-packages.sh qt|installer|installer-test
+# Usage: system-packages.sh qt|runners|runner-test|installer|installer-test
 set -eu
 
 qt="libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0
     libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxrender1 libxext6 fonts-dejavu-core"
 installer="$qt binutils dpkg-dev patchelf xvfb xauth xdotool"
+case $(uname -m) in
+    x86_64) compilers="g++ g++-aarch64-linux-gnu" ;;
+    *) compilers="g++ g++-x86-64-linux-gnu" ;;
+esac
 case $1 in
+    runners) wanted=$compilers ;;
+    runner-test) wanted="$qt $compilers openssh-client openssh-server" ;;
     qt) wanted=$qt ;;
     installer) wanted=$installer ;;
     installer-test) wanted="$installer debootstrap lintian desktop-file-utils nsis" ;;

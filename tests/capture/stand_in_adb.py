@@ -1,8 +1,8 @@
 """Stands in for adb: `shell` goes through a real sh, and /data/local/tmp is a scratch folder.
 
 STAND_IN_DEVICE names a folder. In it, `devices` holds what `adb devices` lists, `tmp` is the device's
-folder, `logcat` its log, and `calls` gets a line for each call. With a file `old` there, the shell
-returns 0 whatever happens, as an old device's does, and the log cannot be cleared.
+folder, `sys` its /sys, `logcat` its log, and `calls` gets a line for each call. With a file `old` there,
+the shell returns 0 whatever happens, as an old device's does, and the log cannot be cleared.
 """
 
 import json
@@ -16,7 +16,7 @@ DEVICE = Path(os.environ["STAND_IN_DEVICE"])
 
 
 def local(text):
-    return text.replace("/data/local/tmp", str(DEVICE / "tmp"))
+    return text.replace(" /sys/", f" {DEVICE}/sys/").replace("/data/local/tmp", str(DEVICE / "tmp"))
 
 
 def main(words):

@@ -47,7 +47,7 @@ def test_the_kits_defaults_and_aliases():
     (experiment,) = read_config(
         CaptureRequest(write_config({"name": "x", "quiet_runner": "r", "note": 1}))
     ).experiments
-    assert (experiment.runs, experiment.warmup, experiment.request.threads) == (100, 10, 1)
+    assert (experiment.request.runs, experiment.request.warmup, experiment.request.threads) == (100, 10, 1)
     assert experiment.request.runner == Path("r")
     assert experiment.folder == Path("results/net_x_t1")
 
@@ -122,7 +122,7 @@ def test_a_runner_built_for_android_runs_there():
         ([timing("x", "a\0b")], {}, "runner_path"),
         ([timing("x", mode="fast")], {}, "'fast'"),
         ([timing("x", runs=0)], {}, r"experiments\[0\].runs"),
-        ([timing("x", cpu_affinity="big")], {}, "affinity mask"),
+        ([timing("x", cpu_affinity="fast")], {}, "affinity mask"),
         ([timing("x"), timing("X")], {}, "twice"),
         (
             [timing("x")],

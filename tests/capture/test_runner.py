@@ -202,7 +202,7 @@ def test_a_record_of_another_export_is_left_out(tmp_path, capsys):
         ([CONVNET / "run.etdp"], "not an ExecuTorch program"),
         ([PROGRAM, "--method", "decode"], "It has: forward"),
         ([PROGRAM, "--dtype", "int8"], "--dtype does not go with"),
-        ([PROGRAM, "--adb"], "--runner"),
+        ([PROGRAM, "--adb", "--import", "kernels"], "--import does not go with"),
         ([PROGRAM, "--runner", "nowhere"], "no such runner"),
         ([PROGRAM, "--runner", PROGRAM, "--tensors"], "--tensors does not go with"),
         ([PROGRAM, "--cpu-affinity", "1; id"], "not a CPU affinity mask"),

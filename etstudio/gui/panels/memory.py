@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 from etstudio.analysis.memory import MemoryPlan, memory_plan
 from etstudio.analysis.memory.plan import Arena
 from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.untraced import untraced_of
 from etstudio.comparison.memory import MemoryChange, memory_change
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.memory_plot import ArenaView
@@ -23,7 +24,15 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.text import plain_label, plain_tooltip
 from etstudio.model.columns import ints
 from etstudio.model.sides import Side
-from etstudio.presentation.memory import FIGURE_TITLES, caveat, change_figures, growth_text, memory_figures
+from etstudio.presentation.memory import (
+    FIGURE_TITLES,
+    RESIDENT_TITLE,
+    caveat,
+    change_figures,
+    growth_text,
+    memory_figures,
+)
+from etstudio.readers.manifest import Untraced
 from etstudio.util.units import bytes_change_text, bytes_text
 
 SHORTCUTS: tuple[tuple[str, str], ...] = (
@@ -53,7 +62,7 @@ class MemoryPanel(ContentView):
         self.peak_button = QToolButton()
         self.figures = [
             [plain_label(role=role, clips=True) for role in ("muted", "heading", "muted")]
-            for _ in FIGURE_TITLES
+            for _ in (*FIGURE_TITLES, RESIDENT_TITLE)
         ]
         self.note = plain_label(role="muted", wrap=True)
         self._lay_out()
@@ -108,8 +117,9 @@ class MemoryPanel(ContentView):
     def _draw(self) -> None:
         if not (self.memory and self._weights):
             return
-        self._show_figures(self.memory, self._weights)
-        self.note.setText(caveat(self.memory))
+        untraced = untraced_of(self.state.profiles[self.state.side], self.memory.method)
+        self._show_figures(self.memory, self._weights, untraced)
+        self.note.setText(caveat(self.memory, untraced))
         self.state_table.show_allocations(
             self.memory, self.memory.state, "This method keeps no mutable state."
         )
@@ -121,9 +131,10 @@ class MemoryPanel(ContentView):
             self.view.show_arena(self.memory, self.arena, self.state.colours)
         self._show_instruction(self.instruction)
 
-    def _show_figures(self, memory: MemoryPlan, weights: Weights) -> None:
+    def _show_figures(self, memory: MemoryPlan, weights: Weights, untraced: Untraced | None) -> None:
         growths = change_figures(self._change) if self._change else {}
-        for (title, text), labels in zip(memory_figures(memory, weights), self.figures, strict=True):
+        figures = [*memory_figures(memory, weights, untraced), ("", "")]  # The last may be unknown.
+        for (title, text), labels in zip(figures, self.figures, strict=False):
             growth = growths.get(title)
             change = (
                 ""
@@ -197,7 +208,7 @@ class MemoryPanel(ContentView):
         for column, labels in enumerate(self.figures):
             for row, label in enumerate(labels):
                 figures.addWidget(label, row, column)
-        figures.setColumnStretch(len(FIGURE_TITLES), 1)
+        figures.setColumnStretch(len(self.figures), 1)
         tables = (self.alive_table, self.state_table, self.growth_table)
         for table, title in zip(tables, ("At the peak", "State", "A → B"), strict=True):
             self.tabs.addTab(table, title)

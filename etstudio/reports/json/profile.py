@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from etstudio.analysis.run_groups import run_groups
 from etstudio.analysis.timing import RunChoice, Timing
+from etstudio.analysis.untraced import tracing_cost, untraced_of
 from etstudio.model.columns import NONE, Ragged
 from etstudio.model.profile import InstructionKind, Link, Named, NodeStatus, Profile
 from etstudio.readers.manifest import manifest_of
@@ -58,6 +59,19 @@ def _method(profile: Profile, timing: Timing) -> Document:
         "typical_group": timing.group_title or None,
         "generation": generation_document(profile, timing),
         **interface_fields(profile, method),
+        "untraced": _untraced(profile, timing),
+    }
+
+
+def _untraced(profile: Profile, timing: Timing) -> Document | None:
+    if not (untraced := untraced_of(profile, timing.method)):
+        return None
+    cost = tracing_cost(profile, timing.in_one_group())
+    return {
+        "median": cost and cost.untraced,
+        "traced_median": cost and cost.traced,
+        "load": untraced.load_ns,
+        "peak_resident_bytes": untraced.peak_resident_bytes,
     }
 
 

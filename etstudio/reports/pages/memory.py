@@ -2,6 +2,7 @@
 
 from etstudio.analysis.memory import memory_plan
 from etstudio.analysis.size.method_weights import Weights
+from etstudio.analysis.untraced import untraced_of
 from etstudio.comparison.matching import Matching
 from etstudio.comparison.memory import compare_memory
 from etstudio.model.profile import Method, Profile
@@ -25,11 +26,11 @@ _BRIEF_ROWS = 5
 def memory_blocks(profile: Profile, method: Method) -> list[Block]:
     if (memory := memory_plan(method)) is None or method.is_constant:
         return []
-    weights = Weights(profile, method)
+    weights, untraced = Weights(profile, method), untraced_of(profile, method)
     blocks: list[Block] = [
         Heading("Memory"),
-        Figures(memory_figures(memory, weights)),
-        Paragraph(caveat(memory), "muted"),
+        Figures(memory_figures(memory, weights, untraced)),
+        Paragraph(caveat(memory, untraced), "muted"),
     ]
     for arena in memory.arenas:
         columns = allocation_columns(memory, memory.alive_at(arena, arena.peak_instruction))

@@ -1,0 +1,1 @@
+"""The built-in runner, whose C++ lies in resources/runner: building it, and tracing with it."""
