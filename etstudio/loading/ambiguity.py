@@ -85,24 +85,37 @@ def _capture_of(dump: InputFile, manifests: Mapping[Path, Manifest]) -> Path:
 
 
 def _options(rivals: Sequence[InputFile], files: Sequence[InputFile]) -> tuple[Option, ...]:
-    """Each rival with the other files; of a kind that has several, with those of its own name."""
+    """Each rival with the other files; of a kind that has several, with those of its own name or folder."""
     others = [file for file in files if file not in rivals and not file.is_stray]
     kinds = [file.kind for file in others if file.kind in PROFILE_KINDS and file.kind != rivals[0].kind]
     return tuple(
         Option(
-            rival.path.name,
+            label,
             (
                 rival.path,
-                *(
-                    own.path
-                    for own in others
-                    if kinds.count(own.kind) < 2 or own.path.stem == rival.path.stem
-                ),
+                *(own.path for own in others if kinds.count(own.kind) < 2 or _belongs(own, rival, rivals)),
             ),
         )
-        for rival in rivals
+        for rival, label in zip(rivals, _labels(rivals), strict=True)
     )
 
 
+def _belongs(file: InputFile, rival: InputFile, rivals: Sequence[InputFile]) -> bool:
+    folders = [each.path.parent for each in rivals]
+    if folders.count(file.path.parent) == 1:
+        return file.path.parent == rival.path.parent
+    is_elsewhere = file.path.parent in folders and file.path.parent != rival.path.parent
+    return file.path.stem == rival.path.stem and not is_elsewhere
+
+
+def _labels(files: Sequence[InputFile]) -> list[str]:
+    """With as many of their folders as it takes to tell them apart."""
+    parts = [file.path.absolute().parts for file in files]
+    depth = 1
+    while len({own[-depth:] for own in parts}) < len(set(parts)):
+        depth += 1
+    return [Path(*own[-depth:]).as_posix() for own in parts]
+
+
 def _names(files: Sequence[InputFile]) -> str:
-    return first_few([file.path.name for file in files], 5)
+    return first_few(_labels(files), 5)

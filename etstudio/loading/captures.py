@@ -50,9 +50,7 @@ class Captures:
 
     def notices(self) -> Iterator[Notice]:
         for problem in self._problems.values():
-            yield Notice(
-                NOTICE_CODE, f"{problem} Without it, warm-up runs count too: leave them out with --skip."
-            )
+            yield Notice(NOTICE_CODE, f"{problem} Without it, warm-up runs count too, unless you skip them.")
         for own, manifest in self.manifests.items():
             beside = (file for file in self._files if file.path.parent == own.path.parent)
             if changed := [file.path.name for file in beside if _has_changed(file, manifest, own)]:

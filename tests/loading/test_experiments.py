@@ -63,3 +63,12 @@ def test_plain_folders_are_experiments_too(tmp_path):
 def test_one_experiment_needs_no_choice(tmp_path):
     profile = open_profile([lay_out(tmp_path, "net_x_t1.etdump", "net_x_t1_xnntrace.log")])
     assert experiment_options(tmp_path, profile.files) == ()
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    folders = [lay_out(tmp_path / name, "model.etrecord", "model.pte", "run.etdp") for name in "abc"]
+    with pytest.raises(ChoiceError, match=r"a/model.etrecord, b/model.etrecord, c/model.etrecord") as choice:
+        open_profile([path for folder in folders for path in folder.iterdir()])
+    assert [{path.parent for path in own.paths} for own in choice.value.options] == [
+        {each} for each in folders
+    ]

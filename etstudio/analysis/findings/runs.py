@@ -54,7 +54,7 @@ def slow_first_run(case: Case) -> Finding | None:
         f"The first run took {time(first)}, {first / steady:.1f} times as long as the later ones, "
         f"which adds {time(ticks)} to the mean of {count_text(len(timing.runs), 'run')}.",
         f"{'Run' if case.method.graph_source else 'Unless its input was larger, run'} the model once before "
-        "users wait for it, and leave that run out of measurements with --skip 1.",
+        "users wait for it, and skip that run when you measure.",
         ticks,
         select_culprits(case.method, _slower_centres(case, firsts)),
         run=int(firsts[0]),
