@@ -11,6 +11,7 @@ from etstudio.cli import options, say
 from etstudio.gui.opening.requests import LOADER, OpenRequest, Source, demo_source, load_source
 from etstudio.util import startup, workers
 from etstudio.util.errors import InputError
+from etstudio.util.locations import data_path
 
 if TYPE_CHECKING:
     from etstudio.util.units import Unit
@@ -48,7 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         from etstudio.gui.shell import app
     except ImportError as error:
-        cause = f"Qt cannot be loaded ({error}). Install the system libraries that the README lists"
+        page = data_path("docs", "installing.md")
+        cause = f"Qt cannot be loaded ({error}). Install the system libraries that {page} lists"
         if arguments.screenshot:
             raise InputError(f"{cause}.") from error
         return _print_instead(source, arguments, cause)

@@ -21,17 +21,18 @@ class Colours:
     slower: str
     faster: str
     heat: tuple[str, ...]  # cold to hot; `text` is legible on each
+    tint: float  # how much of a backend's colour makes it stand out from the canvas
 
 
 LIGHT = Colours(
     window="#f1f3f5", canvas="#ffffff", raised="#f5f6f8", border="#ccd1d9", text="#1b1f24", muted="#5d6672",
     accent="#0b62d6", accent_wash="#dceafd", warning="#9a5b00", slower="#c2410c", faster="#0369a1",
-    heat=("#fdf8ee", "#fee9b8", "#fdc87a", "#fa9d55", "#f2703f"),
+    heat=("#fdf8ee", "#fee9b8", "#fdc87a", "#fa9d55", "#f2703f"), tint=0.34,
 )  # fmt: skip
 DARK = Colours(
     window="#1b1e23", canvas="#121418", raised="#22262d", border="#3c434e", text="#e8ebef", muted="#9ba5b2",
     accent="#62a8ff", accent_wash="#1b3252", warning="#f0b849", slower="#fb923c", faster="#56b4e9",
-    heat=("#2a2a2d", "#4d3a29", "#7a4a21", "#a84f1a", "#cf4413"),
+    heat=("#2a2a2d", "#4d3a29", "#7a4a21", "#a84f1a", "#cf4413"), tint=0.52,
 )  # fmt: skip
 
 # By title, so that the window starts without importing any backend.

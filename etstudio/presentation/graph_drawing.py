@@ -177,7 +177,12 @@ class Drawing:
             left += write(high) + 14
         for title, colour in (dict(swatches) | self._backend_swatches(dict(swatches))).items():
             if left + 40 < right:
-                surface.box((left, baseline - 9, left + 10, baseline + 1), 3, colour)
+                surface.box(
+                    (left, baseline - 9, left + 10, baseline + 1),
+                    3,
+                    colour,
+                    mix(colour, self.colours.text, 0.3),
+                )
                 left += 14
                 left += write(title) + 12
 
@@ -227,7 +232,7 @@ class Drawing:
         surface.triangle([(x + dx, y + dy) for dx, dy in corners], self.colours.text)
 
     def _tint(self, backend: str) -> str:
-        return mix(self.colours.canvas, backend_colour(backend), 0.34)
+        return mix(self.colours.canvas, backend_colour(backend), self.colours.tint)
 
     def _faint(self, box: int) -> str:
         """Second-rank text, which must darken on a strong fill."""

@@ -1,8 +1,7 @@
-"""The changes from A to B, largest first, under the sentence that sums them up."""
+"""The changes from A to B, largest first, under the sentence that names the largest."""
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy
 
 from etstudio.comparison import MethodComparison
@@ -15,7 +14,7 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.tables import Column, Table
-from etstudio.gui.widgets.text import plain_label
+from etstudio.gui.widgets.text import breakable, plain_label
 from etstudio.presentation.columns import LazyTexts
 from etstudio.presentation.diff_colours import row_colour
 from etstudio.presentation.headline import (
@@ -23,7 +22,6 @@ from etstudio.presentation.headline import (
     change_text,
     culprit_text,
     grouping_title,
-    outcome_text,
     times_text,
 )
 from etstudio.util.units import capitalised
@@ -43,23 +41,20 @@ class ChangesPanel(StateView):
         self.table.tools.insertWidget(0, self.grouping_box)
         self.table.rows_chosen.connect(self._choose)
         self.table.copies = self._copies
-        for label, top_px in ((self.outcome, 8), (self.culprit, 2)):
-            label.setContentsMargins(8, top_px, 8, 2)
-            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            # A long path has nowhere to wrap, and must not widen the dock.
+        for label in (self.outcome, self.culprit):
+            label.setContentsMargins(8, 8, 8, 2)
+            # A long word must not widen the dock.
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         stack(self, self.outcome, self.culprit, self.table, main=self.table)
 
     def show_method(self) -> None:
         pair, time_format = self.state.method_comparison, self.state.time_format
         culprit = culprit_text(pair, time_format) if pair else ""
-        self.outcome.setText(outcome_text(pair, time_format) if pair else "")
-        if any(profile.logs_tensors for profile in self.state.profiles.values()):
-            self.outcome.setText("Logging tensors inflates these times")
-            culprit = ""
-        self.culprit.setText(f"{capitalised(culprit)}.")
-        self.outcome.setVisible(pair is not None)
-        self.culprit.setVisible(bool(culprit))
+        is_inflated = any(profile.logs_tensors for profile in self.state.profiles.values())
+        self.outcome.setText("Logging tensors inflates these times")  # Other outcomes are in the summary bar.
+        self.culprit.setText(breakable(f"{capitalised(culprit)}."))
+        self.outcome.setVisible(is_inflated)
+        self.culprit.setVisible(bool(culprit) and not is_inflated)
         self.grouping_box.offer(pair)
         self._fill()
 
@@ -80,6 +75,7 @@ class ChangesPanel(StateView):
         if MetricRows.apply_to(self.state):
             self.by_metric = MetricRows(self.state, self.table, self.grouping_box.grouping)
             self.outcome.setText(self.by_metric.outcome)
+            self.outcome.show()
             self.culprit.hide()
             return
         pair, absence = self.state.method_comparison, absence_text(self.state)

@@ -12,7 +12,7 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.context_menus import add_copy_key
 from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
-from etstudio.gui.widgets.text import empty_note, plain_label
+from etstudio.gui.widgets.text import breakable, empty_note, plain_label
 from etstudio.util.units import TimeFormat
 
 _NOTHING_FOUND = (
@@ -45,7 +45,7 @@ class Card(QFrame):
         texts = ((finding.title, "heading"), (finding.evidence, ""), (finding.next_step, "muted"))
         for row, (text, role) in enumerate(texts):
             label = plain_label(
-                _BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text), role=role, wrap=True, clips=True
+                breakable(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", text)), role=role, wrap=True, clips=True
             )
             layout.addWidget(label, row, 0, 1, 2 if row else 1)
 

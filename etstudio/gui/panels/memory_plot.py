@@ -139,7 +139,7 @@ class ArenaView(QWidget):
         self.boxes: _Boxes | None = None
         self._shown: tuple[MemoryPlan, Arena] | None = None
         self._cursors = pg.InfiniteLine(), pg.InfiniteLine()
-        self.alive_plot.setFixedHeight(42)
+        self.alive_plot.setFixedHeight(34)
         self.alive_plot.hideAxis("bottom")
         self.alive_plot.sigXRangeChanged.connect(self.arena_plot.follow_range)
         self.arena_plot.sigXRangeChanged.connect(self.alive_plot.follow_range)
@@ -171,8 +171,9 @@ class ArenaView(QWidget):
             cursor.setZValue(1)
             plot.addItem(cursor)
         self.arena_plot.addItem(self.boxes)
+        self.arena_plot.axis("left").setLabel("Offset")
         self.arena_plot.axis("left").show_bytes()
-        self.arena_plot.axis("bottom").show_counts()
+        self.arena_plot.axis("bottom").show_counts(prefix="instruction ")
         self._show_alive(arena, colours)
         if is_new:
             self.fit()

@@ -15,7 +15,7 @@ from etstudio.presentation.memory import allocation_columns, allocation_text, ch
 
 class AllocationTable(Table):
     def __init__(self, name: str, state: ViewState) -> None:
-        super().__init__(name, has_filter=False)
+        super().__init__(name, has_filter=False, overflow="tooltip")
         self._state = state
         self._memory: MemoryPlan | None = None
         self.allocations = ints()
@@ -33,7 +33,6 @@ class AllocationTable(Table):
             [replace(name, colour=lambda row: ROLE_COLOURS[memory.role(rows[row])]), *others],
             self._state.colours,
             sort_by=1,
-            stretch=len(others),
             empty_text=empty_text,
             tooltip=lambda row: allocation_text(memory, rows[row]),
         )

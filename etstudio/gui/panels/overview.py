@@ -43,7 +43,8 @@ class OverviewPanel(StateView):
         if state.profile and state.timing:
             for timing in _timings(state.profile, state.timing):
                 yield timing, list(method_figures(timing))
-            yield find(state.profile, state.timing)
+            if not state.profile.dumps:
+                yield find(state.profile, state.timing)
 
     def show_method(self) -> None:
         profile, timing, colours = self.state.profile, self.state.timing, self.state.colours
@@ -65,7 +66,8 @@ class OverviewPanel(StateView):
                 figures.append(("Needs", f"{totals[Memory.FLASH]} of flash, {totals[Memory.RAM]} of RAM"))
             if timing is shown:
                 yield _section(escape(name), _escaped(figures))
-                yield from map(self._finding, find(profile, timing, self.state.time_format))
+                if not profile.dumps:  # Then this is the first screen. Otherwise they have their own tab.
+                    yield from map(self._finding, find(profile, timing, self.state.time_format))
             else:
                 yield _section(self._link(name, partial(self.state.show_method, name)), _escaped(figures))
         if more := sum(not method.is_constant for method in profile.methods) - len(timings):

@@ -10,9 +10,9 @@ from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.layouts import stack
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.tables import Table
-from etstudio.gui.widgets.text import plain_label
+from etstudio.gui.widgets.text import breakable, plain_label
 from etstudio.presentation.time_columns import partition_columns, two_lines
-from etstudio.util.units import bytes_text, capitalised, count_text
+from etstudio.util.units import capitalised, count_text
 
 
 class PartitionsPanel(StateView):
@@ -47,7 +47,7 @@ class PartitionsPanel(StateView):
         if rows or origin is not self:
             self.table.light_rows(rows, scroll=origin is not self)
             self.summary.setText(
-                self._description(self.partitions[rows[0]])
+                breakable(self._description(self.partitions[rows[0]]))
                 if len(rows) == 1
                 else count_text(len(self.partitions), "partition")
             )
@@ -59,15 +59,13 @@ class PartitionsPanel(StateView):
         return f"{partition.title}\n{self._description(partition)}{hint}"
 
     def _description(self, partition: PartitionSummary) -> str:
-        """The columns that a narrow dock hides, and the line to change."""
+        """What ended it, in full, and the line to change."""
         if partition.node_count is None or not self.state.method:
             return "Add the record or the program to see its nodes and borders."
-        sizes = f"{bytes_text(partition.bytes_in)} in, {bytes_text(partition.bytes_out)} out"
-        text = count_text(partition.node_count, "node") + ("" if partition.bytes_in is None else f", {sizes}")
         source = self.state.method.graph.source[partition.ender] if partition.ender >= 0 else None
         where = f" at {source_text(source)}" if source else ""
         why = f" {partition.fallback.text}" if partition.fallback else ""
-        return f"{text}.\n{capitalised(partition.ending)}{where}.{why}"
+        return f"{capitalised(partition.ending)}{where}.{why}"
 
     def _on_rows(self, rows: list[int]) -> None:
         if method := self.state.method:

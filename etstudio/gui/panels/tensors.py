@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSplitter,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -73,7 +74,7 @@ class TensorsPanel(ContentView):
         self.run_choice = QComboBox()
         self.order_plot, self.histogram = OrderPlot(self._describe), ValueHistogram()
         self.order_title, self.histogram_title = plain_label(role="muted"), plain_label(role="muted")
-        self.table = Table("Logged tensors")
+        self.table = Table("Logged tensors", overflow="tooltip")
         self._plots = QWidget()
         self._plot_grid = QGridLayout(self._plots)
         self._lay_out()
@@ -202,6 +203,8 @@ class TensorsPanel(ContentView):
         self.headline.setText(headline)
         self.explanation.setText(explanation(accuracy, state.timings["b"].method) if accuracy else "")
         self.explanation.setVisible(bool(self.explanation.text()))
+        is_in_summary_bar = accuracy and accuracy.results and self.tensors and not study.logged.run
+        self.headline.setHidden(bool(is_in_summary_bar and self.explanation.text()))
         self.warning.setText("\n".join(filter(None, warnings)))
         self.warning.setVisible(any(warnings))
         self.show_button.setVisible(self.marked is not None and bool(self.tensors))
@@ -233,9 +236,7 @@ class TensorsPanel(ContentView):
             diverged = {at for at, pair in self.pairs.items() if pair.is_damaged}
             metrics[0] = replace(metrics[0], colour=lambda row: colours.slower if row in diverged else None)
         columns = [name, *metrics, shape, *ranges, *counts]
-        self.table.show_columns(
-            columns, colours, stretch=len(metrics) + 1 if metrics else 0, tooltip=self._describe
-        )
+        self.table.show_columns(columns, colours, tooltip=self._describe)
 
     def _count_colour(self, column: Column, row: int) -> str:
         return self.state.colours.slower if column.values[row] else self.state.colours.muted
@@ -321,7 +322,11 @@ class TensorsPanel(ContentView):
         self.table.tools.addWidget(self.run_choice)
         heading = QHBoxLayout()
         heading.setContentsMargins(10, 6, 6, 2)
-        heading.addWidget(self.headline, 1)
+        sentences = QVBoxLayout()
+        sentences.setSpacing(2)
+        sentences.addWidget(self.headline)
+        sentences.addWidget(self.explanation)
+        heading.addLayout(sentences, 1)
         heading.addWidget(self.show_button)
         heading.addWidget(self.buffer_button)
         plots = self._plot_grid
@@ -340,9 +345,8 @@ class TensorsPanel(ContentView):
         splitter.addWidget(self.table)
         splitter.setSizes([4300, 5700])
         self.rows.addLayout(heading)
-        for label in (self.explanation, self.warning):
-            label.setContentsMargins(10, 0, 10, 2)
-            self.rows.addWidget(label)
+        self.warning.setContentsMargins(10, 0, 10, 2)
+        self.rows.addWidget(self.warning)
         self.rows.addWidget(splitter, 1)
         for label in (self.headline, self.explanation, self.warning):
             label.setMinimumWidth(1)

@@ -157,7 +157,7 @@ class ValueHistogram(Plot):
         bins = len(counts)
         self.axis("bottom").setStyle(hideOverlappingLabels=False)
         self.axis("bottom").setTicks([[(0.5, number_text(low)), (bins - 0.5, number_text(high))]])
-        room = 1.3 if self.overlay else 1.08  # for the legend
+        room = 1.5 if self.overlay else 1.08  # for the legend
         self.setRange(xRange=(-bins * 0.08, bins * room), yRange=(0, np.sqrt(counts.max()) * 1.05), padding=0)
 
     def _describe(self, x: float, _y: float) -> str:

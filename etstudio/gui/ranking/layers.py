@@ -21,7 +21,7 @@ class LayersPanel(RankingView):
     def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
         super().__init__(state, parent)
         self.layers: list[RankedLayer] = []
-        self.table = Table("Layers by profile", has_filter=False)
+        self.table = Table("Layers by profile", has_filter=False, overflow="scroll")
         self.rows.addWidget(self.table)
         self.setFocusProxy(self.table)
         self.table.rows_chosen.connect(self._select)

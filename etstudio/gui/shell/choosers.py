@@ -12,6 +12,7 @@ from etstudio.gui.shell.group_switch import GroupSwitch
 from etstudio.gui.shell.rate_box import RateBox
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.dialogs import ask_runs
+from etstudio.gui.widgets.eliding_button import ElidingButton
 from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.state_view import StateView
 from etstudio.gui.widgets.text import plain_caption, plain_tooltip
@@ -26,7 +27,7 @@ _ARROW_PX = 48  # with the padding
 class Choosers(StateView):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
-        load_form(self, "choosers.ui", RateBox)
+        load_form(self, "choosers.ui", RateBox, ElidingButton)
         self._methods, self._runs, self._units = (
             child(self, QComboBox, n) for n in ("method", "runs", "unit")
         )
@@ -110,7 +111,8 @@ class Choosers(StateView):
         self._clock.setVisible(shown.unit == "cycles")
         with QSignalBlocker(self._clock):
             self._clock.setValue((shown.clock_hz or 0) / 1e6)
-        for widget in (self._units, child(self, QLabel, "unit_label")):
+        labels = (child(self, QLabel, name) for name in ("unit_label", "runs_label"))
+        for widget in (self._units, self._runs, *labels):
             widget.setVisible(any(profile.dumps for profile in self.state.profiles.values()))
 
     def _show_sides(self) -> None:

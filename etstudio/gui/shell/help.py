@@ -8,10 +8,22 @@ from PySide6.QtWidgets import QLabel, QTreeWidget, QTreeWidgetItem, QWidget
 
 from etstudio.gui.opening.welcome import show_logo
 from etstudio.gui.shell.tabs import TABS
+from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets import dialogs
 from etstudio.gui.widgets.forms import child
 from etstudio.util.locations import data_path
 from etstudio.version import __version__
+
+
+def show_manual(window: QWidget, state: ViewState) -> None:
+    from etstudio.gui.shell.manual import FIRST_PAGE, Manual  # Most starts do not need Markdown.
+
+    manual = window.findChild(Manual) or Manual(state, window)
+    manual.show()
+    manual.raise_()
+    manual.activateWindow()
+    if manual.page.source().isEmpty():  # Only now is it known how wide a picture may be.
+        manual.show_page(FIRST_PAGE)
 
 
 def show_shortcuts(window: QWidget, of_menus: list[tuple[str, str]]) -> None:

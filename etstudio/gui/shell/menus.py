@@ -46,6 +46,9 @@ class Menus:
     def _has_two_profiles(self) -> bool:
         return len(self.state.profiles) == 2
 
+    def _has_graph(self) -> bool:
+        return self._has_profile() and self.workspace.is_offered("Graph")
+
     def _file(self) -> Menu:
         opening, exporting, is_open = self.opening, self.exporting, self._has_profile
         entries = (
@@ -145,7 +148,7 @@ class Menus:
         navigation = self.navigation
         with_one = partial(Command, is_enabled=self._has_profile)
         entries = (
-            with_one("find", "&Find a Node…", navigation.find_node, "Ctrl+F"),
+            Command("find", "&Find a Node…", navigation.find_node, "Ctrl+F", is_enabled=self._has_graph),
             SEPARATOR,
             self._step("back", "&Back", _Key.Back, "←", -1),
             self._step("forward", "F&orward", _Key.Forward, "→", 1),
@@ -171,6 +174,7 @@ class Menus:
     def _help(self) -> Menu:
         window = self.window
         entries = (
+            Command("manual", "&Manual", lambda: help.show_manual(window, self.state)),
             Command("shortcuts", "&Keyboard Shortcuts", self._show_shortcuts, "F1"),
             Command("notices", "&Licence Notices", lambda: help.show_notices(window)),
             Command("about", "&About etstudio", lambda: help.show_about(window), role=_Role.AboutRole),

@@ -30,7 +30,7 @@ _TYPICAL = "A typical run is the mean of the middle half of the chosen runs, so 
 class SummaryBar(StateView):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
-        self.figure, self.caption = plain_label(role="headline"), plain_label(role="muted")
+        self.figure, self.caption = plain_label(role="headline"), plain_label(role="muted", clips=True)
         self.verdict = plain_label(role="heading")
         self.split = SplitBars(state)
         self._accuracy: Accuracy | None = None  # held, so that it is cached

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from etstudio.analysis.metrics.rates import has_timed_nodes
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.state_view import StateView
+from etstudio.model.inputs import FileKind
 
 
 class Tab(NamedTuple):
@@ -82,6 +83,10 @@ def _has_model(state: ViewState) -> bool:
     return any(method.graph_source for profile in state.profiles.values() for method in profile.methods)
 
 
+def _may_have_graph(state: ViewState) -> bool:
+    return not state.profiles or _has_model(state)
+
+
 def _has_model_alone(state: ViewState) -> bool:
     return not (_may_have_times(state) or _is_comparing(state))
 
@@ -90,19 +95,27 @@ def _has_program(state: ViewState) -> bool:
     return any(profile.program for profile in state.profiles.values())
 
 
+def _has_partitions(state: ViewState) -> bool:
+    return any(timing.method.partitions for timing in state.timings.values())
+
+
+def _has_record(state: ViewState) -> bool:
+    return any(timing.method.graph_source == FileKind.RECORD for timing in state.timings.values())
+
+
 TABS = {
     "Ranking": Tab("centre", "ranking.table", "RankingPanel", _is_ranking, _is_ranking),
     "History": Tab("centre", "history.plots", "HistoryPanel", _has_history, _has_history),
-    "Graph": Tab("centre", "graph.pane", "GraphPane", key="Ctrl+1"),
+    "Graph": Tab("centre", "graph.pane", "GraphPane", _may_have_graph, key="Ctrl+1"),
     "Roofline": Tab("centre", "panels.roofline", "RooflinePanel", _has_timed_nodes),
-    "Memory": Tab("centre", "panels.memory", "MemoryPanel"),
+    "Memory": Tab("centre", "panels.memory", "MemoryPanel", _has_program),
     "Tensors": Tab("centre", "panels.tensors", "TensorsPanel", _has_tensors, _logs_tensors),
     "Microkernels": Tab("centre", "panels.microkernels", "MicrokernelsPanel", _has_kernel_log),
     "Diff": Tab("left", "panels.differences", "DifferencesPanel", _compares_models, _compares_models),
     "Changes": Tab("left", "panels.changes", "ChangesPanel", _compares_times, comes_forward=_is_comparing),
     "Hot spots": Tab("left", "panels.hot_spots", "HotSpotsPanel", key="Ctrl+2"),
-    "Modules": Tab("left", "panels.modules", "ModulesPanel"),
-    "Partitions": Tab("left", "panels.partitions", "PartitionsPanel"),
+    "Modules": Tab("left", "panels.modules", "ModulesPanel", _has_model),
+    "Partitions": Tab("left", "panels.partitions", "PartitionsPanel", _has_partitions),
     "Findings": Tab("left", "panels.findings", "FindingsPanel"),
     "Trade-offs": Tab("right", "ranking.trade_offs", "TradeOffsPanel", _ranks_times, _ranks_times),
     "Side by side": Tab(
@@ -112,7 +125,7 @@ TABS = {
         comes_forward=lambda state: not _has_model_alone(state),
         key="Ctrl+3",
     ),
-    "Source": Tab("right", "panels.source", "SourcePanel"),
+    "Source": Tab("right", "panels.source", "SourcePanel", _has_record),
     "Details": Tab("right", "panels.details", "DetailsPanel"),
     "Overview": Tab("right", "panels.overview", "OverviewPanel", _has_model, _has_model_alone),
     "Layers": Tab("bottom", "ranking.layers", "LayersPanel", _ranks_times, _ranks_times),

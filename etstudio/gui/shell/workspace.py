@@ -4,7 +4,7 @@ import time
 from itertools import filterfalse
 
 import shiboken6
-from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
@@ -64,6 +64,7 @@ class Workspace(QMainWindow):
         self._needs_sizes = True
         self._forward: set[str] = set()
         self._emptied: list[QDockWidget] = []  # hidden for having no tab on offer, and not by the user
+        self._sizes_beside_centre: list[QSize] = []  # of the docks, while they have the empty centre's room
         self._offer_tabs()
         self._focus_before_hold: QWidget | None = None
         self._next_release = QTimer(self, singleShot=True, interval=1)
@@ -89,7 +90,7 @@ class Workspace(QMainWindow):
         if focus and shiboken6.isValid(focus) and focus.isVisible():
             focus.setFocus()
         elif self.isVisible():
-            self._focus(self._areas["centre"])
+            self._focus(self._focused_area(None))
 
     def raise_tab(self, name: str) -> StateView:
         tabs = self._areas[TABS[name].area]
@@ -124,13 +125,14 @@ class Workspace(QMainWindow):
         return {name: page.build() for name, page in self._pages.items() if page.isVisible()}
 
     def step_tab(self, step: int) -> None:
-        tabs = self._focused_area()
+        tabs = self._focused_area(QApplication.focusWidget())
         names = [name for name in self.offered_tabs() if self._areas[TABS[name].area] is tabs]
-        self.focus_tab(names[(names.index(tabs.tabText(tabs.currentIndex())) + step) % len(names)])
+        if names:
+            self.focus_tab(names[(names.index(tabs.tabText(tabs.currentIndex())) + step) % len(names)])
 
     def focus_next_area(self) -> None:
-        shown = [tabs for tabs in self._areas.values() if tabs.isVisible()]
-        self._focus(shown[(shown.index(self._focused_area()) + 1) % len(shown)])
+        if shown := [tabs for tabs in self._areas.values() if tabs.isVisible()]:
+            self._focus(shown[(shown.index(self._focused_area(QApplication.focusWidget())) + 1) % len(shown)])
 
     def set_movable(self, is_movable: bool) -> None:
         """Title bars take room that the views need, so docks have them only while they are rearranged."""
@@ -145,12 +147,14 @@ class Workspace(QMainWindow):
         """Empty while the docks have not been laid out."""
         while self._emptied:
             self._emptied.pop().show()
+        self._show_centre(True)
         layout = b"" if self._needs_sizes else bytes(self.saveState(_LAYOUT_VERSION).data())
         self._hide_empty_docks()
         return layout
 
     def restore_layout(self, layout: bytes) -> None:
         """The first layout if this one is empty or damaged."""
+        self._show_centre(True)
         self._needs_sizes = not self.restoreState(QByteArray(layout), _LAYOUT_VERSION)
         if self._needs_sizes:
             self.restoreState(self._first_layout, _LAYOUT_VERSION)
@@ -162,6 +166,7 @@ class Workspace(QMainWindow):
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._size_docks()
+        self._hide_empty_docks()
 
     def _size_docks(self) -> None:
         if self._needs_sizes and self.isVisible():
@@ -202,6 +207,19 @@ class Workspace(QMainWindow):
             elif not is_empty and dock in self._emptied:
                 self._emptied.remove(dock)
                 dock.show()
+        has_docks = any(dock.isVisible() for dock in self.docks)
+        self._show_centre(self._areas["centre"] in areas or not has_docks)
+
+    def _show_centre(self, is_shown: bool) -> None:
+        if is_shown != bool(self._sizes_beside_centre):
+            return
+        self.layout().activate()
+        sizes = self._sizes_beside_centre
+        self._sizes_beside_centre = [] if is_shown else [dock.size() for dock in self.docks]
+        self.centralWidget().setVisible(is_shown)
+        if is_shown:
+            self.resizeDocks(self.docks[:2], [size.width() for size in sizes[:2]], Qt.Orientation.Horizontal)
+            self.resizeDocks(self.docks[2:], [sizes[2].height()], Qt.Orientation.Vertical)
 
     def _set_offered(self, name: str, is_offered: bool) -> None:
         if is_offered != self.is_offered(name):
@@ -222,12 +240,10 @@ class Workspace(QMainWindow):
     def _current_page(self, tabs: QTabWidget) -> _Page:
         return self._pages[tabs.tabText(tabs.currentIndex())]
 
-    def _focused_area(self) -> QTabWidget:
-        focus = QApplication.focusWidget()
-        holders = (
-            tabs for tabs in self._areas.values() if focus and tabs.isVisible() and tabs.isAncestorOf(focus)
-        )
-        return next(holders, self._areas["centre"])
+    def _focused_area(self, focus: QWidget | None) -> QTabWidget:
+        shown, centre = [tabs for tabs in self._areas.values() if tabs.isVisible()], self._areas["centre"]
+        holders = (tabs for tabs in shown if focus and tabs.isAncestorOf(focus))
+        return next(holders, shown[0] if shown and centre not in shown else centre)
 
     def _focus(self, tabs: QTabWidget) -> None:
         """The largest part of the view that takes keys: its canvas or table, not its search box."""

@@ -10,6 +10,7 @@ from etstudio.presentation.side_by_side.cells import Cell, CellStyle
 from etstudio.presentation.side_by_side.rows import LEFT, RIGHT, AlignedRowKind
 
 _LEAST_OF_TITLE = 0.75  # A time that would hide more of its title goes to the second line.
+_ALL_OF_TITLE = 1.1  # with the gap. Overheads differ only in a word.
 
 
 def draw_row(canvas: Canvas, row: int, top: int, bottom: int) -> None:
@@ -122,7 +123,8 @@ def _timed_lines(canvas: Canvas, cell: Cell, box: QRectF) -> None:
     first, second = _baselines(canvas, box)
     text_colour = muted if cell.look == CellStyle.QUIET else canvas.colours.text
     title = "+ " * (cell.look == CellStyle.INSERTED) + cell.title
-    fits = box.width() - width_of(cell.value, faces.plain) >= width_of(title, faces.plain) * _LEAST_OF_TITLE
+    least = _ALL_OF_TITLE if cell.look == CellStyle.QUIET else _LEAST_OF_TITLE
+    fits = box.width() - width_of(cell.value, faces.plain) >= width_of(title, faces.plain) * least
     taken = canvas.text(
         cell.value, faces.plain, text_colour, (left, right), first if fits else second, align=1
     )

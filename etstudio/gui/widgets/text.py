@@ -1,12 +1,15 @@
 """Qt guesses at rich text. These keep text from a file as text."""
 
 import html
+import re
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QLabel, QWidget
 
 _LONGEST_UNWRAPPED_LINE = 90
+_INSIDE_A_NAME = re.compile(r"(?<=[^\W\d][._])(?=\w)|(?<=\d\.)(?=[^\W\d])")
+_LONG_WORD = re.compile(r"\S{28,}")
 
 
 def plain_tooltip(text: str) -> str:
@@ -29,6 +32,11 @@ def plain_label(
     label.setText(text)
     label.setMinimumWidth(int(clips))
     return label
+
+
+def breakable(text: str) -> str:
+    """For a label that wraps: a long name may then break after a dot or an underscore."""
+    return _LONG_WORD.sub(lambda word: _INSIDE_A_NAME.sub("\N{ZERO WIDTH SPACE}", word[0]), text)
 
 
 def empty_note(text: str = "", parent: QWidget | None = None) -> QLabel:

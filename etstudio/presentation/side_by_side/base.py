@@ -38,9 +38,9 @@ class Alignment(ABC):
     @abstractmethod
     def item_cell(self, row: int, column: int) -> Cell | None: ...
 
-    @abstractmethod
     def notes(self) -> list[str]:
-        """What there is to say about all the rows."""
+        """What there is to say about all the rows. A missing file is left to the window's banner."""
+        return []
 
     @abstractmethod
     def selections(self, rows: Sequence[int], column: int) -> tuple[Selection, Selection]:

@@ -147,9 +147,6 @@ class ComparedAlignment(Alignment):
         module = caption_module(self._comparison, method.graph.module[node], bool(self.rows[row].right))
         return Cell(frame.text if frame else "", "", module, source_text(frame))
 
-    def notes(self) -> list[str]:
-        return [] if self._comparison.runs else ["Add a dump (.etdp) to each side to compare times."]
-
     def focus(self, lit: Flags, is_opening: bool) -> int | None:
         """A change in overhead selects whole partitions, but lies in the rests of their calls."""
         culprit = culprit_of(self._comparison)

@@ -131,15 +131,9 @@ class ExportedAlignment(Alignment):
         method, notes = self.method(RIGHT), []
         if self._profile.is_mismatched and not len(method.graph):
             notes.append("The files do not belong together, so no nodes are shown.")
-        elif method.graph_source is None:
-            notes.append("Add the record (.etrecord) to see the nodes and source lines behind these events.")
-        elif method.graph_source != FileKind.RECORD:
-            notes.append("Add the record (.etrecord) to see modules, source lines and what was fused.")
-        if not self._profile.dumps:
-            notes.append("Add a dump (.etdp) to see what ran, and for how long.")
-        elif not len(method.runs):
+        if self._profile.dumps and not len(method.runs):
             notes.append("The dump holds no complete run of this method.")
-        elif not len(method.calls.run):
+        elif self._profile.dumps and not len(method.calls.run):
             notes.append("The dump times whole runs only, not their instructions.")
         return notes
 

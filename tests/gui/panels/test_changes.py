@@ -25,7 +25,7 @@ def click_change(qtbot, panel, title):
 
 def test_the_first_screen_names_the_largest_change_and_its_cause(state_of, show_view):
     panel = show_view(ChangesPanel(state_of("stack_base", vs="stack_slow")), 340, 400)
-    assert "slower" in panel.outcome.text()
+    assert not panel.outcome.isVisible()  # The summary bar says it.
     assert "layers.5" in panel.culprit.text()
     assert "3×3 → 11×11" in panel.culprit.text()
     assert lit_titles(panel) == ["layers.5"]

@@ -44,3 +44,15 @@ def test_a_click_shows_that_run(state_of, show_view):
 def test_without_runs_it_says_what_would_fill_it(state_of, show_view):
     panel = show_view(LatencyPanel(state_of("stack_base", RECORD)))
     assert panel.message.isVisible() and ".etdp" in panel.message.text()
+
+
+def test_a_comparison_shows_both_sides_by_name(state_of, show_view):
+    state = state_of("stack_base", vs="stack_slow")
+    panel = show_view(LatencyPanel(state), 1300, 220)
+    a, b = (state.time_format.text(timing.execute.median) for timing in state.timings.values())
+    for shown, other in ("ba", "ab"):
+        state.show_side(shown)
+        assert f"{a} → {b}" in panel.figures.text() and panel.subject.currentText().endswith("A → B")
+        assert panel.method_plot.ticks.tolist() == state.timings[shown].latencies.tolist()
+        assert panel.method_plot.other_line.yData[-1] == state.timings[other].latencies[-1]
+        assert f"●</span> {shown.upper()}" in panel.legend.text()

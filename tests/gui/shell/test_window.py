@@ -29,6 +29,7 @@ from etstudio.analysis.timing import RunChoice
 from etstudio.gui.shell.faults import catch_faults
 from etstudio.gui.shell.main_window import MainWindow
 from etstudio.gui.state import settings
+from etstudio.gui.widgets.tables import Table
 from etstudio.presentation.colours import DARK, LIGHT
 from tests.gui.driving import (
     answer,
@@ -273,7 +274,32 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(window):
             )
             if takes_keys and not (part.accessibleName() or part.property("text")):
                 nameless.add((name, type(part).__name__))
+        for table in view.findChildren(Table):
+            assert not (table.isVisible() and table.view.horizontalScrollBar().maximum()), name
     assert not nameless
+
+
+def test_a_dump_alone_has_no_empty_tab_and_the_centre_gives_up_its_room(window):
+    drop(window, *files("convnet_xnnpack"))
+    sizes = [dock.size() for dock in window.workspace.docks]
+    press(window, "Ctrl+W")
+    drop(window, *files("convnet_xnnpack", "run.etdp"))
+    assert not {"Graph", "Memory", "Modules", "Source"} & set(window.workspace.offered_tabs())
+    assert sum(dock.width() for dock in window.workspace.docks[:2]) > window.width() - 20
+    press(window, "F6")
+    press(window, "Ctrl+PgDown")
+    drop(window, *files("convnet_xnnpack", "model.etrecord"))
+    assert "Graph" in window.workspace.visible_views()
+    assert [dock.size() for dock in window.workspace.docks] == sizes
+
+
+def test_long_names_of_the_sides_do_not_widen_the_window(window):
+    drop(window, *BASE)
+    drop(window, *BASE, compare=True)
+    for side in "ab":
+        window.choosers.name_side(side, "a_very_long_name_of_a_build" * 2, "")
+    settle(window)
+    assert window.choosers.minimumSizeHint().width() < 940 < window.choosers.sizeHint().width()
 
 
 def test_the_keyboard_reaches_every_area_and_tab(window):

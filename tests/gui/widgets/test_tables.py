@@ -135,4 +135,21 @@ def test_further_columns_do_not_squeeze_the_names(qtbot):
     table.show()
     for width_px in range(300, 500, 10):
         table.resize(width_px, 200)
-        assert table.view.columnWidth(0) >= 165
+        assert table.view.columnWidth(0) >= (165 if table.view.isColumnHidden(9) else 130)
+
+
+@pytest.mark.parametrize("tree", [False, True])
+def test_columns_that_do_not_fit_go_on_a_line_under_the_row_until_there_is_room(qtbot, tree):
+    table = Table("Wide", tree=tree)
+    qtbot.addWidget(table)
+    table.show_columns([Column("Name", NAMES), *(Column(f"Size {at}", TICKS, str) for at in range(4))], LIGHT)
+    table.show()
+    seen = []
+    for width_px in (700, 300, 700):
+        table.resize(width_px, 300)
+        qtbot.wait(1)
+        assert not table.view.horizontalScrollBar().maximum()
+        seen.append((table.view.itemDelegate().last_line(0), table.view.visualRect(table.model.index_of(0))))
+    wide, narrow, again = seen
+    assert wide == again and wide[0] == ""
+    assert narrow[0].endswith("Size 2 5.0 · Size 3 5.0") and narrow[1].height() > wide[1].height()

@@ -151,9 +151,9 @@ def test_a_delegate_with_no_inner_events_shows_no_zeros(tmp_path):
     ("names", "missing"),
     [((), []), ((RECORD,), ["dump"]), ((DUMP,), ["record"]), ((PROGRAM,), ["record", "dump"])],
 )
-def test_it_says_what_another_file_would_add(names, missing):
+def test_it_needs_no_further_file_and_leaves_asking_for_one_to_the_banner(names, missing):
     alignment = aligned(profile("convnet_xnnpack", *names))
-    assert [note.split()[2] for note in alignment.notes()] == missing
+    assert not alignment.notes()
     assert np.isnan(alignment.ticks[RIGHT]).all() == ("dump" in missing)
 
 

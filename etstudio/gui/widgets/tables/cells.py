@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, QPointF, QRectF, QSize, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QStaticText
-from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QAbstractItemView, QStyledItemDelegate, QStyleOptionViewItem
 
 from etstudio.gui.widgets.qt_colours import qt_colour
 from etstudio.gui.widgets.tables.model import ColumnModel, Index
@@ -39,14 +39,20 @@ class _Face:
 
 
 class CellPainter(QStyledItemDelegate):
-    def __init__(self, model: ColumnModel, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, model: ColumnModel, view: QAbstractItemView) -> None:
+        super().__init__(view)
         self.colours = LIGHT
-        self._model = model
+        self.on_last_line: list[int] = []  # columns with no room of their own
+        self._model, self._view = model, view
 
     def row_height_px(self, metrics: QFontMetrics) -> int:
         has_details = any(column.details is not None for column in self._model.columns)
-        return 2 * metrics.height() + 6 if has_details else metrics.height() + 10
+        cells_px = 2 * metrics.height() + 6 if has_details else metrics.height() + 10
+        return cells_px + metrics.height() * bool(self.on_last_line)
+
+    def last_line(self, row: int) -> str:
+        columns = (self._model.columns[at] for at in self.on_last_line)
+        return " · ".join(f"{own.title} {own.text(row)}" for own in columns if own.text(row))
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, self.row_height_px(option.fontMetrics))
@@ -58,6 +64,15 @@ class CellPainter(QStyledItemDelegate):
         if self._model.lit[row]:
             painter.fillRect(rect, qt_colour(self.colours.accent_wash))
         box = _Box(rect.x() + PADDING_PX, rect.y() + 3, rect.width() - 2 * PADDING_PX, rect.height() - 6)
+        if self.on_last_line:
+            box = box._replace(height=box.height - faces[0].height_px)
+            # Cells are painted one by one, so each paints its own part of the line.
+            painter.setClipRect(rect)
+            left = self._view.visualRect(self._model.index_of(row)).x() + PADDING_PX
+            left += MARK_PX * bool(self._model.columns[0].colour)
+            room_px = self._view.viewport().width() - left - PADDING_PX
+            line = _Box(left, box.y + box.height + 1, room_px, faces[0].height_px)
+            _draw_line(painter, line, faces[1], self.colours.muted, self.last_line(row), to_right=False)
         colour = column.colour(row) if column.colour else None
         if column.bar:
             self._paint_bar(painter, _bar_box(box, faces[0], column), column.fraction(row), colour)

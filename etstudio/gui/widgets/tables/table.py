@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QObject, QPoint, Qt, Signal
@@ -23,32 +24,37 @@ from PySide6.QtWidgets import (
 
 from etstudio.gui.widgets.context_menus import add_copies, add_copy_key, context_menu, copy_text
 from etstudio.gui.widgets.layouts import stack
-from etstudio.gui.widgets.tables.cells import MARK_PX, PADDING_PX, CellPainter
+from etstudio.gui.widgets.tables.cells import CellPainter
 from etstudio.gui.widgets.tables.model import ColumnModel
+from etstudio.gui.widgets.tables.widths import fit_columns, natural_width_px
 from etstudio.gui.widgets.text import empty_note, plain_caption
 from etstudio.model.columns import NONE, Ints, ints
 from etstudio.presentation.colours import Colours
 from etstudio.presentation.columns import Column
 from etstudio.util.escaping import spreadsheet_text
 
-_WIDEST_COLUMN_PX = 320
-_NARROWEST_STRETCH_PX = 130
-_ROOMY_STRETCH_PX = 165  # Columns after the second give way to this much.
-_NARROWEST_BAR_PX = 56
-_BAR_DETAIL_PX = 22
-_SORT_ARROW_PX = 10
 _OPENED_MATCHES = 300  # Opening more rows of a tree than this makes typing lag.
 _Flag = QItemSelectionModel.SelectionFlag
 
 
 class Table(QWidget):
-    """Rows are always indices into the columns. `tools` is the row above, for a panel's own controls."""
+    """Rows are always indices into the columns. `tools` is the row above, for a panel's own controls.
+
+    `overflow` is where the columns go that do not fit: on a line under each row, only in its tooltip, or off
+    to the right.
+    """
 
     rows_chosen = Signal(list)  # by the user, never by `light_rows`
     row_activated = Signal(int)  # by a double click or Enter
 
     def __init__(
-        self, name: str, parent: QWidget | None = None, *, tree: bool = False, has_filter: bool = True
+        self,
+        name: str,
+        parent: QWidget | None = None,
+        *,
+        tree: bool = False,
+        has_filter: bool = True,
+        overflow: Literal["line", "tooltip", "scroll"] = "line",
     ) -> None:
         super().__init__(parent)
         self.model = ColumnModel(self)
@@ -56,9 +62,11 @@ class Table(QWidget):
         self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         self.tools = QHBoxLayout()
         self.copies: Callable[[int], Mapping[str, str]] | None = None  # a row's {"name": text to copy}
-        self._painter = CellPainter(self.model, self)
+        self._painter = CellPainter(self.model, self.view)
         self._message = empty_note()
         self._empty_text, self._stretch = "", 0
+        self._overflow = overflow
+        self._widths_px: list[int] = []  # A hidden section's own size reads 0.
         self._is_quiet = False  # while the selection is set from code
         self._is_chosen = False  # the lit rows are the user's own choice
         self._header = self._set_up_view(name)
@@ -79,7 +87,7 @@ class Table(QWidget):
         if [column.title for column in columns[1:]] != [column.title for column in self.model.columns[1:]]:
             self.model.sorting = (sort_by, True)
         self._painter.colours, self._stretch, self._empty_text = colours, stretch, empty_text
-        self.model.row_tooltip = tooltip
+        self.model.row_tooltip, self._painter.on_last_line = tooltip, []
         self.model.fill(columns, parents, self.filter.text())
         self._size_sections()
         self._after_arranging()
@@ -124,7 +132,7 @@ class Table(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self._stretch_section()
+            self._fit_sections()
         return False
 
     def _set_up_view(self, name: str) -> QHeaderView:
@@ -190,31 +198,31 @@ class Table(QWidget):
             self.view.expandAll()
 
     def _size_sections(self) -> None:
-        metrics, header_metrics = self.view.fontMetrics(), self._header.fontMetrics()
-        for at, column in enumerate(self.model.columns):
-            if at != self._stretch:
-                width = max(map(metrics.horizontalAdvance, column.wide_texts()), default=0) + 3
-                width += MARK_PX if column.colour and not column.number_text else 0
-                width = max(width, header_metrics.horizontalAdvance(column.title) + _SORT_ARROW_PX)
-                width = max(
-                    width, column.bar * (_NARROWEST_BAR_PX + (column.details is not None) * _BAR_DETAIL_PX)
-                )
-                self._header.resizeSection(at, min(width + 2 * PADDING_PX, _WIDEST_COLUMN_PX))
-        if isinstance(self.view, QTableView):
-            self.view.verticalHeader().setDefaultSectionSize(self._painter.row_height_px(metrics))
-        self._stretch_section()
+        metrics = self.view.fontMetrics(), self._header.fontMetrics()
+        self._widths_px = [
+            0 if at == self._stretch else natural_width_px(column, *metrics)
+            for at, column in enumerate(self.model.columns)
+        ]
+        for at, width_px in enumerate(self._widths_px):
+            self._header.showSection(at)
+            self._header.resizeSection(at, width_px)
+        self._fit_sections()
 
-    def _stretch_section(self) -> None:
-        """Where the columns do not all fit, the view ends between two of them."""
-        width_px = self.view.viewport().width()
-        for at in range(self._header.count()):
-            size_px = 0 if at == self._stretch else self._header.sectionSize(at)
-            if width_px - size_px < (
-                _ROOMY_STRETCH_PX if at > max(self._stretch, 1) else _NARROWEST_STRETCH_PX
-            ):
-                break
-            width_px -= size_px
-        self._header.resizeSection(self._stretch, max(width_px, _NARROWEST_STRETCH_PX))
+    def _fit_sections(self) -> None:
+        header = self._header
+        self._widths_px = [header.sectionSize(at) or before for at, before in enumerate(self._widths_px)]
+        stretch_px, left_over = fit_columns(self._widths_px, self._stretch, self.view.viewport().width())
+        for at in range(len(self._widths_px)):
+            header.setSectionHidden(at, at in left_over and self._overflow != "scroll")
+        header.resizeSection(self._stretch, stretch_px)
+        before_px = self._painter.row_height_px(self.view.fontMetrics())
+        self._painter.on_last_line = left_over if self._overflow == "line" else []
+        height_px = self._painter.row_height_px(self.view.fontMetrics())
+        if isinstance(self.view, QTableView):
+            self.view.verticalHeader().setDefaultSectionSize(height_px)
+        elif height_px != before_px:
+            self.view.doItemsLayout()
+        self.view.viewport().update()
 
     def _make_current(self, index: QModelIndex, scroll: bool) -> None:
         self._is_quiet = True
