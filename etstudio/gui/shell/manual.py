@@ -24,7 +24,7 @@ _MARGIN_PX = 18
 def _heading_open(_renderer: RendererHTML, tokens: Sequence[Token], at: int, *_: object) -> str:
     """With the anchor that GitHub would give it."""
     name = re.sub(r"[^\w -]", "", tokens[at + 1].content).lower().replace(" ", "-")
-    return f'<{tokens[at].tag} id="{name}">'
+    return f'<{tokens[at].tag}><a name="{name}"></a>'
 
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
@@ -82,7 +82,7 @@ class Manual(QDialog):
             f"a {{ color: {colours.accent}; text-decoration: none }} img {{ max-width: 100% }}"
             f"code, pre {{ font-family: '{code_font().family()}' }}"
             f"pre {{ background: {colours.raised}; white-space: pre-wrap }}"
-            "table { border-collapse: collapse; margin: 6px 6px 6px 0 } th { text-align: left }"
+            "table { border-collapse: collapse; margin: 6px 0 } th { text-align: left }"
             f"td, th {{ border: 1px solid {colours.border}; padding: 4px 8px }}"
         )
         if not self.page.source().isEmpty():

@@ -213,10 +213,12 @@ class Workspace(QMainWindow):
     def _show_centre(self, is_shown: bool) -> None:
         if is_shown != bool(self._sizes_beside_centre):
             return
-        self.layout().activate()
+        layout, centre = self.layout(), self.centralWidget()
+        assert layout and centre
+        layout.activate()
         sizes = self._sizes_beside_centre
         self._sizes_beside_centre = [] if is_shown else [dock.size() for dock in self.docks]
-        self.centralWidget().setVisible(is_shown)
+        centre.setVisible(is_shown)
         if is_shown:
             self.resizeDocks(self.docks[:2], [size.width() for size in sizes[:2]], Qt.Orientation.Horizontal)
             self.resizeDocks(self.docks[2:], [sizes[2].height()], Qt.Orientation.Vertical)

@@ -22,5 +22,6 @@ class ElidingButton(QPushButton):
         if (lack_px := self.sizeHint().width() - self.width()) > 0:
             room_px = metrics.horizontalAdvance(self.text()) - lack_px
             option.text = metrics.elidedText(self.text(), Qt.TextElideMode.ElideMiddle, room_px)
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.drawControl(QStyle.ControlElement.CE_PushButton, option)

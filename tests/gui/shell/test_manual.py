@@ -34,7 +34,9 @@ def test_every_page_fits_the_width_and_follows_the_theme(window, manual):
     for row in range(manual.contents.count()):
         manual.contents.setCurrentRow(row)
         assert title(manual) == manual.contents.item(row).text()
-        assert manual.page.document().size().width() <= manual.page.viewport().width(), title(manual)
+        document = manual.page.document()
+        text_ends_px = document.size().width() - document.documentMargin()
+        assert text_ends_px <= manual.page.viewport().width(), title(manual)
     manual.show_page("window.md")
     window.state.set_colours(DARK)
     assert DARK.accent in manual.page.toHtml()
