@@ -29,6 +29,14 @@ def bare(tmp_path, display):
     return own | {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
 
 
+def assert_has_manual(packages):
+    pages = [
+        {path.relative_to(folder) for path in folder.rglob("*")}
+        for folder in (packages / "etstudio/data/docs", ROOT / "docs")
+    ]
+    assert pages[0] == pages[1]
+
+
 def test_the_deb_draws_a_real_profile_on_x11(app, bare, tmp_path):
     folder = shutil.copytree(FIXTURES / "llama_xnnpack", tmp_path / "mon modèle")
     done = subprocess.run(
@@ -92,6 +100,7 @@ def test_the_portable_archive_runs_and_carries_its_licences(bare, tmp_path):
         archive.extractall(tmp_path / "unpacked", filter="data")
     app = tmp_path / "unpacked/etstudio"
     assert "XNNPACK" in output(app / "etstudio", "report", FIXTURES / "convnet_xnnpack", env=bare)
+    assert_has_manual(app / "_internal")
     assert {"LGPL-3", "LICENSE.graphviz"} <= {path.name for path in (app / "_internal/licenses").rglob("*")}
 
 
@@ -104,4 +113,5 @@ def test_a_wheel_and_a_git_url_install_and_run_with_no_torch(bare, tmp_path):
         output(command, "--demo", "--screenshot", f"{number}.png", env=bare, cwd=tmp_path)
         assert_drawn(tmp_path / f"{number}.png")
         assert "torch" not in output(pip, "freeze")
+        assert_has_manual(next(tmp_path.glob("venv/lib/*/site-packages")))
         output(pip, "uninstall", "--yes", "etstudio")

@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QKeySequence, QShortcut, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QToolButton, QWidget
 
@@ -96,10 +96,11 @@ class Manual(QDialog):
             QDesktopServices.openUrl(target)
 
     def _mark_page(self, source: QUrl) -> None:
-        self.contents.setCurrentRow(self._paths.index(Path(source.toLocalFile())))
+        with QSignalBlocker(self.contents):
+            self.contents.setCurrentRow(self._paths.index(Path(source.toLocalFile())))
 
     def _on_page_chosen(self, row: int) -> None:
-        if row >= 0 and self._paths[row] != Path(self.page.source().toLocalFile()):
+        if row >= 0:
             self.show_page(self._paths[row].name)
             self.page.find(self.search.text())
 
