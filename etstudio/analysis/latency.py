@@ -16,6 +16,7 @@ PERCENTILES = (75, 90, 95, 99)
 TRIMS = (5, 10)
 _FENCE_IQRS = 1.5
 _PLOTTED_QUARTILES = 2.5  # times the upper quartile
+_NARROWEST_HISTOGRAM = 0.02  # of its slowest run. Else equal runs would give an axis of single ticks.
 
 
 @dataclass(frozen=True)
@@ -114,5 +115,8 @@ def plotted_top(ticks: Ints) -> int:
 
 def histogram_of(ticks: Ints) -> Histogram:
     plotted = ticks[ticks <= plotted_top(ticks)]
-    counts, edges = np.histogram(plotted, int(np.clip(3 * len(plotted) ** 0.5, 5, 48)))
+    low, high = int(plotted.min()), int(plotted.max())
+    margin = max(high * _NARROWEST_HISTOGRAM - (high - low), 0) / 2
+    bins = int(np.clip(3 * len(plotted) ** 0.5, 5, 48))
+    counts, edges = np.histogram(plotted, bins, (low - margin, high + margin))
     return Histogram(edges, counts, len(ticks) - len(plotted))

@@ -72,3 +72,9 @@ def test_the_selection_has_the_latencies_of_its_module():
 def test_a_histogram_counts_every_run(ticks, beyond):
     histogram = histogram_of(np.array(ticks))
     assert (histogram.counts.sum(), histogram.beyond) == (len(ticks) - beyond, beyond)
+
+
+@pytest.mark.parametrize("ticks", [[129_773_554], [129_773_554, 129_773_555]])
+def test_a_histogram_of_equal_runs_is_wide_enough_for_round_ticks(ticks):
+    edges = histogram_of(np.array(ticks)).edges
+    assert edges[0] < 129e6 < 130e6 < edges[-1]

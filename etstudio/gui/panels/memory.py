@@ -123,6 +123,7 @@ class MemoryPanel(ContentView):
         self.state_table.show_allocations(
             self.memory, self.memory.state, "This method keeps no mutable state."
         )
+        self.tabs.setTabVisible(self.tabs.indexOf(self.state_table), len(self.memory.state) > 0)
         self.tabs.setTabVisible(self.tabs.indexOf(self.growth_table), self._change is not None)
         if self._change:
             self.growth_table.show_change(self._change)
@@ -221,7 +222,7 @@ class MemoryPanel(ContentView):
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(self.view)
         splitter.addWidget(self.tabs)
-        splitter.setSizes([5800, 4200])
+        splitter.setSizes([5000, 5000])
         self.note.setContentsMargins(10, 3, 10, 4)
         self.rows.addLayout(figures)
         self.rows.addWidget(splitter, 1)
