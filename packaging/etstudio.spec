@@ -22,6 +22,7 @@ analysis = Analysis(
     hiddenimports=modules,
     runtime_hooks=[] if IS_LINUX else [str(ROOT / "packaging/keep_qt_variables.py")],
     datas=[
+        (str(ROOT / "docs"), "etstudio/data/docs"),
         (str(ROOT / "ui"), "etstudio/data/ui"),
         (str(ROOT / "resources"), "etstudio/data/resources"),
         (str(ROOT / "etstudio/capture/standalone/*.py"), "etstudio/capture/standalone"),
@@ -41,8 +42,9 @@ analysis.scripts = [script for script in analysis.scripts if script[0] not in la
 USED_PLUGINS = re.compile(
     r"platforms/(lib)?q(xcb|offscreen|windows|cocoa)\b|imageformats/(lib)?qsvg|iconengines/|styles/"
     r"|platforminputcontexts/lib(compose|ibus)|platformthemes/libqxdgdesktopportal"
+    r"|platforms/libqwayland(-generic)?\.so|wayland-shell-integration/libxdg-shell|wayland-decoration-client/"
 )
-UNUSED = re.compile(r"/translations/|Qt6(Wayland|Wl|EglF|Qml|Quick|Pdf|VirtualKeyboard)|pygraphviz/bin/|opengl32sw|__pycache__")
+UNUSED = re.compile(r"/translations/|Qt6(Wayland(?!Client)|Wl|EglF|Qml|Quick|Pdf|VirtualKeyboard)|pygraphviz/bin/|opengl32sw|__pycache__")
 
 
 def is_used(entry):

@@ -14,19 +14,51 @@ defaults:
     shell: bash
 
 jobs:
+  check:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: make lint
+      - run: make test-capture
+        env:
+          # PyTorch's default build brings gigabytes of CUDA.
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
   build:
     strategy:
       fail-fast: false
       matrix:
-        # Ubuntu 22.04 has the oldest glibc that Qt's wheels allow.
-        os: [ubuntu-22.04, windows-2022, macos-14]
+        # Each container is the oldest Ubuntu whose glibc Qt's wheels allow. --init reaps the tests' orphans.
+        include:
+          - os: ubuntu-24.04
+            container: {image: "ubuntu:22.04", options: --init}
+          - os: ubuntu-24.04-arm
+            container: {image: "ubuntu:24.04", options: --init}
+          - os: windows-2025
+          - os: macos-15
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container || '' }}
     env:
       SIGNS_WINDOWS: ${{ secrets.WINDOWS_CERTIFICATE != '' }}
       SIGNS_MACOS: ${{ secrets.MACOS_CERTIFICATE != '' }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - name: Prepare the container
+        if: runner.os == 'Linux'
+        run: |
+          apt-get update
+          DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+            ca-certificates git libexpat1 libreadline8 libsqlite3-0 lsb-release
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          # The host's cached Pythons are built for its own, newer glibc. A new one looks for its library at the link.
+          mkdir /opt/tools
+          ln -s /opt/tools /opt/hostedtoolcache
+          printf '%s\n' AGENT_TOOLSDIRECTORY=/opt/tools LANG=C.UTF-8 >> "$GITHUB_ENV"
+
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: sh packaging/linux/system-packages.sh installer
@@ -80,7 +112,8 @@ jobs:
         run: |
           case "$RUNNER_OS" in
             Linux)
-              sudo apt-get install -y ./dist/*.deb
+              python -m pytest -m packaged tests/packaging/test_wayland.py
+              apt-get install -y ./dist/*.deb
               app=(xvfb-run -a env QT_QPA_PLATFORM=xcb /usr/bin/etstudio) ;;
             Windows)
               MSYS_NO_PATHCONV=1 ./dist/*-setup.exe /S
@@ -93,9 +126,10 @@ jobs:
           "${app[@]}" --demo --screenshot demo.png
           test -s demo.png
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: installers-${{ matrix.os }}
+          if-no-files-found: error
           path: |
             dist/*.deb
             dist/*.tar.gz
@@ -104,12 +138,12 @@ jobs:
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: build
-    runs-on: ubuntu-22.04
+    needs: [check, build]
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
           path: dist

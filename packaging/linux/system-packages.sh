@@ -4,8 +4,9 @@
 set -eu
 
 qt="libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0
-    libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxrender1 libxext6 fonts-dejavu-core"
-installer="$qt binutils dpkg-dev patchelf xvfb xauth xdotool"
+    libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxrender1 libxext6 libwayland-client0 libwayland-cursor0
+    fonts-dejavu-core"
+installer="$qt binutils dpkg-dev patchelf xvfb xauth xdotool weston"
 case $(uname -m) in
     x86_64) compilers="g++ g++-aarch64-linux-gnu" ;;
     *) compilers="g++ g++-x86-64-linux-gnu" ;;
