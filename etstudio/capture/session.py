@@ -77,6 +77,11 @@ def batch_of(request: CaptureRequest) -> Batch:
     return batch
 
 
+def needs_python(request: CaptureRequest) -> bool:
+    """Of a model, not a config."""
+    return request.exports or not (request.runner or _is_for_builtin(request))
+
+
 def _is_for_builtin(request: CaptureRequest) -> bool:
     """Also a program for which there is no Python, as in the installed app."""
     wants_other = request.runner or request.python or request.imports or request.exports

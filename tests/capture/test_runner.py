@@ -49,7 +49,7 @@ def test_a_capture_opens_elsewhere_without_its_warm_up(tmp_path, capsys):
     assert method["runs"] == 7
     assert "stem" in [module["path"] for module in method["modules"]]
     assert manifest["sha256"]["model.pte"] == hashlib.sha256(PROGRAM.read_bytes()).hexdigest()
-    assert manifest["dumps"] == {"run.etdp": {"warmup_runs": 3, "runs": 7}}
+    assert manifest["dumps"] == {"run.etdp": {"warmup_runs": 3, "runs": 7, "before": None, "after": None}}
     assert (manifest["method"], manifest["threads"]) == ("forward", 2)
     assert manifest["command"][:3] == ["etstudio", "capture", str(PROGRAM)]
 

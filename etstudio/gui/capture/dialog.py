@@ -10,14 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QPlainTextEdit, QProgressBar, QWidget
 
 from etstudio.capture.folders import unused_folder
 from etstudio.capture.models import model_stem
 from etstudio.capture.monitor import Cancelled, Monitor
+from etstudio.capture.pythons import check_python
 from etstudio.capture.request import CaptureRequest
 from etstudio.capture.results import Results
-from etstudio.capture.session import capture
+from etstudio.capture.session import capture, needs_python
 from etstudio.gui.capture.form import CaptureForm
 from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.text import code_font
@@ -79,6 +81,10 @@ class CaptureDialog(QDialog):
             self._thread, self._posted = None, queue.SimpleQueue()
             self._end("Cancelled.")
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.form.refresh_lists()
+
     def reject(self) -> None:
         """Cancel, Escape and the close box stop a capture first, and close the dialog the next time."""
         if self.is_running:
@@ -97,7 +103,10 @@ class CaptureDialog(QDialog):
             self._start(job)
 
     def _job_from_form(self) -> Job:
-        return partial(self._capture, self.form.request(), [])
+        request = self.form.request()
+        if not request.is_config and needs_python(request):
+            check_python(request.python, request.model)
+        return partial(self._capture, request, [])
 
     def _start(self, job: Job) -> None:
         self.log.clear()

@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from etstudio.capture.monitor import Monitor
+from etstudio.capture.pythons import check_python
 from etstudio.capture.tuning.request import TuneRequest
 from etstudio.capture.tuning.session import tune
 from etstudio.gui.capture.dialog import CaptureDialog, Job
@@ -25,6 +26,7 @@ class TuneDialog(CaptureDialog):
     def _job_from_form(self) -> Job:
         request = self.form.tune_request()
         request.check()
+        check_python(request.capture.python, request.capture.model)
         assert request.capture.output
         capture = replace(request.capture, output=request.default_folder(request.capture.output / "tuned"))
         return partial(self._tune, replace(request, capture=capture))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 import etstudio
 from etstudio.gui.capture.dialog import CaptureDialog
 from etstudio.gui.capture.form import RunPlace
+from tests.capture.conftest import device  # noqa: F401
 from tests.capture.support import CONVNET, calls_in, hanging, has_ended, script
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the runners are shell scripts")
@@ -93,7 +94,54 @@ def test_cancel_ends_every_process(qtbot, dialog, tmp_path, how):
     assert dialog.start_button.isEnabled()
 
 
-def test_hidden_fields_have_no_effect(dialog):
+def offered(box):
+    return [box.itemText(at) for at in range(box.count())]
+
+
+def test_it_lists_devices_and_hosts_and_offers_sme(qtbot, dialog, device, tmp_path, monkeypatch):  # noqa: F811
+    form = dialog.form
+    (device / "devices").write_text("one\tdevice\nlocked\tunauthorized\ntwo\tdevice\n")
+    form.choices["place"].setCurrentIndex(RunPlace.ANDROID)
+    qtbot.waitUntil(lambda: offered(form.lists["serial"]) == ["one", "two"], timeout=WAIT_MS)
+    assert form.request().serial is None
+    qtbot.keyClick(form.lists["serial"], Qt.Key.Key_Down)
+    form.choices["sme"].setCurrentIndex(2)
+    assert (form.request().serial, form.request().sme) == ("one", None)
+    form.texts["runner"].clear()
+    assert form.request().sme == "both"
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/config").write_text("Host pi *.lan  # mine\n  HostName x\nhost=orin\n")
+    form.choices["place"].setCurrentIndex(RunPlace.SSH)
+    assert offered(form.lists["ssh"]) == ["pi", "orin"]
+    form.lists["ssh"].setCurrentIndex(1)
+    form.lists["cpu_affinity"].setCurrentIndex(0)
+    request = form.request()
+    request.check()
+    assert (request.ssh, request.serial, request.adb, request.cpu_affinity) == ("orin", None, False, "big")
+
+
+def test_it_finds_a_python_and_says_when_it_needs_one(qtbot, dialog, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    for name, packages in ((".venv", ["torch"]), ("venv-et", ["torch", "executorch"])):
+        script(tmp_path / name / "bin/python")
+        (tmp_path / name / "pyvenv.cfg").write_text("include-system-site-packages = false\n")
+        for package in packages:
+            (tmp_path / name / f"lib/python3.12/site-packages/{package}-2.dist-info").mkdir(parents=True)
+    form = dialog.form
+    form.texts["model"].setText(f"{tmp_path}/models/net.py:build")
+    form.choices["place"].setCurrentIndex(RunPlace.PYTHON)
+    found = [each for each in offered(form.lists["python"]) if str(tmp_path) in each]
+    assert found == [f"{tmp_path}/venv-et"]
+    for python, expected in (("", "needs a Python"), (f"{tmp_path}/.venv", "has no executorch")):
+        form.texts["python"].setText(python)
+        start(qtbot, dialog)
+        assert expected in dialog.status.text()
+        assert not dialog.is_running
+
+
+def test_hidden_fields_have_no_effect(dialog, device):  # noqa: F811
     form = dialog.form
     form.texts["serial"].setText("phone1")
     form.texts["method"].setText("decode")
@@ -106,7 +154,7 @@ def test_hidden_fields_have_no_effect(dialog):
     assert (request.serial, request.adb, request.method, request.dtype) == ("phone1", True, "decode", "fp32")
     form.texts["model"].setText("config.json")
     request = form.request()
-    assert (request.runner, request.runs, request.adb) == (None, None, False)
+    assert (request.runner, request.runs, request.adb) == (None, None, True)
     form.choices["place"].setCurrentIndex(RunPlace.PYTHON)
     form.texts["model"].setText("~/model.pte")
     assert Path(form.request().model) == Path.home() / "model.pte"
