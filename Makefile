@@ -43,6 +43,7 @@ build/runners/.built: $(RUNNER_SOURCES) etstudio/capture/builtin/building.py ets
 
 installer: install
 	@sh packaging/linux/system-packages.sh installer
+	@sh packaging/linux/system-packages.sh runners
 	$(BIN)/python -m pip install --quiet --editable '.[installer]'
 	$(BIN)/python packaging/build.py --compression $(COMPRESSION)
 

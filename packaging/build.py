@@ -1,14 +1,18 @@
 """Builds the app and packs it for this machine, into dist/."""
 
 import argparse
+import os
 import runpy
 import shutil
 import subprocess
 import sys
 
-from common import BUILD, DIST, HERE, ICONS, ROOT
+from common import BUILD, DIST, HERE, ICONS, ROOT, RUNNERS
 from PIL import Image
 from PySide6.QtGui import QImageReader
+
+from etstudio import cli
+from etstudio.capture.runner_packages import LOADERS, package_path
 
 ICON_SIZES = (16, 24, 32, 48, 64, 128, 256, 512, 1024)
 PLATFORMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
@@ -25,10 +29,19 @@ def draw_icons() -> None:
         Image.open(ICONS / "1024.png").save(ICONS / f"etstudio.{suffix}")
 
 
+def build_runners() -> None:
+    """Only Linux can. Elsewhere they must have been copied into the folder."""
+    os.environ["ETSTUDIO_RUNNERS"] = str(RUNNERS)
+    missing = [architecture for architecture in LOADERS if not package_path(architecture).is_file()]
+    if missing and (status := cli.main(["runners", *missing])):
+        sys.exit(status)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compression", choices=("best", "fast"), default="best")
     is_fast = parser.parse_args().compression == "fast"
+    build_runners()
     draw_icons()
     shutil.rmtree(DIST, ignore_errors=True)
     options = ["--noconfirm", "--log-level=WARN", f"--distpath={DIST}", f"--workpath={BUILD}"]

@@ -13,7 +13,7 @@ __all__ = ["APP_ID", "BUILD", "DIST", "FILE_TYPES", "HERE", "ICONS", "ROOT", "VE
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 BUILD, DIST = ROOT / "build", ROOT / "dist"
-ICONS = BUILD / "icons"
+ICONS, RUNNERS = BUILD / "icons", BUILD / "runners"
 APP_ID = "org.etstudio.etstudio"
 
 _BUNDLED = (

@@ -7,7 +7,9 @@ from pathlib import Path
 ROOT = Path(SPECPATH).parent
 sys.path[:0] = [str(ROOT), SPECPATH]
 
-from common import APP_ID, FILE_TYPES, ICONS, VERSION, licence_files
+from common import APP_ID, FILE_TYPES, ICONS, RUNNERS, VERSION, licence_files
+
+from etstudio.capture.runner_packages import LOADERS, package_path
 
 IS_LINUX = sys.platform == "linux"
 # Subcommands and tabs are imported by name.
@@ -26,6 +28,7 @@ analysis = Analysis(
         (str(ROOT / "ui"), "etstudio/data/ui"),
         (str(ROOT / "resources"), "etstudio/data/resources"),
         (str(ROOT / "etstudio/capture/standalone/*.py"), "etstudio/capture/standalone"),
+        *((str(package_path(architecture, RUNNERS)), "etstudio/data/runners") for architecture in LOADERS),
         *licence_files(),
     ],
     excludes=[

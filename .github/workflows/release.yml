@@ -27,7 +27,22 @@ jobs:
           # PyTorch's default build brings gigabytes of CUDA.
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
+  # Only Linux can build them, and every installer carries them.
+  runners:
+    runs-on: ubuntu-22.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: make runners
+      - uses: actions/upload-artifact@v4
+        with:
+          name: runners
+          path: build/runners/*.tar.xz
+
   build:
+    needs: runners
     strategy:
       fail-fast: false
       matrix:
@@ -106,6 +121,10 @@ jobs:
           xcrun notarytool store-credentials etstudio --apple-id "$APPLE_ID" --password "$APPLE_PASSWORD" --team-id "$APPLE_TEAM"
           printf '%s\n' "MACOS_SIGNING_IDENTITY=$IDENTITY" MACOS_NOTARY_PROFILE=etstudio >> "$GITHUB_ENV"
 
+      - uses: actions/download-artifact@v4
+        with:
+          name: runners
+          path: build/runners
       - run: python packaging/build.py
 
       - name: Install the package and run it
@@ -145,6 +164,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v8
         with:
+          pattern: installers-*
           merge-multiple: true
           path: dist
       - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --generate-notes

@@ -54,6 +54,7 @@ def test_install_open_upgrade_and_remove(root, display):
     assert not list(root.glob("usr/bin/python*"))
     run("QT_QPA_PLATFORM=xcb etstudio '/my profile' --screenshot /window.png")
     assert_drawn(root / "window.png")
+    assert "With no tracer" in run("etstudio capture '/my profile/model.pte' -o /tmp/traced")
 
     run("apt-get install -y --no-install-recommends libglib2.0-bin")
     for name, kind in TYPES.items():

@@ -95,13 +95,24 @@ def test_capture_gives_the_users_python_the_users_environment(app, bare, tmp_pat
     assert etstudio.load(tmp_path / "out").to_dict()["methods"][0]["runs"] == 7
 
 
+def test_the_deb_traces_a_program_with_no_python(app, bare, tmp_path):
+    output(app, "capture", FIXTURES / "convnet_xnnpack" / PROGRAM, "-o", tmp_path / "ma: sortie", env=bare)
+    (method,) = etstudio.load(tmp_path / "ma: sortie").to_dict()["methods"]
+    assert method["runs"] == 20
+    assert method["untraced"]["median"] > 0
+    carried = output(app, "runners", "aarch64", "x86_64", env=bare).splitlines()
+    assert [tarfile.is_tarfile(path) for path in carried] == [True, True]
+
+
 def test_the_portable_archive_runs_and_carries_its_licences(bare, tmp_path):
     with tarfile.open(built("*.tar.gz")) as archive:
         archive.extractall(tmp_path / "unpacked", filter="data")
     app = tmp_path / "unpacked/etstudio"
     assert "XNNPACK" in output(app / "etstudio", "report", FIXTURES / "convnet_xnnpack", env=bare)
     assert_has_manual(app / "_internal")
-    assert {"LGPL-3", "LICENSE.graphviz"} <= {path.name for path in (app / "_internal/licenses").rglob("*")}
+    assert {"LGPL-3", "ExecuTorch", "LICENSE.graphviz"} <= {
+        path.name for path in (app / "_internal/licenses").rglob("*")
+    }
 
 
 def test_a_wheel_and_a_git_url_install_and_run_with_no_torch(bare, tmp_path):
