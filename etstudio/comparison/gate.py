@@ -9,7 +9,7 @@ from etstudio.util.units import count_text
 
 
 def check_judgeable(comparison: Comparison, min_runs: int) -> None:
-    """Every method that ran on either side needs a group with `min_runs` on both."""
+    """Every method that ran on either side needs `min_runs` on both."""
     both = f"{_named(comparison.a)} against {_named(comparison.b)}"
     for profile in (comparison.a, comparison.b):
         for notice in profile.notices:
@@ -26,25 +26,30 @@ def check_judgeable(comparison: Comparison, min_runs: int) -> None:
     for pair in comparison.traced:
         if not pair.matching.is_related:
             raise InputError(f"cannot gate {both}: they look like different models. Check the files.")
-        pair = max(comparison.judged_groups(pair), key=lambda own: own.runs)
         for profile, timing in ((comparison.a, pair.a), (comparison.b, pair.b)):
-            if len(timing.latencies) < min_runs:
-                runs = count_text(len(timing.latencies), "run")
+            if (runs := len(timing.choice.runs_of(timing.method))) < min_runs:
                 raise InputError(
-                    f"cannot gate on {_named(profile)}: {pair.title} has {runs}, and needs {min_runs}. "
-                    "Trace more runs, lower --min-runs or choose another --method."
+                    f"cannot gate on {_named(profile)}: {pair.title} has {count_text(runs, 'run')}, and "
+                    f"needs {min_runs}. Trace more runs, lower --min-runs or choose another --method."
                 )
         if pair.verdict == Verdict.UNKNOWN:
             raise InputError(f"cannot gate {both}: a dump's clock stood still. Trace with a working timer.")
 
 
 def slower_than(comparison: Comparison, limit: float, min_runs: int = 1) -> list[MethodComparison]:
-    """The groups of runs that are `slower` by more than `limit`, a fraction of A's latency."""
-    return [
-        pair
-        for pair in _groups(comparison)
-        if pair.runs >= min_runs and pair.verdict == Verdict.SLOWER and pair.delta > limit * pair.a.typical
-    ]
+    """The groups of runs that are `slower` by more than `limit`, a fraction of A's latency.
+
+    Where no group of a method has `min_runs`, its fullest ones still count.
+    """
+    slower = []
+    for groups in map(comparison.judged_groups, comparison.traced):
+        least = min(min_runs, max(own.runs for own in groups))
+        slower += [
+            own
+            for own in groups
+            if own.runs >= least and own.verdict == Verdict.SLOWER and own.delta > limit * own.a.typical
+        ]
+    return slower
 
 
 def unjudged(comparison: Comparison, min_runs: int) -> list[str]:

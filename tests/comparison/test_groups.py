@@ -54,9 +54,12 @@ def test_a_group_with_too_few_runs_is_named(capsys):
     assert diff(one, one, "--fail-over=25%", "--strict") == 3
 
 
-def test_a_gate_with_no_group_to_judge_refuses(capsys):
-    assert diff([FIXTURES / "branching"], [FIXTURES / "branching"], "--fail-over=25%") == 2
-    assert "has 3 runs, and needs 5" in capsys.readouterr().err
+def test_a_method_whose_runs_are_spread_over_small_groups_still_gates(capsys):
+    branching = [FIXTURES / "branching"]
+    assert diff(branching, branching, "--fail-over=25%") == 0  # as in 0.1.0
+    assert "has too few runs to judge (3 of 5)" in capsys.readouterr().err
+    assert diff(branching, branching, "--fail-over=25%", "--strict") == 3
+    assert diff(branching, branching, "--fail-over=25%", "--min-runs=6") == 2
 
 
 def test_paths_are_paired_by_what_ran():

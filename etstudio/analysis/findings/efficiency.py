@@ -113,8 +113,8 @@ def badly_run(case: Case) -> Finding | None:
         f"{count_text(len(nodes), 'node')} ({_operators(case.method, nodes, saveable)}) {_takes(nodes)} "
         f"{case.cost(float(work.ticks[nodes].sum()))} at {_nearness(roofline, nodes)}. "
         f"The most is lost in {_place(case.method, worst)}.",
-        "Their size does not explain their time. Try other operators or shapes for them, such as channel "
-        "counts that are multiples of 16. The saving is the most that there could be.",
+        "Their size does not explain their time. Try another operator, shape or precision for the worst, "
+        "and compare. The saving is the most that there could be.",
         saving,
         select_nodes(case.method, nodes),
     )
