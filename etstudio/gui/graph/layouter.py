@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from etstudio.gui.state.jobs import JobRunner
 from etstudio.layout.levels import Levels
 from etstudio.layout.opening import Opening
-from etstudio.layout.outline import Group
 from etstudio.layout.placement import Placement, Size, Sketch, place_simply, place_with_graphviz
 from etstudio.layout.scene import Scene, compose, missing_sketches
 
@@ -30,7 +29,7 @@ class Layouter(QObject):
         self._placements: dict[Sketch, Placement] = {}
         self._wanted: tuple[Levels, Opening] | None = None
         self._latest: tuple[Levels, Opening, Scene] | None = None
-        self._walk: Iterator[Group] = iter(())
+        self._steps: Iterator[bool] = iter(())
         self._asked: tuple[list[Sketch], dict[Sketch, Size]] = ([], {})
         self._next_slice = QTimer(self, singleShot=True, interval=0)
         self._next_slice.timeout.connect(self._work)
@@ -47,13 +46,14 @@ class Layouter(QObject):
             self._wanted = None
             self.finished.emit(self._latest[2])
         else:
-            self._wanted, self._walk = (levels, opened), levels.walk(opened)
+            self._wanted, self._steps = (levels, opened), self._lay_out(levels, opened)
             self._quiet.start()
             self._work()
 
     def reset(self) -> None:
         """Drops the request, and gives Graphviz another chance."""
         self._wanted = self._latest = None
+        self._steps = iter(())
         if self.failure:
             self.failure, self._placements = "", {}
 
@@ -61,15 +61,25 @@ class Layouter(QObject):
         if self._wanted is None:
             return
         until_s = time.monotonic() + _SLICE_S
-        if any(time.monotonic() > until_s for _ in self._walk):
-            self._next_slice.start()
-            return
-        levels, opened = self._wanted
+        for waits_for_graphviz in self._steps:
+            if waits_for_graphviz:
+                return
+            if time.monotonic() > until_s:
+                self._next_slice.start()
+                return
+
+    def _lay_out(self, levels: Levels, opened: Opening) -> Iterator[bool]:
+        """The window may have a turn at each yield, which says whether to wait for Graphviz."""
+        yield from (False for _ in levels.walk(opened))
         unfolded = levels.unfold(opened)
-        missing, known = missing_sketches(unfolded, self._placements)
-        if missing and not self.failure:
+        while True:
+            yield False
+            missing, known = missing_sketches(unfolded, self._placements)
+            yield False
+            if not missing or self.failure:
+                break
             self._ask_graphviz(missing, known)
-            return
+            yield True
         self._placements.update(zip(missing, place_simply(missing, known), strict=True))
         if len(self._placements) > len(unfolded) + _SPARE_PLACEMENTS:
             self._placements = {each.sketch: self._placements[each.sketch] for each in unfolded.values()}
