@@ -4,6 +4,7 @@ from etstudio.comparison.methods import MethodComparison
 from etstudio.comparison.profiles import Comparison
 from etstudio.comparison.verdicts import Verdict
 from etstudio.model.profile import Profile
+from etstudio.model.sides import SIDES
 from etstudio.util.errors import InputError
 from etstudio.util.units import count_text
 
@@ -26,10 +27,11 @@ def check_judgeable(comparison: Comparison, min_runs: int) -> None:
     for pair in comparison.traced:
         if not pair.matching.is_related:
             raise InputError(f"cannot gate {both}: they look like different models. Check the files.")
-        for profile, timing in ((comparison.a, pair.a), (comparison.b, pair.b)):
-            if (runs := len(timing.choice.runs_of(timing.method))) < min_runs:
+        groups = comparison.judged_groups(pair)
+        for side, profile in zip(SIDES, (comparison.a, comparison.b), strict=True):
+            if (runs := sum(len(own.timing(side).runs) for own in groups)) < min_runs:
                 raise InputError(
-                    f"cannot gate on {_named(profile)}: {pair.title} has {count_text(runs, 'run')}, and "
+                    f"cannot gate on {_named(profile)}: {pair.name} has {count_text(runs, 'run')}, and "
                     f"needs {min_runs}. Trace more runs, lower --min-runs or choose another --method."
                 )
         if pair.verdict == Verdict.UNKNOWN:
