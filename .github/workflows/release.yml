@@ -22,7 +22,8 @@ jobs:
         with:
           python-version: "3.12"
       - run: make lint
-      - run: make test-capture
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make test-capture test-runner
         env:
           # PyTorch's default build brings gigabytes of CUDA.
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
@@ -31,12 +32,12 @@ jobs:
   runners:
     runs-on: ubuntu-22.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: make runners
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: runners
           path: build/runners/*.tar.xz
@@ -121,7 +122,7 @@ jobs:
           xcrun notarytool store-credentials etstudio --apple-id "$APPLE_ID" --password "$APPLE_PASSWORD" --team-id "$APPLE_TEAM"
           printf '%s\n' "MACOS_SIGNING_IDENTITY=$IDENTITY" MACOS_NOTARY_PROFILE=etstudio >> "$GITHUB_ENV"
 
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: runners
           path: build/runners
