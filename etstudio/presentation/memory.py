@@ -16,7 +16,7 @@ from etstudio.util.units import TimeFormat, bytes_change_text, bytes_text, perce
 
 NO_MODULE = "(no module)"
 FIGURE_TITLES = ("Planned", "Alive at the peak", "Unused at the peak", "Mutable state", "Weights")
-RESIDENT_TITLE = "Peak resident"
+RESIDENT_TITLE = "Resident"
 _ROLE_TITLES = {
     Role.ACTIVATION: "Activation",
     Role.INPUT: "Input",
@@ -45,8 +45,8 @@ def caveat(memory: MemoryPlan, untraced: Untraced | None) -> str:
     outside = "delegates' own memory" if memory.method.partitions else "kernels' scratch space"
     bounds = " Dynamic shapes count at their upper bounds." if memory.is_upper_bound else ""
     measured = (
-        f" {RESIDENT_TITLE} is measured, of the runner's whole process with no tracer. "
-        f"It loaded the method in {TimeFormat().text(untraced.load_ns)}."
+        f" {RESIDENT_TITLE} is the runner's measured peak with no tracer, where loading took "
+        f"{TimeFormat().text(untraced.load_ns)}."
         if untraced and untraced.peak_resident_bytes
         else ""
     )

@@ -24,7 +24,7 @@ from etstudio.model.sides import Side, opposite
 from etstudio.presentation.colours import mix
 from etstudio.presentation.diff_colours import SIDE_COLOURS
 from etstudio.presentation.latency import phase_figures, spread_figures
-from etstudio.util.units import count_text
+from etstudio.util.units import UNKNOWN, count_text
 
 Series = tuple[Ints, Ints]  # runs, and the ticks of each
 Figures = list[tuple[str, str]]
@@ -242,9 +242,10 @@ class LatencyPanel(ContentView):
         if plot.spread:
             colour = mix(colours.canvas, self._colour(colours.muted if is_of_method else colours.accent), 0.6)
             self.histogram_plot.show_ticks(plot.ticks, colour)
+            phases = _with_same_rows([self._phases[side] * is_of_method for side in plot.spreads])
             sides = [
-                self._phases[side] * is_of_method + spread_figures(spread, self.state.time_format)
-                for side, spread in plot.spreads.items()
+                own + spread_figures(spread, self.state.time_format)
+                for own, spread in zip(phases, plot.spreads.values(), strict=True)
             ]
             names = " → ".join(map(str.upper, plot.spreads))
             for at, subject in enumerate(_SUBJECTS):
@@ -268,6 +269,12 @@ class LatencyPanel(ContentView):
         content.addWidget(self.histogram_plot, 3)
         content.addLayout(side)
         self.rows.addLayout(content)
+
+
+def _with_same_rows(sides: list[list[tuple[str, str]]]) -> list[list[tuple[str, str]]]:
+    """Only one side may have been timed with no tracer."""
+    longest = max(sides, key=len)
+    return [own + [(title, UNKNOWN) for title, _ in longest[len(own) :]] for own in sides]
 
 
 def _table(figures: Figures, title_colour: str) -> str:
