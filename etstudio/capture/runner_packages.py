@@ -25,7 +25,11 @@ SOURCES = data_path("resources", "runner")
 class Package:
     architecture: str
     tar: bytes  # not compressed, since a phone's tar may know no xz
-    checksums: dict[str, str]  # SHA-256, by file name
+    files: dict[str, bytes]  # by name
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()}
 
     @property
     def sha256(self) -> str:
@@ -37,8 +41,10 @@ class Package:
         return [loader, "--inhibit-cache", "--library-path", folder, f"{folder}/{RUNNER_NAME}"]
 
     def unpack(self, folder: Path) -> None:
-        with tarfile.open(fileobj=BytesIO(self.tar)) as archive:
-            archive.extractall(folder, filter="data")
+        folder.mkdir()
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+            (folder / name).chmod(0o755)
 
 
 def load_package(system: str, architecture: str) -> Package:
@@ -56,13 +62,12 @@ def load_package(system: str, architecture: str) -> Package:
     try:
         tar = lzma.decompress(path.read_bytes())
         with tarfile.open(fileobj=BytesIO(tar)) as archive:
-            files = {member.name: archive.extractfile(member) for member in archive}
-            checksums = {
-                name: hashlib.sha256(file.read()).hexdigest() for name, file in files.items() if file
+            files = {
+                Path(own.name).name: file.read() for own in archive if (file := archive.extractfile(own))
             }
     except (lzma.LZMAError, tarfile.TarError) as error:
         raise CaptureError(f"{path}: the runner's package is damaged. {_build_cure(architecture)}") from error
-    return Package(architecture, tar, checksums)
+    return Package(architecture, tar, files)
 
 
 def is_built_for_this_machine() -> bool:

@@ -32,12 +32,14 @@ def test_outputs_and_logged_tensors_equal_the_python_runtimes(capture_python, ph
     words = (CONVNET / "model.pte", "--tensors", "--threads", 1)
     assert capture(*words, "--python", capture_python, "-o", "python") == 0
     assert capture(*words, "--builtin-runner", "-o", "here") == 0
-    assert capture(*words, "--adb", "-o", "arm") == 0
+    assert capture(*words, "--adb", "-o", "emulated") == 0
     expected = outputs_of("python")
     assert expected["output_0"].std() > 0
     np.testing.assert_equal(outputs_of("here"), expected)
-    np.testing.assert_allclose(outputs_of("arm")["output_0"], expected["output_0"], atol=1e-5)
-    assert method_of("here")["tensors"] == method_of("python")["tensors"] is not None
+    np.testing.assert_allclose(outputs_of("emulated")["output_0"], expected["output_0"], atol=1e-5)
+    here, python = (method_of(folder)["tensors"] for folder in ("here", "python"))
+    assert (here.pop("buffer"), python.pop("buffer")) == ("here/run.debug.bin", "python/run.debug.bin")
+    assert here == python
 
 
 def test_every_kind_of_input_and_output_passes_through_a_tuning(capture_python, capsys):
