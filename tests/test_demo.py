@@ -7,11 +7,14 @@ from etstudio.util.locations import data_path
 DEMO = data_path("resources", "demo")
 
 
-def test_the_demo_s_first_finding_is_a_fallback_on_a_line_of_its_source():
+def test_the_demo_finds_a_fallback_on_a_line_of_its_source():
     document = etstudio.load(DEMO).to_dict()
     (method,) = document["methods"]
-    finding = method["findings"][0]
-    assert not document["warnings"] and finding["code"] == "cpu-fallback"
+    products, finding, *_ = method["findings"]
+    assert not document["warnings"] and (products["code"], finding["code"]) == (
+        "float-products",
+        "cpu-fallback",
+    )
     hottest = max(method["nodes"], key=lambda node: (node["time"] or {}).get("typical", 0))
     assert hottest["name"] in finding["nodes"]
     lines = (DEMO / hottest["source"]["file"]).read_text().splitlines()

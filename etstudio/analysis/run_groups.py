@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from etstudio.linking.input_sizes import had_larger_input
 from etstudio.model.columns import Flags, Ints, ints
+from etstudio.model.input_sizes import had_larger_input
 from etstudio.model.phases import DECODE, PREFILL, Phases
 from etstudio.model.profile import InstructionKind, Method
 from etstudio.util.cache import cached_with_argument

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from etstudio.backends.refusals import Refusal
 from etstudio.model.columns import ints
 from etstudio.model.graph import Graph
 from etstudio.model.operators import QUANTIZATION, REMOVABLE, importance
 from etstudio.model.profile import Link, NodeStatus
 from etstudio.model.program import Delegate
+from etstudio.model.refusals import Refusal
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer, Tables, damaged, read_at
 from etstudio.readers.input_kind import InputKind

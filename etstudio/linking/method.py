@@ -1,6 +1,7 @@
 """Puts one method together: its tables, and the events of its blocks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from etstudio.linking.events import Events
 from etstudio.linking.exported import Exported
 from etstudio.linking.kernel_time import KernelTimes, in_host_ticks, settle_clocks
 from etstudio.linking.matching import DumpHint
+from etstudio.linking.refusals import inferred_refusals
 from etstudio.linking.tables import MethodTables
 from etstudio.model.columns import NONE, Flags, Ints, ints, offsets_of
 from etstudio.model.graph import ValueKind
@@ -41,7 +43,7 @@ def build_method(
     kernel_calls, clocks = _kernel_calls(tables, events, is_own_call, calls, call_ticks)
     instructions, kernels = tables.instructions(), tables.kernels(clocks)
     was_called = np.bincount(calls.instruction[run != NONE], minlength=len(instructions)) > 0
-    return Method(
+    method = Method(
         name=exported.name,
         graph=exported.graph,
         graph_source=FileKind.RECORD if exported.record else FileKind.PROGRAM if exported.plan else None,
@@ -58,6 +60,7 @@ def build_method(
         is_constant=exported.is_constant,
         is_dynamic=_is_dynamic(exported),
     )
+    return replace(method, inferred_refusals=inferred_refusals(method))
 
 
 def _kernel_calls(

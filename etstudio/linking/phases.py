@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from etstudio.linking.input_sizes import had_larger_input
 from etstudio.model.columns import NONE, Flags, Ints, ints
 from etstudio.model.graph import ValueKind
+from etstudio.model.input_sizes import had_larger_input
 from etstudio.model.operators import Category, category_of
 from etstudio.model.phases import CACHE_WRITERS, DECODE, INDEXED_WRITERS, PREFILL, Phases
 from etstudio.model.profile import Method

@@ -20,6 +20,7 @@ from etstudio.model.graph import Graph
 from etstudio.model.inputs import FileKind, InputFile
 from etstudio.model.phases import Phases
 from etstudio.model.program import Plan, Program
+from etstudio.model.refusals import Refusal
 from etstudio.util.frozen import frozen
 from etstudio.util.units import Unit
 
@@ -226,6 +227,7 @@ class Method:
     phases: Phases | None = None  # of a language model
     ceilings: Ceilings = field(default_factory=Ceilings)  # per tick
     refusals: Mapping[str, str] = field(default_factory=dict)  # by node, why the partitioner left it
+    inferred_refusals: dict[int, Refusal] = field(default_factory=dict)  # the same, from the graph
     estimates: Estimates | None = None  # from an NPU's compiler
 
     @cached_property

@@ -79,4 +79,6 @@ def test_the_scripts_stand_alone_on_python_3_10(script):
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
+    if script.name.startswith("hub_"):  # Only a Hugging Face model needs transformers and what comes with it.
+        outside -= {"transformers", "huggingface_hub", "tqdm", "PIL"}
     assert outside <= {"torch", "torchao", "executorch", "numpy", *(each.stem for each in SCRIPTS)}

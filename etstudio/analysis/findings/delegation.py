@@ -1,7 +1,6 @@
 """Findings on how the model was divided between backends and the CPU."""
 
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
-from etstudio.analysis.fallbacks import is_stock
 from etstudio.analysis.findings.efficiency import slowness
 from etstudio.analysis.findings.fallback_cures import fallback_cures
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
@@ -10,6 +9,7 @@ from etstudio.analysis.selection import select_culprits
 from etstudio.model.graph import Frame
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import InstructionKind, Method
+from etstudio.model.refusals import is_stock
 from etstudio.util.units import count_text, first_few, percent_text
 
 DELEGATION_CURE = (

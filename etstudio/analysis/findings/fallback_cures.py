@@ -2,7 +2,7 @@
 
 from etstudio.analysis.fallbacks import fallbacks_of, merging_text
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case
-from etstudio.backends.refusals import RefusalKind
+from etstudio.model.refusals import RefusalKind
 from etstudio.util.units import first_few, percent_text
 
 _MOST_CURES = 3

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from etstudio.analysis.fallbacks import is_stock
 from etstudio.analysis.findings.delegation import (
     DELEGATION_CURE,
     LEAST_UNDELEGATED_SHARE,
@@ -17,6 +16,7 @@ from etstudio.analysis.size.uses import WeightRole
 from etstudio.analysis.work import work_of
 from etstudio.model.operators import Category, category_of, importance
 from etstudio.model.profile import InstructionKind, Method
+from etstudio.model.refusals import is_stock
 from etstudio.readers.storage import WHOLLY_DIGESTED_BYTES
 from etstudio.util.units import bytes_text, count_text, first_few, percent_text
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from etstudio.backends.base import Backend, Clock, EventInfo, KernelLinks, Partition
-from etstudio.backends.refusals import Refusal
 from etstudio.backends.xnnpack import blob, fitting, kinds, refusals, tying
 from etstudio.backends.xnnpack.kernel_log import KERNEL_LOG
 from etstudio.backends.xnnpack.sme import SmeUse, sme_use
 from etstudio.model.graph import Graph
 from etstudio.model.program import Delegate
+from etstudio.model.refusals import Refusal
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer
 

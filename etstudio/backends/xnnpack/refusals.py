@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from etstudio.backends.refusals import Refusal, RefusalKind, no_such_operator
 from etstudio.model.columns import NONE
 from etstudio.model.graph import Graph, Shape
 from etstudio.model.operators import QUANTIZATION, Category, category_of
+from etstudio.model.refusals import Refusal, RefusalKind, no_such_operator
 
 OPERATORS = frozenset(
     [

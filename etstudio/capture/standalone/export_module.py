@@ -13,6 +13,7 @@ from typing import Any
 import torch  # noqa: F401  First, so that a Python without it says so.
 
 # isort: split
+import executorch  # noqa: F401  Likewise.
 import numpy as np
 from accelerators import import_compiler
 from messages import Refusal, tell

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from etstudio.analysis.noise import ENOUGH_RUNS, is_noisy, stalls_in, unstalled_ticks
+from etstudio.analysis.profile_labels import short_commit
 from etstudio.analysis.timing import RunChoice, Timing
 from etstudio.comparison.footprint import file_sizes, planned_bytes
-from etstudio.loading.labels import short_commit
 from etstudio.model.profile import Profile
 from etstudio.readers.manifest import Manifest, manifest_of
 from etstudio.util.frozen import frozen

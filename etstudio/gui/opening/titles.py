@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from etstudio.analysis.profile_labels import label_of, leading_path, pair_labels
 from etstudio.gui.opening.additions import main_kinds
 from etstudio.gui.opening.requests import Loaded, demo_source
-from etstudio.loading.labels import label_of, leading_path, pair_labels
 from etstudio.model.sides import Side
 from etstudio.presentation.setup import setup_figures
 

@@ -90,6 +90,7 @@ def _check_method(method: Method, dumps: int) -> None:
     if method.phases:
         _hold(_table(method.phases, "phases") == len(method.runs), "phases")
         _rises(method.phases.generation, "phases")
+    _within(ints(list(method.inferred_refusals)), nodes, "refusals")
     if method.estimates:
         _check_estimates(method.estimates, instructions, nodes)
 

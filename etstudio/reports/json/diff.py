@@ -1,13 +1,13 @@
 """The JSON of a diff."""
 
 from etstudio.analysis.groupings import COMPARED_GROUPINGS, Grouping
+from etstudio.analysis.profile_labels import pair_labels
 from etstudio.analysis.timing import Timing
 from etstudio.comparison import Comparison, MethodComparison
 from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
 from etstudio.comparison.rows import Members
 from etstudio.comparison.verdicts import SpeedUp, Verdict
-from etstudio.loading.labels import pair_labels
 from etstudio.model.sides import SIDES
 from etstudio.readers.manifest import manifest_of
 from etstudio.reports.json.accuracy import accuracy_document

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from etstudio.analysis.groupings import Grouping
+from etstudio.analysis.profile_labels import pair_labels
 from etstudio.comparison import Comparison, MethodComparison
 from etstudio.comparison.accuracy import compare_tensors
 from etstudio.comparison.changes import Change
 from etstudio.comparison.explaining import explain
-from etstudio.loading.labels import pair_labels
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import LIGHT
 from etstudio.presentation.columns import Column

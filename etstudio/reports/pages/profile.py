@@ -14,9 +14,9 @@ from etstudio.analysis.latency import latency_summary
 from etstudio.analysis.metrics import TIME, Metric, leading_metric, stand_in
 from etstudio.analysis.metrics.rates import has_timed_nodes
 from etstudio.analysis.partitions import partition_table
+from etstudio.analysis.profile_labels import label_of
 from etstudio.analysis.roofline import roofline_of
 from etstudio.analysis.timing import RunChoice, Timing
-from etstudio.loading.labels import label_of
 from etstudio.model.inputs import FileKind
 from etstudio.model.profile import Profile
 from etstudio.presentation.colours import SERIES, backend_colour

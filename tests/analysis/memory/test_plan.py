@@ -73,7 +73,7 @@ def test_the_planner_never_overlaps_what_we_hold_alive(case):
         assert memory.peak_bytes + memory.gap_bytes == memory.planned_bytes
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if (FIXTURES / case / RECORD).exists()])
 def test_the_record_changes_names_but_no_figure(case):
     alone, named = plan_of(case, PROGRAM), plan_of(case, PROGRAM, RECORD)
     assert [arena.alive.tolist() for arena in alone.arenas] == [

@@ -84,7 +84,17 @@ def test_only_colourings_with_data_are_offered(use):
     work = ["work", "MACs", "bytes moved", "parameters"]
     assert offered(use("convnet_xnnpack", RECORD).bar.colour) == [*work, "backend", "dtype"]
     user = use("convnet_xnnpack")
-    assert offered(user.bar.colour) == ["time", *work, "memory", "backend", "dtype"]
+    assert offered(user.bar.colour) == [
+        "time",
+        *work,
+        "time to save",
+        "arithmetic rate",
+        "memory rate",
+        "stored bytes",
+        "memory",
+        "backend",
+        "dtype",
+    ]
     user.pick(user.bar.colour.choices, "memory")
     assert user.figure(user.node_box(user.graph.op.index("native_group_norm"))).startswith("32")
 

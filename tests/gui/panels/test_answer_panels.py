@@ -160,7 +160,7 @@ def test_a_finding_selects_its_culprits_by_mouse_or_key_and_shows_its_run(qtbot,
     [
         (HotSpotsPanel, ("convnet_xnnpack", RECORD), "Work, not measured time"),
         (FindingsPanel, ("convnet_xnnpack", RECORD), "Add a dump"),
-        (FindingsPanel, ("stack_slow",), "Nothing stands out"),
+        (FindingsPanel, ("stack_slow", DUMP), "Nothing stands out"),
         (ModulesPanel, ("convnet_xnnpack", DUMP), "Add the model's record"),
         (PartitionsPanel, ("convnet_portable",), "No backend"),
     ],

@@ -1,7 +1,14 @@
 """Why a backend leaves an operator to the CPU."""
 
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
+
+from etstudio.model.operators import Category, category_of
+
+_STOCK_NAMESPACES = ("aten", "dim_order_ops")
+# The runtime's own bookkeeping, and custom operators, which a dump may log without their namespace.
+_NO_FALLBACKS = ("copy_", "et_view", "et_copy_index", "update_cache", "update_cache_with_indices")
 
 
 class RefusalKind(StrEnum):
@@ -25,8 +32,24 @@ class Refusal(NamedTuple):
     kind: RefusalKind
     reason: str  # a clause: "XNNPACK has no cumsum"
     cure: str  # a sentence; operators that have the same one are cured together
+    is_guess: bool = False  # No table of the backend says so.
 
 
 def no_such_operator(backend: str, op: str) -> Refusal:
     cure = f"Rewrite those lines with operators that {backend} has, or link the optimized CPU kernels."
     return Refusal(RefusalKind.OPERATOR, f"{backend} has no {op}", cure)
+
+
+@cache
+def is_stock(namespace: str, op: str) -> bool:
+    """Whether a backend could have taken it: it is no custom kernel, and works out no size."""
+    if op in _NO_FALLBACKS or category_of(op) == Category.SIZES:
+        return False
+    if namespace:
+        return namespace in _STOCK_NAMESPACES
+    is_custom = op.startswith("quantized_") or (category_of(op) == Category.EMBEDDING and op != "embedding")
+    return not is_custom and category_of(op) not in (
+        Category.OTHER,
+        Category.ATTENTION,
+        Category.QUANTIZATION,
+    )
