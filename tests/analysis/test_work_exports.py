@@ -25,7 +25,9 @@ def folder(capture_python, tmp_path_factory):
     made = tmp_path_factory.mktemp("exports")
     path = f"{Path(capture_python).parent}{os.pathsep}{os.environ['PATH']}"  # for flatc
     script = Path(__file__).with_name("work_exports.py")
-    subprocess.run([capture_python, script, made], check=True, env=os.environ | {"PATH": path})
+    subprocess.run(
+        [capture_python, script, made], check=True, env=os.environ | {"PATH": path, "OMP_NUM_THREADS": "1"}
+    )
     return made
 
 
@@ -85,21 +87,24 @@ def test_the_partitioners_own_words_reach_their_nodes(folder):
 
 
 @pytest.mark.parametrize(
-    ("case", "cured", "cure", "merged"),
+    ("case", "cured", "cure", "promised", "merged"),
     [
-        ("guarded", "cured", "plain softmax", 0),
-        ("restricted", "unrestricted", "extended_ops", 1),
-        ("matmul", "bmm", "torch.bmm", 1),
+        ("guarded", "cured", "plain softmax", 0, 4),  # The variant also drops the copies around the guard.
+        ("restricted", "unrestricted", "extended_ops", 1, 1),
+        ("matmul", "bmm", "torch.bmm", 1, 1),
     ],
 )
-def test_a_cure_works_and_merges_the_partitions_that_it_promised(folder, case, cured, cure, merged):
+def test_a_cure_works_and_merges_no_fewer_partitions_than_it_promised(
+    folder, case, cured, cure, promised, merged
+):
     before, after = method_of(folder, case), method_of(folder, cured)
     ill, still_ill = (
         [node for node, own in fallbacks_of(method).items() if cure in own.refusal.cure]
         for method in (before, after)
     )
     assert ill and not still_ill
-    assert merged_partitions(before, ill) == len(before.partitions) - len(after.partitions) == merged
+    assert merged_partitions(before, ill) == promised
+    assert len(before.partitions) - len(after.partitions) == merged
 
 
 def test_a_layer_that_was_left_out_is_slower_than_its_equals(folder):

@@ -23,7 +23,9 @@ def made(capture_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("families")
     path = f"{Path(capture_python).parent}{os.pathsep}{os.environ['PATH']}"  # for flatc
     script = Path(__file__).with_name("model_families.py")
-    subprocess.run([capture_python, script, folder], check=True, env=os.environ | {"PATH": path})
+    # On a busy machine, BLAS's own threads make even a tiny product on the CPU take milliseconds.
+    settings = {"PATH": path, "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    subprocess.run([capture_python, script, folder], check=True, env=os.environ | settings)
     return folder
 
 
