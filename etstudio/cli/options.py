@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from etstudio.cli import say
 from etstudio.util.errors import InputError
@@ -98,10 +98,11 @@ def check_output(output: Path | None, *profiles: "Profile") -> None:
         check_not_an_input(output, *profiles)
 
 
-def write_result(text: str, output: Path | None) -> None:
+def write_result(text: str | bytes, output: Path | None) -> None:
     if output is None:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        stream: IO[Any] = sys.stdout if isinstance(text, str) else sys.stdout.buffer
+        stream.write(text)
+        stream.flush()
     else:
         save_text(output, text)
 

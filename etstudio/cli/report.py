@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etstudio.cli import options, say
 from etstudio.model.ceilings import PRECISIONS, Ceilings
-from etstudio.reports.formats import format_of, render_report
+from etstudio.reports.formats import format_of, json_bytes, render_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,14 +35,14 @@ def run(arguments: argparse.Namespace) -> int:
 
         profile = with_ceilings(profile, given, options.time_format(profile.unit, arguments))
     format = arguments.format or format_of(arguments.output)
-    text = render_report(
-        profile,
-        options.run_choice(arguments),
-        format,
-        options.time_format(profile.unit, arguments),
-        arguments.method,
-        arguments.table,
-    )
+    choice, time_format = options.run_choice(arguments), options.time_format(profile.unit, arguments)
+    text: str | bytes
+    if format == "json" and not arguments.table:  # It can be tens of megabytes, which are slow to decode.
+        from etstudio.reports.json.profile import profile_document
+
+        text = json_bytes(profile_document(profile, choice, arguments.method))
+    else:
+        text = render_report(profile, choice, format, time_format, arguments.method, arguments.table)
     if format != "text" or arguments.output or arguments.table:  # The text report shows them itself.
         options.print_notices(profile.notices)
     if not text:

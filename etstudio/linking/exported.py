@@ -152,15 +152,12 @@ class Exported:
         return family(ran.name.op) in self._families and family(ran.name.op) not in self._unmapped_families
 
     def _misplaced(self, run: RunSignature) -> list[int]:
-        record, ops = self.record, self.graph.op
+        record, family_of = self.record, list(map(family, self.graph.op)).__getitem__
         return [
             index
             for index, (_, name) in run.steps.items()
             if record and index in record.operators and name.op and not name.may_lack_node
-            if all(
-                family(ops[node]) != family(name.op)
-                for node in record.nodes_of_handle.get(record.operators[index], ())
-            )
+            if family(name.op) not in map(family_of, record.nodes_of_handle.get(record.operators[index], ()))
         ]
 
     @cached_property

@@ -79,10 +79,14 @@ def render_page(page: "Page", format: str) -> str:
 
 
 def json_text(document: Any) -> str:
+    return json_bytes(document).decode()
+
+
+def json_bytes(document: Any) -> bytes:
     try:
-        return msgspec.json.encode(document).decode() + "\n"
+        return msgspec.json.encode(document) + b"\n"
     except UnicodeEncodeError:  # a file name that is not UTF-8
-        return msgspec.json.encode(_encodable(msgspec.to_builtins(document))).decode() + "\n"
+        return msgspec.json.encode(_encodable(msgspec.to_builtins(document))) + b"\n"
 
 
 def _encodable(value: Any) -> Any:

@@ -28,9 +28,9 @@ def replacing(target: Path) -> Iterator[Path]:
         raise InputError(f"{target}: cannot be written ({error.strerror}). Choose another place.") from error
 
 
-def save_text(target: Path, text: str) -> None:
+def save_text(target: Path, text: str | bytes) -> None:
     with replacing(target) as temporary:
-        temporary.write_text(text, encoding="utf-8", errors="replace", newline="")
+        temporary.write_bytes(text.encode(errors="replace") if isinstance(text, str) else text)
 
 
 def is_stream(target: Path) -> bool:

@@ -1,5 +1,7 @@
 """Findings on how the model was divided between backends and the CPU."""
 
+import numpy as np
+
 from etstudio.analysis.cost_centres import CentreKind, CostCentre
 from etstudio.analysis.findings.efficiency import slowness
 from etstudio.analysis.findings.fallback_cures import fallback_cures
@@ -106,14 +108,12 @@ def layout_transposes(case: Case) -> Finding | None:
 def _stock_operators(case: Case) -> list[int]:
     """Cost centres of CPU operators that a backend could have taken: no custom kernels or sizes."""
     instructions = case.method.instructions
-    is_operator = (instructions.kind == InstructionKind.OPERATOR).tolist()
-    return [
-        at
-        for at, centre in case.centres.items()
-        if centre.instruction >= 0
-        and is_operator[centre.instruction]
-        and is_stock(instructions.namespace[centre.instruction], instructions.op[centre.instruction])
-    ]
+    stock = np.array(list(map(is_stock, instructions.namespace, instructions.op)), bool)
+    chosen = np.append(stock & (instructions.kind == InstructionKind.OPERATOR), False)  # The last is for -1.
+    centres: list[int] = np.flatnonzero(
+        chosen[case.method.cost_centres.instruction] & case.timing.centres_ran
+    ).tolist()
+    return centres
 
 
 def _leaders(case: Case, centres: list[int]) -> str:

@@ -41,10 +41,10 @@ def work_of(timing: Timing) -> NodeWork:
     widths = element_bytes(method, absorbed)
     precision = precisions(method, widths)
     nbytes = np.where(np.isnan(flops), np.nan, moved_bytes(method, sizes, widths, precision))
-    for node in np.flatnonzero(absorbed).tolist():
-        op, nbytes[node] = graph.op[node], 0
-        if method.links.status[node] == NodeStatus.FOLDED or is_plumbing(op) or kind_of(op) == "batch_norm":
-            macs[node] = flops[node] = 0
+    ops, op_of_node = numbered(graph.op)
+    vanishes = np.array([is_plumbing(op) or kind_of(op) == "batch_norm" for op in ops], bool)[op_of_node]
+    is_free = absorbed & (vanishes | (method.links.status == NodeStatus.FOLDED))
+    nbytes[absorbed] = macs[is_free] = flops[is_free] = 0
     repeats, may_not_run = _repeats(timing, sizes)
     repeats *= len(timing.typical_runs) / timing.typical_count if timing.typical_count else 1  # pieces
     parameters = parameter_counts(method, sizes)
