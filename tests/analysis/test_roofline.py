@@ -57,12 +57,13 @@ def test_float_products_get_the_quantization_that_fits_and_it_cures_them():
     assert "float-products" not in findings_of("stack_per_channel")
 
 
-def test_quantizing_is_not_advised_where_int8_is_no_faster():
-    peak = roofline_of(timing_of("stack_base")[1]).ceilings.flops["f32"] * 1e9
-    assert "float-products" not in findings_of("stack_base", Ceilings({"f32": peak, "i8": peak}))
-    finding = findings_of("stack_base", Ceilings({"f32": peak, "i8": 4 * peak}))["float-products"]
-    _, timing = timing_of("stack_base")
-    assert finding.ticks == pytest.approx(0.75 * timing.typical_nodes[list(finding.nodes)].sum())
+def test_quantizing_is_not_advised_where_int8_is_slower():
+    roofline = roofline_of(timing_of("stack_base")[1])
+    peak = roofline.ceilings.flops["f32"]
+    assert "float-products" not in findings_of("stack_base", Ceilings({"i8": 0.5e9 * peak}))
+    finding = findings_of("stack_base", Ceilings({"i8": 4e9 * peak}))["float-products"]
+    work, nodes = roofline.work, list(finding.nodes)
+    assert finding.ticks == pytest.approx(work.ticks[nodes].sum() - work.flops[nodes].sum() / (4 * peak))
 
 
 @pytest.mark.parametrize(

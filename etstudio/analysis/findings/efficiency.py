@@ -1,17 +1,18 @@
 """Findings on why nodes are slow: they are big, they wait for memory, or they run badly."""
 
+import math
 from collections import Counter
 
 import numpy as np
 
-from etstudio.analysis.findings.finding import Case, Finding
+from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.findings.runs import noisy_device
 from etstudio.analysis.graph.identical_modules import kinds_of_work
 from etstudio.analysis.metrics.rates import has_timed_nodes, rate_text
 from etstudio.analysis.roofline import Limit, Roofline, roofline_of
 from etstudio.analysis.selection import select_nodes
-from etstudio.analysis.work import work_of
 from etstudio.model.columns import NONE, Flags, Floats, Ints, Ragged, ints
+from etstudio.model.graph import ValueKind
 from etstudio.model.operators import Category, category_of
 from etstudio.model.profile import CPU, Method
 from etstudio.util.units import count_text, first_few, percent_text
@@ -43,10 +44,10 @@ def float_products(case: Case) -> Finding | None:
     )
     flops, saving, promise = float(work.flops[nodes].sum()), ticks, ""
     if peak := roofline.known.flops.get("i8"):
-        saving = ticks - flops / peak * ticks / float(roofline.needed[nodes].sum())
-        if case.share(saving) < _LEAST_SAVING_SHARE:
+        saving = ticks - flops / peak
+        if case.share(saving) < LEAST_SHARE:
             return None
-        promise = f" As near to the int8 ceiling, they would save about {case.cost(saving)}."
+        promise = f" At the int8 ceiling they would save about {case.cost(saving)}."
     return Finding(
         "float-products",
         f"Float {noun}s are limited by arithmetic",
@@ -69,9 +70,8 @@ def memory_bound(case: Case) -> Finding | None:
     ticks = float(work.ticks[nodes].sum())
     if case.share(ticks) < _DOMINANT_SHARE:
         return None
-    weights = work_of(case.timing).parameters
-    of_weights = _at(_weighted_products(case, roofline) & (2 * weights > work.bytes / 4))
-    is_weights = 2 * work.ticks[np.intersect1d(nodes, of_weights)].sum() > ticks
+    of_weights = 2 * _weights(case.method, nodes[work.is_product[nodes]]) > work.bytes / 4
+    is_weights = 2 * work.ticks[of_weights].sum() > ticks
     return Finding(
         "memory-bound",
         "Limited by memory",
@@ -175,8 +175,18 @@ def _roofline(case: Case) -> Roofline | None:
 
 
 def _weighted_products(case: Case, roofline: Roofline) -> Flags:
-    found: Flags = roofline.work.is_product & (work_of(case.timing).parameters > 0)
-    return found & _is_delegated(case.method)
+    return _weights(case.method, _at(roofline.work.is_product & _is_delegated(case.method))) > 0
+
+
+def _weights(method: Method, nodes: Ints) -> Floats:
+    """For each of these nodes, the elements of its constant operands. A tied weight counts at every use."""
+    graph, values, counts = method.graph, method.graph.values, np.zeros(len(method.graph))
+    for node in nodes.tolist():
+        for value in graph.inputs[node]:
+            maker = values.producer.item(value)
+            if values.kind.item(value) >= ValueKind.PARAMETER if maker == NONE else graph.is_constant[maker]:
+                counts[node] += math.prod(size for size in values.shape[value] or () if isinstance(size, int))
+    return counts
 
 
 def _is_delegated(method: Method) -> Flags:
