@@ -7,8 +7,9 @@ CAPTURE_BIN := .venv-capture/bin
 RUNNER_SOURCES := $(wildcard resources/runner/*.cpp resources/runner/*.h)
 ETSTUDIO_QEMU ?= .venv-qemu/bin/qemu-execve-aarch64
 PYTEST := $(BIN)/python -m pytest
+WINE := packaging/windows/wine.sh
 
-.PHONY: run test test-capture test-runner runners test-packaged lint bench fuzz screenshots installer installer-test install qt-libraries
+.PHONY: run test test-capture test-runner runners test-packaged lint bench fuzz screenshots installer installer-test installer-windows test-windows install qt-libraries
 
 run: install qt-libraries
 	$(BIN)/etstudio --demo
@@ -54,6 +55,23 @@ installer-test: installer
 	@sh packaging/linux/system-packages.sh installer-test
 	$(PYTEST) -m installed --capture=no
 
+installer-windows: .venv-wine/python/.installed
+	@sh packaging/linux/system-packages.sh wine
+	$(BIN)/python packaging/build.py --wine --compression $(COMPRESSION)
+
+test-windows: installer-windows
+	$(PYTEST) -m windows
+	xvfb-run -a -s '-screen 0 1920x1080x24' $(WINE) python -m pytest -n auto
+
+.venv-wine/.installed:
+	@sh packaging/linux/system-packages.sh wine
+	$(WINE) make-system
+	@touch $@
+
+.venv-wine/python/.installed: .venv-wine/.installed pyproject.toml | install
+	$(WINE) make-python
+	@touch $@
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -84,7 +102,7 @@ bench: install .venv-capture/.installed
 
 fuzz: install
 	$(BIN)/python -m pip install --quiet atheris
-	for reader in dump record program xnnpack-blob console-log config manifest outputs vela; do \
+	for reader in $(or $(ONLY),$$($(BIN)/python -c 'from tests.fuzzing import TARGETS; print(*TARGETS)')); do \
 		$(BIN)/python -m tests.benchmarks.fuzz $$reader $(SECONDS_EACH) || exit 1; done
 
 screenshots: install qt-libraries

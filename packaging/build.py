@@ -6,6 +6,8 @@ import runpy
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 from common import BUILD, DIST, HERE, ICONS, ROOT, RUNNERS
 from PIL import Image
@@ -37,16 +39,32 @@ def build_runners() -> None:
         sys.exit(status)
 
 
+def freeze(python: list[str | Path], dist: Path, work: Path) -> None:
+    shutil.rmtree(dist, ignore_errors=True)
+    folders = [f"--distpath={dist.relative_to(ROOT)}", f"--workpath={work.relative_to(ROOT)}"]
+    options = ["--noconfirm", "--log-level=WARN", *folders, "packaging/etstudio.spec"]
+    subprocess.run([*python, "-m", "PyInstaller", *options], cwd=ROOT, check=True)
+
+
+def packer(system: str) -> Callable[..., list[Path]]:
+    return runpy.run_path(str(HERE / system / "pack.py"))["pack"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compression", choices=("best", "fast"), default="best")
-    is_fast = parser.parse_args().compression == "fast"
+    parser.add_argument("--wine", action="store_true", help="build for Windows, into dist/windows/")
+    arguments = parser.parse_args()
+    is_fast = arguments.compression == "fast"
     build_runners()
     draw_icons()
-    shutil.rmtree(DIST, ignore_errors=True)
-    options = ["--noconfirm", "--log-level=WARN", f"--distpath={DIST}", f"--workpath={BUILD}"]
-    subprocess.run([sys.executable, "-m", "PyInstaller", *options, HERE / "etstudio.spec"], check=True)
-    for packed in runpy.run_path(str(HERE / PLATFORMS[sys.platform] / "pack.py"))["pack"](is_fast):
+    if arguments.wine:
+        freeze([HERE / "windows/wine.sh", "python"], DIST / "windows", BUILD / "windows")
+        packages = packer("windows")(is_fast, DIST / "windows/etstudio")
+    else:
+        freeze([sys.executable], DIST, BUILD)
+        packages = packer(PLATFORMS[sys.platform])(is_fast)
+    for packed in packages:
         print(f"{packed.relative_to(ROOT)}: {packed.stat().st_size / 1e6:.1f} MB")
 
 

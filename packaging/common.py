@@ -38,8 +38,8 @@ FILE_TYPES = (
 
 def licence_files() -> list[tuple[str, str]]:
     """The full texts behind resources/NOTICES.txt, as PyInstaller's (source, folder) pairs."""
-    pythons = (Path(folder, "LICENSE.txt") for folder in (sysconfig.get_path("stdlib"), sys.base_prefix))
-    files = [(str(next(path for path in pythons if path.exists())), "licenses/python")]
+    pythons = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)
+    files = [(str(next(path for own in pythons for path in own.glob("LICENSE*.txt"))), "licenses/python")]
     files += [(str(HERE / "licenses"), "licenses"), (str(ROOT / "LICENSE"), "licenses/etstudio")]
     for name in _BUNDLED:
         for file in metadata.files(name) or ():

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("ETSTUDIO_TEST_PLATFORM", "offscreen")
 os.environ["ETSTUDIO_RUNNERS"] = str(Path(__file__).with_name("no runners"))  # not the developer's own
+if "WINDIR" in os.environ:  # Offscreen, Qt knows no fonts there.
+    os.environ["QT_QPA_FONTDIR"] = str(Path(os.environ["WINDIR"], "Fonts"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -103,12 +103,18 @@ def share(file: Path, folder: Path) -> None:
 
 
 def publish(stage: Path, folder: Path) -> None:
-    """Replaces an earlier capture's own files, and no others."""
+    """Replaces an earlier capture's own files, and no others. Windows refuses to move an open one."""
     folder.mkdir(exist_ok=True)
-    for file in _earlier_files(folder):
-        file.unlink()
-    for file in sorted(stage.iterdir(), key=lambda file: file.name != MANIFEST_NAME):
-        file.replace(folder / file.name)
+    new = sorted(stage.iterdir(), key=lambda file: file.name != MANIFEST_NAME)
+    with (
+        TemporaryDirectory(dir=stage, ignore_cleanup_errors=True) as aside,
+        ExitStack() as undo,
+    ):
+        moves = [(file, Path(aside, file.name)) for file in _earlier_files(folder)]
+        for source, target in [*moves, *((file, folder / file.name) for file in new)]:
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def sha256_of(file: Path) -> str:

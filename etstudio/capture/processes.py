@@ -4,7 +4,6 @@ import json
 import math
 import os
 import queue
-import shlex
 import signal
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from typing import Any
 from etstudio.capture.environment import user_dll_search, user_environment
 from etstudio.capture.failures import RunnerError, known_cause
 from etstudio.capture.monitor import Monitor
+from etstudio.util.escaping import command_line
 
 _MESSAGE_MARK = "@etstudio "  # as in standalone/messages.py
 _POLL_S = 0.2
@@ -39,7 +39,7 @@ class Child:
         """It reads `source`, and writes its standard output to `sink`."""
         self._name, self._monitor, self._log = Path(command[0]).name, monitor, log
         monitor.check()
-        self._keep(f"$ {shlex.join(command)}")
+        self._keep(f"$ {command_line(command)}")
         try:
             self._process = _start(command, cwd, source, sink)
         except OSError as error:
@@ -72,6 +72,9 @@ class Child:
     def close(self) -> None:
         """End it, and whatever it started."""
         if sys.platform == "win32":
+            if self._process.poll() is None:  # Afterwards its number may be another's.
+                tree = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+                subprocess.run(tree, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
             self._process.kill()
         else:
             with suppress(ProcessLookupError, PermissionError):

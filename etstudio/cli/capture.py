@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from etstudio.capture.request import (
 from etstudio.capture.variants import REWRITES
 from etstudio.cli import capturing, main, options, say
 from etstudio.util.errors import CaptureError, InputError
+from etstudio.util.escaping import command_line
 from etstudio.util.saving import save_text
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
     prints = words and not request.is_config and not opens
     code = main(["diff" if b else "report", *words]) if prints else 0
     if words:
-        print(f"Open it with: etstudio open {shlex.join(words)}", file=sys.stderr)
+        print(f"Open it with: etstudio open {command_line(words)}", file=sys.stderr)
     _raise_failures(outcome, arguments.verbose)
     return main(["open", *words]) if opens else code
 

@@ -141,7 +141,8 @@ def _cancelled_by_signals(monitor: Monitor) -> Iterator[None]:
 
     An exception raised at any line could fall between a program's start and its being noted for clean-up.
     """
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # not under nohup
     handlers = {number: signal.signal(number, lambda *_: monitor.cancelled.set()) for number in heeded}
     try:

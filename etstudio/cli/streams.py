@@ -1,5 +1,6 @@
 """Standard output and error that never raise, so that the exit code does not depend on who is listening."""
 
+import errno
 import io
 import os
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO, cast
 
 _NOWHERE = Path(os.devnull)
+_READER_HAS_LEFT = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE, errno.ESHUTDOWN)
 
 
 class Stream:
@@ -38,7 +40,7 @@ class Stream:
         try:
             yield
         except OSError as error:
-            if not isinstance(error, BrokenPipeError):  # A reader such as `head` has all that it wants.
+            if error.errno not in _READER_HAS_LEFT:  # One such as `head` has all that it wants.
                 self._failures.append(error)
             # Else Python would meet the error again as it exits, and change the exit code.
             with suppress(OSError), _NOWHERE.open("wb") as nowhere:

@@ -1,7 +1,6 @@
 """etstudio tune: from a model to the variant to ship."""
 
 import argparse
-import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from etstudio.comparison.ranking import MIN_COSINE
 from etstudio.reports.formats import REPORT_FORMATS
 from etstudio.reports.rank_formats import render_ranking
 from etstudio.util.errors import CaptureError
-from etstudio.util.escaping import printable
+from etstudio.util.escaping import command_line, printable
 from etstudio.util.units import TimeFormat
 
 
@@ -67,7 +66,7 @@ def _print(outcome: TuneOutcome, format: str) -> None:
     if format != "text":  # The text shows them itself.
         options.print_notices(outcome.ranking.notices)
     options.write_result(render_ranking(outcome.ranking, format, TimeFormat()), None)
-    lines = [f"Open them with: etstudio open {shlex.quote(capturing.path_word(outcome.root))}"]
+    lines = [f"Open them with: etstudio open {command_line([capturing.path_word(outcome.root)])}"]
     if (best := outcome.ranking.best) and best.path:
         lines[:0] = [
             f"The program:    {best.path / PROGRAM_NAME}",

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages of one set, or prints the command that does.
-# Usage: system-packages.sh qt|runners|runner-test|installer|installer-test
+# Usage: system-packages.sh qt|runners|runner-test|installer|installer-test|wine
 set -eu
 
 qt="libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0
@@ -16,7 +16,8 @@ case $1 in
     runner-test) wanted="$qt $compilers openssh-client openssh-server" ;;
     qt) wanted=$qt ;;
     installer) wanted=$installer ;;
-    installer-test) wanted="$installer debootstrap lintian desktop-file-utils nsis" ;;
+    installer-test) wanted="$installer debootstrap lintian desktop-file-utils" ;;
+    wine) wanted="$qt $compilers arch-test mmdebstrap nsis xvfb xauth xdotool" ;;
 esac
 
 [ "$(uname)" = Linux ] || exit 0

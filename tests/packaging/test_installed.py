@@ -1,9 +1,8 @@
-"""The .deb's whole life in a new, minimal Debian root, and the checks of every installer's parts."""
+"""The .deb's whole life in a new, minimal Debian root."""
 
 import os
 import shutil
 import subprocess
-import sys
 import time
 
 import pytest
@@ -90,11 +89,3 @@ def test_linters_find_no_error():
 
 def test_the_deb_is_small():
     assert built("*.deb").stat().st_size <= 65e6
-
-
-def test_the_windows_installer_compiles(tmp_path):
-    (tmp_path / "app").mkdir()
-    (tmp_path / "app/etstudio.exe").write_text("a stand-in")
-    script = "import pathlib, sys, windows.pack; windows.pack.pack(True, pathlib.Path(sys.argv[1]))"
-    output(sys.executable, "-c", script, tmp_path / "app", cwd=ROOT / "packaging")
-    assert next(tmp_path.glob("*-setup.exe")).read_bytes().startswith(b"MZ")

@@ -1,7 +1,6 @@
 """Capture…: traces a model with progress, the log and Cancel. It runs only what is typed into its form."""
 
 import queue
-import shlex
 import threading
 import traceback
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from etstudio.gui.capture.form import CaptureForm
 from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.text import code_font
 from etstudio.util.errors import CaptureError, InputError
+from etstudio.util.escaping import command_line
 
 _Button = QDialogButtonBox.StandardButton
 _REFRESH_MS = 200  # Painting takes the processor from what is being timed.
@@ -125,7 +125,7 @@ class CaptureDialog(QDialog):
     def _capture(self, request: CaptureRequest, earlier: list[Path], monitor: Monitor) -> None:
         assert request.output
         run = replace(request, output=unused_folder(request.output / model_stem(request.model)))
-        monitor.log(f"$ {shlex.join(run.command)}")
+        monitor.log(f"$ {command_line(run.command)}")
         outcome = capture(run, monitor)
         problems = [f"{name}: {error}" for name, error in outcome.failures.items()]
         self._post(self._finish, request, earlier, Results(outcome).to_open, "\n".join(problems))

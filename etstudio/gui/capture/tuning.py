@@ -1,6 +1,5 @@
 """Tune…: the capture dialog, for a model whose variants are exported, measured and ranked."""
 
-import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from etstudio.capture.pythons import check_python
 from etstudio.capture.tuning.request import TuneRequest
 from etstudio.capture.tuning.session import tune
 from etstudio.gui.capture.dialog import CaptureDialog, Job
+from etstudio.util.escaping import command_line
 
 
 class TuneDialog(CaptureDialog):
@@ -32,7 +32,7 @@ class TuneDialog(CaptureDialog):
         return partial(self._tune, replace(request, capture=capture))
 
     def _tune(self, request: TuneRequest, monitor: Monitor) -> None:
-        monitor.log(f"$ {shlex.join(request.command)}")
+        monitor.log(f"$ {command_line(request.command)}")
         self._post(self._show_variants, tune(request, monitor).root)
 
     def _show_variants(self, root: Path) -> None:
