@@ -127,7 +127,7 @@ def _common_unit(a: Profile, b: Profile) -> Unit:
     if a.dumps and b.dumps and a.unit != b.unit:
         raise InputError(
             f"{a.dumps[0].path} counts {UNIT_TITLES[a.unit]} and {b.dumps[0].path} {UNIT_TITLES[b.unit]}, "
-            "so their times cannot be compared. If both count the same, name it with --unit."
+            "so their times cannot be compared. If both count the same, choose that unit for both."
         )
     return a.unit if a.dumps else b.unit
 

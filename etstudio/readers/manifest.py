@@ -166,9 +166,7 @@ def _throttling(manifest: Manifest) -> list[Notice]:
     heats = [own.celsius for readings in throttled for own in readings if own.celsius is not None]
     when = f"in {len(throttled)} of {len(rounds)} rounds" if len(rounds) > 1 else "during the capture"
     heat = f", at up to {max(heats):.0f} °C" if heats else ""
-    message = (
-        f"The device held its clock down {when}{heat}, so runs may be slow. Capture again with --cool-to."
-    )
+    message = f"The device held its clock down {when}{heat}, so runs may be slow. Let it cool between rounds."
     return [Notice("throttled", message)]
 
 

@@ -113,7 +113,7 @@ class CaptureDialog(QDialog):
         self._fractions = {}
         self._monitor = Monitor(
             progress=partial(self._post, self._show_progress),
-            note=partial(self._post, self.log.appendPlainText),
+            note=partial(self._post, self._show_note),
             log=partial(self._post, self.log.appendPlainText),
         )
         self._thread = threading.Thread(target=self._work, args=(job, self._monitor))
@@ -147,6 +147,9 @@ class CaptureDialog(QDialog):
     def _take_posted(self) -> None:
         for _ in range(min(self._posted.qsize(), self.log.maximumBlockCount())):
             self._posted.get()()
+
+    def _show_note(self, note: str) -> None:
+        self.log.appendPlainText(self.form.naming_fields(note))
 
     def _show_progress(self, subject: str, step: str, fraction: float | None) -> None:
         if not self._monitor.cancelled.is_set():
@@ -185,7 +188,7 @@ class CaptureDialog(QDialog):
 
     def _show_state(self, text: str, is_problem: bool = False) -> None:
         running = self.is_running
-        self.status.setText(text)
+        self.status.setText(self.form.naming_fields(text) if is_problem else text)
         self.status.setVisible(bool(text))
         self.status.setProperty("role", "warning" if is_problem else "")
         self.status.style().polish(self.status)

@@ -1,5 +1,6 @@
 """The fields of the capture dialog, which show only what goes with the chosen model and place."""
 
+import re
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
@@ -46,6 +47,8 @@ _TEXTS = (*_FILE_FILTERS, "output", "method", "imports", "prompt", "variants")
 _NUMBERS = ("runs", "warmup", "threads", "prompt_tokens", "new_tokens", "input_size", "cool_to")
 _SHARED_WITH_TUNING = ("python", "place", "runner", "serial", "ssh", "cpu_affinity", "output")
 _NOT_FOR_TUNING = ("vs_row", "backend_row", "method", "inputs_row", "prompt_tokens_row", "tensors")
+_FLAG = re.compile(r"(?<= )--([a-z][a-z-]*)(?![\w=])")
+_FIELD_OF_FLAG = {"import": "imports", "adb": "place", "ssh": "place", "builtin_runner": "place"}
 
 
 class RunPlace(IntEnum):
@@ -147,6 +150,19 @@ class CaptureForm:
     def tune_request(self) -> TuneRequest:
         variants = (self._text("variants") or "").replace(",", " ").split()
         return TuneRequest(self.request(), tuple(variants), self._path("examples"), self.min_cosine.value())
+
+    def naming_fields(self, message: str) -> str:
+        """The message with each of the command line's flags replaced by the label of its field here."""
+        special = _FIELD_OF_FLAG | ({"data": "examples"} if self._is_tuning else {})
+
+        def label_of(flag: re.Match[str]) -> str:
+            name = flag[1].replace("-", "_")
+            if name == "tensors":
+                return f"“{self.tensors.text().replace('&', '').partition(' (')[0]}”"
+            label = self._form.findChild(QLabel, f"{special.get(name, name)}_label")
+            return f"“{label.text().replace('&', '')}”" if label else flag[0]
+
+        return _FLAG.sub(label_of, message)
 
     def remember(self) -> None:
         values: dict[str, str | int] = {name: field.text() for name, field in self.texts.items()}

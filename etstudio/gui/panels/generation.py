@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QSpinBox, QVBoxL
 
 from etstudio.analysis.generation import generation_of
 from etstudio.analysis.generation.limits import context_length
+from etstudio.analysis.timing import Timing
 from etstudio.gui.panels.content_view import ContentView
 from etstudio.gui.panels.generation_plot import StepPlot
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.text import empty_note, plain_label, plain_tooltip
+from etstudio.model.sides import opposite
 from etstudio.presentation.decoding import decoding_figures
 from etstudio.presentation.generation import generation_basis
 
@@ -50,7 +52,7 @@ class GenerationPanel(ContentView):
         self.absence.setVisible(not decode)
         self.plot.setVisible(bool(decode))
         if decode:
-            self.plot.show_steps(decode, context_length(profile))
+            self.plot.show_steps(decode, context_length(profile), self._other_decode())
         figures = decoding_figures(profile, decode, self.state.time_format) if decode else []
         self.figures.setText(_table(figures, self.state.colours.muted))
         self.basis.setText(generation_basis(generation) if generation else "")
@@ -58,6 +60,12 @@ class GenerationPanel(ContentView):
 
     def show_selection(self, origin: object) -> None:
         self.plot.show_selection()
+
+    def _other_decode(self) -> Timing | None:
+        side = opposite(self.state.side)
+        timing = self.state.timings.get(side)
+        generation = timing and generation_of(self.state.profiles[side], timing.method, self.state.choice)
+        return generation.decode if generation else None
 
     def _on_prompt(self, tokens: int) -> None:
         self.state.choose_runs(replace(self.state.choice, prompt_tokens=tokens or None, group=None))

@@ -11,8 +11,10 @@ from etstudio.analysis.timing import Timing
 from etstudio.gui.state.view_state import ViewState
 from etstudio.gui.widgets.plots import Plot
 from etstudio.model.columns import Floats
+from etstudio.model.sides import opposite
 from etstudio.presentation.colours import mix
 from etstudio.presentation.decoding import PART_COLOURS, position_title
+from etstudio.presentation.diff_colours import SIDE_COLOURS
 
 _MOST_POINTS, _MOST_GENERATIONS = 200, 12
 _HEADROOM = 1.25
@@ -30,22 +32,24 @@ class StepPlot(Plot):
         self.positions: Floats = np.zeros(0)
         self.tops: dict[StepPart, Floats] = {}  # of the stacked parts, at `positions`
         self.projection: pg.PlotCurveItem | None = None
+        self.other_line: pg.PlotCurveItem | None = None
         self.selection_line = pg.PlotCurveItem()
-        self._legend = pg.LegendItem(offset=(48, 1), colCount=8, horSpacing=6, verSpacing=-6, frame=False)
+        self._legend = pg.LegendItem(offset=(48, 1), colCount=9, horSpacing=6, verSpacing=-6, frame=False)
         self._legend.setParentItem(self.getPlotItem())
         self._legend.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self.getPlotItem().setContentsMargins(4, _LEGEND_PX + 10, 12, 2)
         self.describe = self._describe
         self.clicked.connect(self._choose)
 
-    def show_steps(self, decode: Timing, context: int | None) -> None:
+    def show_steps(self, decode: Timing, context: int | None, other_side: Timing | None = None) -> None:
         self._decode, steps, colours = decode, steps_of(decode), self._state.colours
         self._growth = growth_of(steps)
+        of_side = f" of {self._state.side.upper()}" if self._state.comparison else ""
         self.clear()
         self._legend.clear()
         self._legend.setLabelTextColor(colours.text)
         self.set_colours(colours)
-        self.axis("left").setLabel("Time of a step", color=colours.muted)
+        self.axis("left").setLabel(f"Time of a step{of_side}", color=colours.muted)
         self.axis("left").show_time(self._state.time_format)
         self.axis("bottom").show_counts(position_title(steps))
         self._stack_parts(steps)
@@ -54,7 +58,10 @@ class StepPlot(Plot):
         self.selection_line = pg.PlotCurveItem(pen=pg.mkPen(colours.accent, width=2))
         self._add(self.selection_line, "Selection")
         stacked = list(self.tops.values())[-1]
-        top = max(top, float(np.quantile(stacked, 0.9)))  # Stalls go off the scale.
+        top = max(top, _height_of(stacked))
+        self.other_line = None
+        if other_side and (other_steps := steps_of(other_side)).counts_prompt == steps.counts_prompt:
+            top = max(top, self._overlay_other_side(other_steps))
         self.setRange(xRange=(steps.position.min() - 0.5, end + 0.5), yRange=(0, top * _HEADROOM), padding=0)
 
     def show_selection(self) -> None:
@@ -96,6 +103,15 @@ class StepPlot(Plot):
         )
         self._add(lines, title)
 
+    def _overlay_other_side(self, steps: Steps) -> float:
+        """Its height."""
+        side = opposite(self._state.side).upper()
+        positions, ticks = steps.medians(steps.total, _MOST_POINTS)
+        pen = pg.mkPen(SIDE_COLOURS[side], width=2, style=Qt.PenStyle.DashLine)
+        self.other_line = pg.PlotCurveItem(*_widened(positions, ticks), pen=pen)
+        self._add(self.other_line, side)
+        return _height_of(ticks)
+
     def _draw_fit(self, steps: Steps, context: int | None) -> tuple[float, float]:
         """The right end of the plot, and the line's height there. A projection at most doubles its width."""
         first, last, growth = int(steps.position.min()), int(steps.position.max()), self._growth
@@ -132,6 +148,10 @@ class StepPlot(Plot):
         if part := next((part for part, top in self.tops.items() if y <= top[at]), None):
             self._state.select(select_centres(self._decode.method, steps.centres[part].tolist()), self)
         self._state.show_run(int(steps.runs[np.abs(steps.position - x).argmin()]), self)
+
+
+def _height_of(ticks: Floats) -> float:
+    return float(np.quantile(ticks, 0.9))  # Stalls go off the scale.
 
 
 def _widened(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontDatabase
@@ -47,7 +48,10 @@ def empty_note(text: str = "", parent: QWidget | None = None) -> QLabel:
 
 
 def code_font() -> QFont:
-    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    if sys.platform == "win32":  # Its own, Courier New, is too thin to read at this size.
+        font.setFamilies(["Consolas", "DejaVu Sans Mono", *font.families()])
+    return font
 
 
 def plain_caption(text: str) -> str:

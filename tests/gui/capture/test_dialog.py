@@ -75,6 +75,16 @@ def test_a_failure_stays_open_with_its_cure_and_log(qtbot, dialog, tmp_path):
     assert not dialog.is_running
 
 
+def test_a_cure_names_the_dialogs_field_and_not_a_flag(qtbot, dialog, tmp_path):
+    script(tmp_path / "runner", "echo 'Backend VulkanBackend is not registered.'; exit 1")
+    start(qtbot, dialog)
+    qtbot.waitUntil(lambda: not dialog.is_running, timeout=WAIT_MS)
+    assert "Use “Runner” with a runner built" in dialog.status.text()
+    assert dialog.form.naming_fields("Leave out --tensors, or `pip install --upgrade` it. Give --data.") == (
+        "Leave out “Log intermediate tensors”, or `pip install --upgrade` it. Give “Weights”."
+    )
+
+
 @pytest.mark.parametrize("how", ["button", "escape", "stop"])
 def test_cancel_ends_every_process(qtbot, dialog, tmp_path, how):
     script(tmp_path / "runner", hanging(tmp_path / "pids"))

@@ -1,5 +1,7 @@
 """A language model in the window."""
 
+import numpy as np
+import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from etstudio.analysis.generation.steps import StepPart
@@ -10,7 +12,7 @@ from etstudio.gui.shell.tabs import TABS
 from etstudio.gui.timeline.pane import TimelinePane
 from etstudio.loading.opening import open_profile
 from etstudio.presentation.timeline.blocks import Standing
-from tests.support import files, generating
+from tests.support import files, generating, profile
 
 
 def click(qtbot, button):
@@ -54,6 +56,19 @@ def test_a_comparison_opens_on_the_group_that_changed(state_of, show_view, qtbot
     click(qtbot, buttons["decode"])
     assert "the same" in bar.verdict.text()
     assert bar.caption.text().endswith("prefill: slower")
+
+
+def test_a_comparison_draws_the_other_sides_steps_too(state_of, show_view):
+    a, b = generating("ten"), profile("llm_8da4w")
+    alone = show_view(GenerationPanel(state_of(a))).plot
+    assert alone.other_line is None
+    state = state_of(a, vs=b)
+    state.show_side("b")
+    plot = show_view(GenerationPanel(state)).plot
+    assert plot.axis("left").labelText == "Time of a step of B"
+    positions, ticks = plot.other_line.getData()
+    assert list(positions[1:-1]) == list(alone.positions)
+    assert np.median(ticks) == pytest.approx(np.median(list(alone.tops.values())[-1]), rel=0.05)
 
 
 def test_the_tab_is_for_language_models_alone(state_of):
