@@ -47,7 +47,7 @@ USED_PLUGINS = re.compile(
     r"|platforminputcontexts/lib(compose|ibus)|platformthemes/libqxdgdesktopportal"
     r"|platforms/libqwayland(-generic)?\.so|wayland-shell-integration/libxdg-shell|wayland-decoration-client/"
 )
-UNUSED = re.compile(r"/translations/|Qt6(Wayland(?!Client)|Wl|EglF|Qml|Quick|Pdf|VirtualKeyboard)|pygraphviz/bin/|opengl32sw|__pycache__")
+UNUSED = re.compile(r"/translations/|Qt6(Wayland(?!Client)|Wl|EglF|Qml|Quick|Pdf|VirtualKeyboard)|pygraphviz/bin/|opengl32sw|lib(ssl|crypto)-|__pycache__")
 
 
 def is_used(entry):

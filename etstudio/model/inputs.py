@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from etstudio.util.change_time import change_time
+
 
 class FileKind(StrEnum):
     """The kinds that every layer knows. A side file's kind is the name of its `InputKind`."""
@@ -27,9 +29,9 @@ def stamp_of(path: Path) -> Stamp:
     """It changes with the file, even if a copy keeps the size and the date. Empty if the file is gone."""
     try:
         status = path.stat()
+        return status.st_size, status.st_mtime_ns, change_time(path, status)
     except OSError:
         return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @dataclass(frozen=True)

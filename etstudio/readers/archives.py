@@ -115,6 +115,8 @@ def _unpacked_tar(path: Path, _version: Stamp) -> Archive:
     with _without_gzip(path) as packed, tempfile.TemporaryFile() as plain:
         unpack(packed, plain)
         plain.seek(0)
+        # Before any reading: on Windows, mapping moves the file's position behind its buffer's back.
+        data = memoryview(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ))
         try:
             with tarfile.open(fileobj=plain, mode="r:") as tar:
                 for count, member in enumerate(tar, 1):
@@ -127,7 +129,6 @@ def _unpacked_tar(path: Path, _version: Stamp) -> Archive:
                         places[member.name] = places[member.linkname]
         except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
             raise zipfile.BadZipFile(error) from error
-        data = memoryview(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ))
 
     def open_file(name: str) -> IO[bytes]:
         if name not in places:

@@ -1,8 +1,8 @@
-; pack.py defines VERSION, APP (the built folder), ICON, LICENCE and OUTPUT.
+; pack.py defines VERSION, APP (the built folder), ICON, LICENCE, COMPRESSOR and OUTPUT.
 Unicode true
 ManifestDPIAware true
 RequestExecutionLevel user
-SetCompressor /SOLID lzma
+SetCompressor ${COMPRESSOR}
 
 !include MUI2.nsh
 
@@ -10,7 +10,8 @@ SetCompressor /SOLID lzma
 !define PROG_ID "etstudio.Profile"
 !define WINDOW "$INSTDIR\etstudio-window.exe"
 ; This folder is on every user's PATH, so the PATH itself is never rewritten.
-!define LAUNCHER "$LOCALAPPDATA\Microsoft\WindowsApps\etstudio.cmd"
+!define ON_PATH "$LOCALAPPDATA\Microsoft\WindowsApps"
+!define LAUNCHER "${ON_PATH}\etstudio.cmd"
 !define SHCNE_ASSOCCHANGED 0x08000000
 
 Name "etstudio"
@@ -50,7 +51,27 @@ InstallDir "$LOCALAPPDATA\Programs\etstudio"
   System::Call "shell32::SHChangeNotify(i ${SHCNE_ASSOCCHANGED}, i 0, p 0, p 0)"
 !macroend
 
+; A running program cannot be opened for writing. Its files could be removed only in part.
+!macro RefuseWhileRunning PROGRAM
+  ${If} ${FileExists} "${PROGRAM}"
+    ${Do}
+      ClearErrors
+      FileOpen $0 "${PROGRAM}" a
+      ${IfNot} ${Errors}
+        FileClose $0
+        ${Break}
+      ${EndIf}
+      ${If} ${Cmd} `MessageBox MB_RETRYCANCEL "etstudio is running. Close it, then retry." /SD IDCANCEL IDCANCEL`
+        SetErrorLevel 2
+        Abort
+      ${EndIf}
+    ${Loop}
+  ${EndIf}
+!macroend
+
 Section
+  !insertmacro RefuseWhileRunning "${WINDOW}"
+  !insertmacro RefuseWhileRunning "$INSTDIR\etstudio.exe"
   RMDir /r "$INSTDIR\_internal" ; An earlier release's libraries must not mix with these.
   SetOutPath "$INSTDIR"
   File /r "${APP}\*"
@@ -58,6 +79,7 @@ Section
   CreateShortcut "$SMPROGRAMS\etstudio.lnk" "${WINDOW}" "--desktop"
 
   ; A batch file is not Unicode, so it names the folder by its variable.
+  CreateDirectory "${ON_PATH}"
   FileOpen $0 "${LAUNCHER}" w
   FileWrite $0 '@"%LOCALAPPDATA%\Programs\etstudio\etstudio.exe" %*$\r$\n'
   FileClose $0
@@ -76,6 +98,8 @@ Section
 SectionEnd
 
 Section Uninstall
+  !insertmacro RefuseWhileRunning "${WINDOW}"
+  !insertmacro RefuseWhileRunning "$INSTDIR\etstudio.exe"
   DeleteRegKey HKCU "Software\Classes\${PROG_ID}"
   !insertmacro ForEachExtension Dissociate
   DeleteRegKey HKCU "${UNINSTALL_KEY}"

@@ -14,11 +14,10 @@ def pack(is_fast: bool, app: Path = DIST / "etstudio") -> list[Path]:
         "APP": app,
         "ICON": ICONS / "etstudio.ico",
         "LICENCE": ROOT / "LICENSE",
+        "COMPRESSOR": "zlib" if is_fast else "/SOLID lzma",
         "OUTPUT": installer,
     }
-    options = [f"-D{name}={value}" for name, value in defines.items()] + [
-        "-XSetCompressor /FINAL zlib"
-    ] * is_fast
+    options = [f"-D{name}={value}" for name, value in defines.items()]
     _sign(*app.glob("*.exe"))
     subprocess.run(["makensis", "-V2", *options, HERE / "windows/etstudio.nsi"], check=True)
     _sign(installer)

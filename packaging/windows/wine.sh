@@ -38,10 +38,10 @@ case $1 in
     python)
         shift
         # Under Wine, Python's standard streams must be pipes.
-        : | "$0" wine "$home/python/python.exe" "$@" 2>&1 | cat ;;
+        : | WINEPATH=Z:$home/python/Library/bin "$0" wine "$home/python/python.exe" "$@" 2>&1 | cat ;;
     *)
         export LANG=C.UTF-8 XDG_RUNTIME_DIR=/tmp WINEDEBUG=${WINEDEBUG:--all} WINEPREFIX=${WINEPREFIX:-$home/prefix}
-        export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b'
+        export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;ucrtbase=n,b'
         # The mounts are private to the command, so none outlives it.
         exec unshare --mount sh -ec '
             root=$1 project=$2; shift 2

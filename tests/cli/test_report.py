@@ -55,11 +55,12 @@ def test_a_failed_write_leaves_no_half_file_and_harms_no_old_one(tmp_path, monke
     target = tmp_path / "out"
     target.write_text("old")
 
-    def fill_the_disk(path, text, **options):
-        path.write_bytes(text[:100].encode())
+    def fill_the_disk(path, data):
+        with path.open("wb") as stream:
+            stream.write(data[:100])
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     assert main([*command, *CONVNET, "-o", str(target)]) == 2
     assert f"{target}: cannot be written (No space left" in capsys.readouterr().err
     assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "old")]

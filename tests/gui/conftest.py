@@ -36,7 +36,8 @@ def tidy_application(qapp, request, tmp_path_factory, monkeypatch):
     for widget in leaked:
         widget.close()
     assert not leaked, "give each window to qtbot.addWidget"
-    assert not set(threading.enumerate()) - threads
+    # On Windows, multiprocessing hands over sockets from a thread of its own, which stays.
+    assert not {own for own in threading.enumerate() if not own.name.endswith("(_serve)")} - threads
     assert len(set(multiprocessing.active_children()) - processes) <= kept_workers
 
 

@@ -32,7 +32,7 @@ def drop(window, *paths, compare=False, wait=True):
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
     at = QPoint(window.width() * (9 if compare else 3) // 10, window.height() // 2)
     action = Qt.DropAction.CopyAction
-    enter = QDragEnterEvent(QPointF(at), action, data, LEFT, PLAIN)
+    enter = QDragEnterEvent(at, action, data, LEFT, PLAIN)
     QApplication.sendEvent(window.windowHandle(), enter)
     assert enter.isAccepted()
     QApplication.sendEvent(window.windowHandle(), QDropEvent(QPointF(at), action, data, LEFT, PLAIN))

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,7 @@ def test_a_changed_file_is_named_though_its_size_and_date_are_kept(folder, name)
         assert f", {name} changed after the capture" in message
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the runner is a shell script")
 def test_a_large_file_is_sampled_and_never_hashed_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(captures, "_SAMPLED_OVER_BYTES", 1000)
     out = tmp_path / "out"

@@ -212,20 +212,24 @@ def test_files_of_one_name_stay_apart():
     assert [short_names(files)[own] for own in files] == ["x/net.py", "y/net.py", "head.py", "lib/rest.py"]
 
 
+MY_WORK = Path("/My Work").absolute()
+
+
 @pytest.mark.parametrize(
     ("text", "left"),
     [
         ("--config=/home/a/vela.ini -O", "--config=vela.ini -O"),
         ('load("C:\\Users\\a\\w.pt")', 'load("w.pt")'),
         ("/a/b/run.etdp: it is cut", "run.etdp: it is cut"),
-        ("in /My Work/out/vela/a.xml, not my/My Work/b", "in a.xml, not my/My Work/b"),
+        (f"in {MY_WORK.as_posix()}/out/vela/a.xml, not my/My Work/b", "in a.xml, not my/My Work/b"),
+        (f"load({str(MY_WORK / 'w.pt')!r})", "load('w.pt')"),
         ("edge_dialect_exported_program/forward", None),
         ("x = (a + b)/c/d / e", None),
         ("see https://example.org/a/b", None),
     ],
 )
 def test_only_absolute_paths_are_shortened(text, left):
-    assert PathRemover([Path("/My Work")])(text) == (left or text)
+    assert PathRemover([MY_WORK])(text) == (left or text)
 
 
 def assert_kept(old, new, place=""):

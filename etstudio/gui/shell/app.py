@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 _LOOK_EVERY_MS = 5
 _HOLD_BACK_MS = 60
 _QUIET_MS = 100  # Files that the desktop sends closer together than this are opened together.
+_HARMLESS = (
+    "This plugin does not support",  # The offscreen platform has no real windows.
+    "DirectWrite: CreateFontFaceFromHDC",  # Qt looked for a symbol in one of Windows' bitmap fonts.
+)
 
 
 class Application(QApplication):
@@ -132,7 +136,7 @@ def _show(window: "MainWindow") -> None:
 
 
 def _print_unless_harmless(_level: object, _context: object, message: str) -> None:
-    if not message.startswith("This plugin does not support"):  # The offscreen platform has no real windows.
+    if not message.startswith(_HARMLESS):
         print(message, file=sys.stderr)
 
 

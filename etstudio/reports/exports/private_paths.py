@@ -32,13 +32,17 @@ def short_names(files: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def _with_any_slashes(folder: str) -> str:
+    """A pattern. On Windows a folder is spelled with either kind, and with doubled ones in quoted text."""
+    return r"[\\/]+".join(map(re.escape, re.split(r"[\\/]+", folder)))
+
+
 class PathRemover:
     """Leaves a path's last step. `folders` are known ones, which may have spaces in them."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         known = {str(folder.absolute()) for folder in folders if len(folder.absolute().parts) > 1}
-        choices = "|".join(map(re.escape, sorted(known, reverse=True))) or "$^"
-        choices = "|".join(map(re.escape, sorted(known, reverse=True))) or "$^"
+        choices = "|".join(map(_with_any_slashes, sorted(known, reverse=True))) or "$^"
         self._known = re.compile(rf"(?<![\w./\\])(?:{choices})(?=[\\/])")
         self._literals: dict[bytes, bytes] = {}
 
