@@ -69,7 +69,7 @@ def find_python(named: str | None) -> str:
         return sys.executable
     place = expanded(named)
     for candidate in (place / "bin/python", place / "Scripts/python.exe", place / "python.exe", place):
-        if found := shutil.which(candidate) or shutil.which(candidate.absolute()):
+        if found := shutil.which(str(candidate)) or shutil.which(str(candidate.absolute())):
             return str(Path(found).absolute())  # Not resolved: a venv's python is a link out of the venv.
     raise CaptureError(
         f"{named}: no Python is there. Give --python an interpreter or an environment's folder."

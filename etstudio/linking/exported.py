@@ -152,13 +152,18 @@ class Exported:
         return family(ran.name.op) in self._families and family(ran.name.op) not in self._unmapped_families
 
     def _misplaced(self, run: RunSignature) -> list[int]:
-        record, family_of = self.record, list(map(family, self.graph.op)).__getitem__
-        return [
-            index
-            for index, (_, name) in run.steps.items()
-            if record and index in record.operators and name.op and not name.may_lack_node
-            if family(name.op) not in map(family_of, record.nodes_of_handle.get(record.operators[index], ()))
-        ]
+        if not (record := self.record):
+            return []
+        ops, misplaced = self.graph.op, []
+        for index, (_, name) in run.steps.items():
+            if index not in record.operators or not name.op:
+                continue
+            nodes = record.nodes_of_handle.get(record.operators[index], ())
+            if (nodes and ops[nodes[0]] == name.op) or name.may_lack_node:
+                continue
+            if all(family(ops[node]) != family(name.op) for node in nodes):
+                misplaced.append(index)
+        return misplaced
 
     @cached_property
     def _families(self) -> set[str]:

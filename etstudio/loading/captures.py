@@ -1,6 +1,5 @@
 """Whether a capture's folder is still as the capture left it."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -72,7 +71,13 @@ def sampled_hashes(paths: Sequence[Path]) -> dict[str, str]:
 def _sampled_sha256(data: Buffer) -> str:
     """A program starts with its instructions, and a record ends with a checksum of each of its parts."""
     samples = (data[at : at + _SAMPLE_BYTES] for at in range(0, len(data), len(data) // _SAMPLES))
-    return hashlib.sha256(b"".join([data[:_END_BYTES], *samples, data[-_END_BYTES:]])).hexdigest()
+    return _sha256(b"".join([data[:_END_BYTES], *samples, data[-_END_BYTES:]]))
+
+
+def _sha256(data: Buffer) -> str:
+    import hashlib  # It loads OpenSSL, which only a capture's folder needs.
+
+    return hashlib.sha256(data).hexdigest()
 
 
 def _is_of_another_tool(file: InputFile) -> bool:
@@ -103,7 +108,7 @@ def _has_changed(file: InputFile, manifest: Manifest, manifest_file: InputFile) 
     if is_large and not _is_far_newer(file, manifest_file):
         return False
     with opened(file) as data:
-        return hashlib.sha256(data).hexdigest() != manifest.sha256[name]
+        return _sha256(data) != manifest.sha256[name]
 
 
 def _is_far_newer(file: InputFile, other: InputFile) -> bool:

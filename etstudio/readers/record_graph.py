@@ -142,7 +142,9 @@ class _Reader:
         first_operand = 0
         for named in node.inputs:
             kind, raw = wire.chosen(named.arg)
-            if kind == "as_graph":
+            if kind == "as_tensor":  # By far the commonest, so it takes the shortest way.
+                inputs.append(self._value(wire.decode(raw, wire.ValueName).name, scope))
+            elif kind == "as_graph":
                 branches.append(wire.decode(raw, wire.Branch))
                 first_operand = len(inputs)
             elif kind == "as_operator" and "auto_functionalized" in target:
@@ -177,11 +179,11 @@ class _Reader:
             )
 
     def _values(self, argument: wire.Argument | None, scope: _Scope) -> list[int]:
-        known = scope.values
-        return [
-            known[name] if name in known else self._declare(name, ValueKind.CONSTANT, scope)
-            for name in _names(argument)
-        ]
+        return [self._value(name, scope) for name in _names(argument)]
+
+    def _value(self, name: str, scope: _Scope) -> int:
+        known = scope.values.get(name)
+        return self._declare(name, ValueKind.CONSTANT, scope) if known is None else known
 
     def _declare(self, name: str, kind: ValueKind, scope: _Scope) -> int:
         tensor = scope.graph.tensor_values.get(name)

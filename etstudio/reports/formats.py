@@ -83,10 +83,11 @@ def json_text(document: Any) -> str:
 
 
 def json_bytes(document: Any) -> bytes:
+    """Encoded as one line of many, since adding the line's end afterwards would copy it all."""
     try:
-        return msgspec.json.encode(document) + b"\n"
+        return msgspec.json.Encoder().encode_lines([document])
     except UnicodeEncodeError:  # a file name that is not UTF-8
-        return msgspec.json.encode(_encodable(msgspec.to_builtins(document))) + b"\n"
+        return json_bytes(_encodable(msgspec.to_builtins(document)))
 
 
 def _encodable(value: Any) -> Any:

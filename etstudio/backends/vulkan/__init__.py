@@ -1,9 +1,12 @@
-"""Vulkan: one event a shader on the GPU's clock and, in later releases, host scopes around them."""
+"""Vulkan: one event a shader on the GPU's clock and, in later releases, host scopes around them.
+
+Its modules take a twentieth of a small report's time to import, so each waits until it is needed.
+"""
 
 from collections.abc import Sequence
 
 from etstudio.backends.base import Backend, EventInfo, KernelLinks, Partition
-from etstudio.backends.vulkan import blob, fitting, shaders, tying
+from etstudio.backends.vulkan.event_names import is_on_host, is_vulkans
 from etstudio.model.program import Delegate
 from etstudio.model.trace import LoggedEvent
 from etstudio.readers.flatbuffer import Buffer
@@ -19,31 +22,47 @@ class Vulkan(Backend):
     )
 
     def read_blobs(self, data: Buffer, delegates: list[Delegate]) -> list[Delegate]:
-        return blob.read_blobs(data, delegates)
+        from etstudio.backends.vulkan.blob import read_blobs
+
+        return read_blobs(data, delegates)
 
     def recognises(self, event: LoggedEvent) -> bool:
-        return shaders.is_vulkans(event.name)
+        return is_vulkans(event.name)
 
     def describe(self, events: Sequence[LoggedEvent]) -> list[EventInfo]:
-        return shaders.describe(events)
+        from etstudio.backends.vulkan.shaders import describe
+
+        return describe(events)
 
     def why_silent(self, events: Sequence[LoggedEvent]) -> str:
-        return self.switch if all(shaders.is_on_host(event.name) for event in events) else ""
+        return self.switch if all(is_on_host(event.name) for event in events) else ""
 
     def membership(self, events: Sequence[LoggedEvent], partition: Partition) -> dict[int, bool]:
-        return tying.membership(events, partition)
+        from etstudio.backends.vulkan.tying import membership
+
+        return membership(events, partition)
 
     def conflict(self, events: Sequence[LoggedEvent], partition: Partition) -> str | None:
-        return fitting.conflict(events, partition)
+        from etstudio.backends.vulkan.fitting import conflict
+
+        return conflict(events, partition)
 
     def program_conflict(self, partition: Partition) -> str | None:
-        return fitting.program_conflict(partition)
+        from etstudio.backends.vulkan.fitting import program_conflict
+
+        return program_conflict(partition)
 
     def distance(self, events: Sequence[LoggedEvent], partition: Partition) -> float:
-        return tying.distance(events, partition)
+        from etstudio.backends.vulkan.tying import distance
+
+        return distance(events, partition)
 
     def exported_nodes(self, partition: Partition) -> dict[int, int]:
-        return tying.exported_nodes(partition)
+        from etstudio.backends.vulkan.tying import exported_nodes
+
+        return exported_nodes(partition)
 
     def link(self, events: Sequence[LoggedEvent], partition: Partition) -> KernelLinks:
-        return tying.tie(events, partition)
+        from etstudio.backends.vulkan.tying import tie
+
+        return tie(events, partition)

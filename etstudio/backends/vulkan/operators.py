@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from etstudio.backends.vulkan.calls import Call, CallGraph, Members, Value, value_name
 from etstudio.backends.vulkan.dispatches import Dispatch, parse_dispatch
-from etstudio.backends.vulkan.shaders import is_on_host
+from etstudio.backends.vulkan.event_names import is_on_host
 from etstudio.model.graph import Graph
 from etstudio.model.trace import LoggedEvent
 

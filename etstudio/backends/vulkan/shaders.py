@@ -7,10 +7,10 @@ from functools import lru_cache
 from etstudio.backends.base import Clock, EventInfo
 from etstudio.backends.vulkan.calls import LAYOUT_CHANGE, Tensor, operator_named
 from etstudio.backends.vulkan.dispatches import BLIT, Dispatch, parse_dispatch
+from etstudio.backends.vulkan.event_names import HOST_PREFIX, is_on_host
 from etstudio.backends.vulkan.shader_names import operator_of_shader
 from etstudio.model.trace import LoggedEvent
 
-_HOST_PREFIX = "ETVK_"
 _WORKGROUPS = struct.Struct("<6I")
 _TYPES = {
     "float": "F32", "half": "F16", "double": "F64", "int32": "I32", "int": "I32", "uint8": "U8", "int8": "I8",
@@ -41,16 +41,6 @@ _WITHOUT_SHADERS = _HOST_SCOPES | {
 }
 
 
-def is_vulkans(name: str) -> bool:
-    if name.startswith((_HOST_PREFIX, "nchw_to_image", "nchw_to_buffer")):
-        return True
-    return '"kernel_name"' in name
-
-
-def is_on_host(name: str) -> bool:
-    return name.startswith(_HOST_PREFIX)
-
-
 def is_inserted(name: str) -> bool:
     return name in _COPIES if is_on_host(name) else bool(_inserted_title(parse_dispatch(name)))
 
@@ -64,7 +54,7 @@ def describe(events: Sequence[LoggedEvent]) -> list[EventInfo]:
 
 
 def _unknown_scope(name: str) -> EventInfo:
-    return _overhead(name.removeprefix(_HOST_PREFIX).replace("_", " ").capitalize(), "")
+    return _overhead(name.removeprefix(HOST_PREFIX).replace("_", " ").capitalize(), "")
 
 
 def _inserted_title(dispatch: Dispatch) -> str:
