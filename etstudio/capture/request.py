@@ -24,6 +24,8 @@ CLUSTERS = ("big", "mid", "little")
 
 _HUB_OPTIONS = ("input_size", "prompt", "samples", "trust_remote_code")
 _RUNNING_OPTIONS = ("runs", "warmup", "rounds", "threads", "inputs", "tensors", "prompt_tokens", "new_tokens")
+_PLACE_OPTIONS = ("runner", "builtin_runner", "adb", "serial", "remote_device", "ssh", "cpu_affinity", "sme")
+_TUNING_OPTIONS = ("threads", "python", "imports", "cool_to", *_HUB_OPTIONS, *_PLACE_OPTIONS)
 _MODULE = re.compile(r"(.+\.py)(?::([\w.]*))?", re.DOTALL)
 _HOST = re.compile(r"[^\s\0-][^\s\0]*")
 _MASK = re.compile(r"(0[xX])?0*[1-9a-fA-F][0-9a-fA-F]*")
@@ -119,6 +121,14 @@ class CaptureRequest:
                 for item in value if isinstance(value, tuple) else (value,):
                     words += [_option(field.name), str(item)]
         return words
+
+    @property
+    def tune_command(self) -> list[str] | None:
+        """The command line that tunes the same model in the same place, if it can be tuned."""
+        if not self.exports or self.vs or self.backend not in (None, "xnnpack") or self.sme == "both":
+            return None
+        kept = CaptureRequest(self.model, **{name: getattr(self, name) for name in _TUNING_OPTIONS})
+        return ["etstudio", "tune", *kept.command[2:]]
 
     def check(self) -> None:
         """Refuse options that would be ignored."""

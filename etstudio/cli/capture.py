@@ -104,6 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
     if words:
         print(f"Open it with: etstudio open {command_line(words)}", file=sys.stderr)
     _raise_failures(outcome, arguments.verbose)
+    if tuning := request.tune_command:
+        print(f"Try faster variants with: {command_line(tuning)}", file=sys.stderr)
     return main(["open", *words]) if opens else code
 
 

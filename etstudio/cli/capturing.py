@@ -122,7 +122,10 @@ def _progress_bars(shows_log: bool) -> Iterator[Monitor]:
         if subject not in tasks:
             bars.start()
             tasks[subject] = bars.add_task(printable(subject), total=None, step=text)
-        bars.update(tasks[subject], total=None if fraction is None else 1, completed=fraction, step=text)
+        # A step that reaches its end, such as a download, must not leave the next one's bar full and still.
+        task = bars.tasks[tasks[subject]]
+        task.total, task.finished_time = None if fraction is None else 1, None
+        bars.update(task.id, completed=fraction or 0, step=text)
 
     def log(line: str) -> None:
         if shows_log:

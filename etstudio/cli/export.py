@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from etstudio.cli import options, say
+from etstudio.readers.bundle import SUFFIX as BUNDLE_SUFFIX
 from etstudio.reports.exports import EXPORT_FORMATS, write_export
 from etstudio.util.errors import InputError
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="the profile's files or folders")
     titles = "; ".join(f"{name}: {format.title}" for name, format in EXPORT_FORMATS.items())
     titles = f"{_BUNDLE}: the whole profile in one small file, without the weights; {titles}"
-    parser.add_argument("--format", choices=(_BUNDLE, *EXPORT_FORMATS), required=True, help=titles)
+    parser.add_argument("--format", choices=(_BUNDLE, *EXPORT_FORMATS), help=f"{titles} (default: by OUT's ending)")
     parser.add_argument(
         "-o",
         "--output",
@@ -31,16 +32,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.format == _BUNDLE:
+    format = arguments.format or _format_of(arguments.output)
+    if format == _BUNDLE:
         return _save_bundle(arguments)
     if arguments.with_sources or arguments.without_quotes:
         raise InputError("--with-sources and --without-quotes go with --format bundle only.")
     profile = options.open_files(arguments.files, arguments)
     options.check_output(arguments.output, profile)
     choice, time_format = options.run_choice(arguments), options.time_format(profile.unit, arguments)
-    write_export(profile, choice, arguments.format, time_format, arguments.output, arguments.method)
+    write_export(profile, choice, format, time_format, arguments.output, arguments.method)
     options.print_notices(profile.notices)
     return 0
+
+
+def _format_of(output: Path) -> str:
+    by_suffix = {format.suffix: name for name, format in EXPORT_FORMATS.items() if format.suffix}
+    by_suffix = {BUNDLE_SUFFIX: _BUNDLE} | by_suffix
+    if (format := by_suffix.get(output.suffix.lower())) is None:
+        raise InputError(f"{output}: give --format, or end the name in one of {', '.join(by_suffix)}.")
+    return format
 
 
 def _save_bundle(arguments: argparse.Namespace) -> int:

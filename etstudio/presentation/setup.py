@@ -30,7 +30,7 @@ def manifest_figures(manifest: Manifest) -> list[tuple[str, str]]:
         "Processor": processor.name if processor else "",
         "Features": " ".join(processor.features or ()) if processor else "",
         "Device": ", ".join(facts),
-        "Threads": str(manifest.threads or "the runtime's choice"),
+        "Threads": str(manifest.threads or "the runtime's choice") if manifest.dumps else "",
         "Pinned cores": device.get(_AFFINITY, ""),
         "Inputs": first_few(manifest.inputs, 4) if manifest.inputs else "",
         "Runtime": manifest.runtime

@@ -31,7 +31,8 @@ def test_what_a_backend_cannot_do_is_refused_before_the_export(capsys, words, ex
 @pytest.mark.capture
 def test_ethos_u_is_estimated_in_every_partition_with_no_board(capture_python, capsys):
     assert capture(MODEL, "--backend", "ethos-u85-256", "--python", capture_python, "-o", "a folder") == 0
-    assert "by estimated cycles" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "by estimated cycles" in printed and "Threads" not in printed
     report = etstudio.load("a folder").to_dict()
     [method] = report["methods"]
     assert (report["warnings"], method["runs"]) == ([], 0)

@@ -85,7 +85,9 @@ def with_config(folder, **config):
 @pytest.mark.capture
 def test_a_folder_is_captured_with_no_script(tiny, capture_python, capsys):
     assert capture(tiny / "speech", "--python", capture_python, "--dtype", "no-guard", "--runs", 3) == 0
-    assert "taking its encoder alone" in capsys.readouterr().err
+    errors = capsys.readouterr().err
+    assert "taking its encoder alone" in errors
+    assert "etstudio tune " in errors.splitlines()[-1]
     folder = Path("captures/speech-1")
     assert manifest_of(folder)["inputs"] == ["f32[1, 80, 100]"]
     nodes = etstudio.load(folder).to_dict()["methods"][0]["nodes"]
