@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="the profile's files or folders")
     titles = "; ".join(f"{name}: {format.title}" for name, format in EXPORT_FORMATS.items())
     titles = f"{_BUNDLE}: the whole profile in one small file, without the weights; {titles}"
-    parser.add_argument("--format", choices=(_BUNDLE, *EXPORT_FORMATS), help=f"{titles} (default: by OUT's ending)")
+    parser.add_argument(
+        "--format", choices=(_BUNDLE, *EXPORT_FORMATS), help=f"{titles} (default: by OUT's ending)"
+    )
     parser.add_argument(
         "-o",
         "--output",

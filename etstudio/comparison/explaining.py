@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etstudio.analysis.graph.repeats import unnumbered
 from etstudio.analysis.selection import Selection
 from etstudio.analysis.timing import Timing
 from etstudio.comparison.causes import centre_work, differences
@@ -36,7 +37,7 @@ class Explanation(NamedTuple):
 
 
 class Culprit(NamedTuple):
-    """The largest change: one row, or all the rows that changed one way for one cause."""
+    """The largest change: one row, or all that changed one way, for one cause or in one repeated layer."""
 
     lead: Change
     rows: int
@@ -81,11 +82,15 @@ def _culprit_among(pair: MethodComparison, changes: list[Change]) -> Culprit:
     is_most = not pair.delta or first.delta / pair.delta > 0.5
     if is_most and first.members_a and first.members_b:  # Whatever else it resembles.
         return culprits[0]
-    alike: dict[tuple[str, bool], list[Change]] = {}
+    alike: dict[tuple[str, str, bool], list[Change]] = {}
     for row in changes:
-        if row.delta and row.verdict != Verdict.SAME and (theme := explain(pair, row).theme):
-            alike.setdefault((theme, row.delta > 0), []).append(row)
-    for (theme, _), rows in alike.items():
+        if not row.delta or row.verdict == Verdict.SAME:
+            continue
+        if theme := explain(pair, row).theme:
+            alike.setdefault((theme, "", row.delta > 0), []).append(row)
+        elif row.module and row.verdict in (Verdict.SLOWER, Verdict.FASTER):
+            alike.setdefault(("", unnumbered(row.module), row.delta > 0), []).append(row)
+    for (theme, _, _), rows in alike.items():
         delta = sum(row.delta for row in rows)
         culprits.append(Culprit(rows[0], len(rows), delta, theme, _whole_module(rows, pair.rows)))
     if is_most:  # A layer that came or went may be a part of a block that did.

@@ -9,6 +9,7 @@ from etstudio.analysis.roofline.ceilings import with_ceilings
 from etstudio.analysis.timing import Timing
 from etstudio.capture.probing import ceilings_in
 from etstudio.cli import main
+from etstudio.loading.opening import open_profile
 from etstudio.model.ceilings import Ceilings
 from etstudio.util.units import TimeFormat
 from tests.support import DUMP, FIXTURES, files, profile
@@ -77,6 +78,15 @@ def test_the_ceilings_decide_which_finding_it_is(code, ceilings):
     assert findings_of("stack_base", ceilings).keys() & {"float-products", "memory-bound", "badly-run"} == {
         code
     }
+
+
+@pytest.mark.parametrize(
+    ("precision", "can_shrink"), [("fp32", True), ("int8-dynamic", True), ("8da4w", False)]
+)
+def test_four_bits_are_advised_only_for_weights_that_have_more(precision, can_shrink):
+    opened = open_profile([FIXTURES / f"distilgpt2/{precision}.etprofile"])
+    findings = {finding.code: finding for finding in find(opened, Timing(opened.default_method))}
+    assert ("such as 4" in findings["memory-bound"].next_step) == can_shrink
 
 
 def test_layers_of_unlike_shapes_or_on_a_noisy_device_are_not_slow_among_equals():

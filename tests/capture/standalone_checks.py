@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
-from layer_search import SkippedRounding, fewest
+from layer_search import SkippedRounding, fewest, float_layers, token_error
 from messages import Refusal
 from recipe_steps import Build, export, plain_attention, quantize_int8
+from recipes import Recipe, arrays_of, steps_of
 from torch import nn
+from transformers.pytorch_utils import Conv1D
 from tuning_data import examples_in, halves
 
 torch.manual_seed(0)
@@ -54,6 +56,38 @@ def check_the_fewest_layers():
     assert [set(fewest(list(damage), error, allowed)) for allowed in (30, 5, 0)] == [{"b"}, {"b", "d"}, set()]
 
 
+def check_gpt2s_layers_are_quantized():
+    x = torch.randn(3, 32)
+    for precision in ("int8", "int8-dynamic", "8da4w"):
+        model = nn.Sequential(Conv1D(8, 32)).eval()
+        model[0].bias.normal_(std=0.1)
+        expected, build = model(x), Build(model, ((x,), {}))
+        for step in list(steps_of(Recipe("xnnpack", precision, [])))[:-1]:
+            step(build)
+        assert 1e-5 < (build.model(x) - expected).abs().max() < 0.05, precision
+
+
+class Logits(nn.Module):
+    """The offset keeps the cosine at 1, while `lossy` rounds away all that chooses the token."""
+
+    def __init__(self):
+        super().__init__()
+        self.sound, self.lossy = nn.Linear(8, 50), nn.Linear(8, 50)
+        self.lossy.weight.mul_(5)[:, 0] = 0
+
+    def forward(self, x):
+        return self.sound(x) + self.lossy(x + 1000 * (torch.arange(8) == 0)) - 1000
+
+
+def check_the_layer_that_changes_tokens_is_found():
+    assert abs(token_error([[np.log([0.5, 0.5])]], [[np.log([0.8, 0.2]) - 100]]) - 0.3) < 1e-9
+    model, examples = Logits().eval(), [[torch.randn(1, 8)] for _ in range(4)]
+    expected, recipe = [arrays_of(model(*each)) for each in examples], Recipe("xnnpack", "int8-dynamic", [])
+    for by_tokens, allowed, kept in ((False, 0.01, None), (True, 0.1, ["lossy"])):
+        build = Build(model, (tuple(examples[0]), {}))
+        assert float_layers(build, recipe, examples, expected, allowed, None, by_tokens) == (kept, 2)
+
+
 def read(**arrays):
     np.savez("data.npz", **arrays)
     example = {"ids": torch.zeros(1, 3, dtype=torch.long), "x": torch.zeros(2)}
@@ -81,4 +115,6 @@ def check_examples():
 check_plain_attention_is_sdpa()
 check_the_simulation_is_what_the_quantizer_makes()
 check_the_fewest_layers()
+check_gpt2s_layers_are_quantized()
+check_the_layer_that_changes_tokens_is_found()
 check_examples()

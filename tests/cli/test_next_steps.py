@@ -16,7 +16,8 @@ PROFILE = [str(path) for path in files("convnet_xnnpack")]
 
 
 @pytest.mark.parametrize(
-    ("name", "format"), [("a.etprofile", "bundle"), ("a.SVG", "svg"), ("a.dot", "dot"), ("a.json", "perfetto")]
+    ("name", "format"),
+    [("a.etprofile", "bundle"), ("a.SVG", "svg"), ("a.dot", "dot"), ("a.json", "perfetto")],
 )
 def test_an_export_takes_its_format_from_its_name(tmp_path, name, format):
     assert main(["export", *PROFILE, "-o", str(tmp_path / name)]) == 0

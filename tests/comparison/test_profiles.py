@@ -1,11 +1,13 @@
 """Methods, warnings, and dumps with made-up times from devices that the fixtures lack."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 from etstudio.analysis.groupings import Grouping
+from etstudio.cli import main
 from etstudio.comparison.deltas import graph_deltas
 from etstudio.comparison.explaining import culprit_of, explain
 from etstudio.loading.opening import open_profile
@@ -16,7 +18,7 @@ from etstudio.util.errors import InputError
 from etstudio.util.units import TimeFormat
 from tests import dumps
 from tests.comparison.pairs import compared, comparison_of, layers
-from tests.support import DUMP, PROGRAM, RECORD, codes, files, profile
+from tests.support import DUMP, FIXTURES, PROGRAM, RECORD, codes, files, profile
 
 US = 1000
 
@@ -182,6 +184,14 @@ def test_the_headline_names_what_cancels_the_largest_change(traced):
     text = headline(comparison_of(a, b).methods[0], TimeFormat())
     assert "the largest change is +133 µs" in text
     assert text.endswith("; the rest changed by −95 µs.")
+
+
+def test_a_repeated_layer_with_no_cause_can_be_the_largest_change(capsys):
+    """The int8 products gain less than the six activations, whose `pow` ran far slower beside them."""
+    a, b = (str(FIXTURES / f"distilgpt2/{name}.etprofile") for name in ("fp32", "int8-dynamic"))
+    assert main(["diff", a, "--vs", b, "--group", "prefill"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert re.search(r"slower .*; the largest change is \+\d+ ms in \S+mlp.act and 5 other layers;", text)
 
 
 def test_work_that_a_backend_hides_changes_only_by_what_is_left(traced):

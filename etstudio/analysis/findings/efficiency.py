@@ -70,8 +70,15 @@ def memory_bound(case: Case) -> Finding | None:
     ticks = float(work.ticks[nodes].sum())
     if case.share(ticks) < _DOMINANT_SHARE:
         return None
-    of_weights = 2 * _weights(case.method, nodes[work.is_product[nodes]]) > work.bytes / 4
+    weights = _weights(case.method, nodes[work.is_product[nodes]])
+    of_weights = 2 * weights > work.bytes / 4
     is_weights = 2 * work.ticks[of_weights].sum() > ticks
+    if not is_weights:
+        cure = "Move fewer bytes: use int8 tensors or smaller ones, or let these operators fuse into others."
+    elif work.bytes[of_weights].sum() < weights[of_weights].sum():
+        cure = "Most are under 8 bits already. Use smaller layers, or give each run more rows to work on."
+    else:
+        cure = "Store the weights in fewer bits, such as 4, or give each run more rows to work on."
     return Finding(
         "memory-bound",
         "Limited by memory",
@@ -79,9 +86,7 @@ def memory_bound(case: Case) -> Finding | None:
         f"{case.cost(ticks)} to move {'weights' if is_weights else 'tensors'} at "
         f"{rate_text(float(work.bytes[nodes].sum()) / ticks, 'B', case.time_format)}, "
         f"{_nearness(roofline, nodes)}. Faster arithmetic would not help.",
-        "Store the weights in fewer bits, such as 4, or give each run more rows to work on."
-        if is_weights
-        else "Move fewer bytes: use int8 tensors or smaller ones, or let these operators fuse into others.",
+        cure,
         ticks,
         select_nodes(case.method, nodes),
     )

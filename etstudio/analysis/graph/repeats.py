@@ -16,10 +16,14 @@ class Repeat(NamedTuple):
     first_node: int
 
 
+def unnumbered(path: str) -> str:
+    return _NUMBER.sub("*", path)
+
+
 @cached_with_argument
 def repeats_of(method: Method) -> dict[int, Repeat]:
     """By node, for those that are repeated. Nodes that ran on different backends are kept apart."""
-    graph, patterns = method.graph, {path: _NUMBER.sub("*", path) for path in set(method.graph.module)}
+    graph, patterns = method.graph, {path: unnumbered(path) for path in set(method.graph.module)}
     seen: dict[tuple[str, int, str], int] = {}
     alike: dict[tuple[str, int, str, int], list[int]] = {}
     for node, key in enumerate(zip(graph.module, kinds_of_work(graph), method.backend_of_node, strict=True)):

@@ -104,11 +104,14 @@ def float_layers(
     expected: list[Any],
     allowed: float,
     measured: float | None,
+    by_tokens: bool,
 ) -> tuple[list[str] | None, int]:
     """The layers to keep, or None if that would be all; and how many there are.
 
-    An error is 1 − cosine. `measured` is the recipe's own on the device, and corrects the estimates.
+    An error is 1 − cosine, or with `by_tokens` the share of next tokens that change. `measured` is the
+    recipe's own on the device, and corrects the estimates.
     """
+    steps.make_linear(build)
     for step in model_steps(replace(recipe, precision="fp32")):
         step(build)
     is_dynamic = recipe.precision == "int8-dynamic"
@@ -117,7 +120,7 @@ def float_layers(
     @cache
     def error(kept: Layers) -> float:
         results = [model.results(kept, steps.with_tensors(build.inputs, tensors)) for tensors in examples]
-        return _error(expected, [arrays_of(each) for each in results])
+        return (token_error if by_tokens else _error)(expected, [arrays_of(each) for each in results])
 
     if measured:
         allowed *= min(error(Layers(recipe.keep_float)) / measured, 1)
@@ -139,6 +142,15 @@ def fewest(layers: list[str], error: Callable[[Layers], float], allowed: float) 
         if error(kept - {layer}) <= allowed:
             kept -= {layer}
     return Layers() if kept == every else kept
+
+
+def token_error(expected: list[Any], results: list[Any]) -> float:
+    """The probability that moves to other tokens. A count of changed ones would need many more examples."""
+    moved = [
+        (torch.as_tensor(a[0]).double().softmax(-1) - torch.as_tensor(b[0]).double().softmax(-1)).abs()
+        for a, b in zip(expected, results, strict=True)
+    ]
+    return float(torch.stack([each.sum(-1).mean() / 2 for each in moved]).mean().nan_to_num(1))
 
 
 def _error(expected: list[Any], results: list[Any]) -> float:

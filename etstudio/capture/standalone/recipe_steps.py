@@ -62,6 +62,15 @@ def quantize_embeddings(build: Build) -> None:
     quantize_(build.model, config, lambda module, _: isinstance(module, torch.nn.Embedding))
 
 
+def make_linear(build: Build) -> None:
+    """GPT-2's `Conv1D` is a linear layer with its weight transposed, which no quantizer knows."""
+    for name, old in list(build.model.named_modules()):
+        if (type(old).__module__, type(old).__name__) == ("transformers.pytorch_utils", "Conv1D"):
+            new = torch.nn.Linear(*old.weight.shape, device="meta")
+            new.weight, new.bias = torch.nn.Parameter(old.weight.T.contiguous()), old.bias
+            build.model.set_submodule(name, new)
+
+
 def takes_4_bits(module: Any) -> bool:
     return isinstance(module, torch.nn.Linear) and module.in_features % 32 == 0
 

@@ -42,6 +42,8 @@ def model_steps(recipe: Recipe) -> Iterator[Step]:
     """Those before the export."""
     if recipe.precision == "fp16":
         yield partial(steps.halve)
+    elif recipe.precision != "fp32":
+        yield partial(steps.make_linear)
     if "channels-last" in recipe.rewrites:
         yield partial(steps.take_channels_last)
     if "embeddings" in recipe.rewrites:

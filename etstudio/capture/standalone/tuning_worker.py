@@ -27,7 +27,7 @@ from script_writer import script_text
 from tuning_data import examples_in, halves
 from user_code import import_kernels
 
-_SEARCH_EXAMPLES = 2
+_SEARCH_EXAMPLES, _SEARCH_TEXTS = 2, 4
 _MOST_REFERENCE_BYTES = 2**28  # Each variant's folder keeps a copy.
 
 
@@ -55,6 +55,7 @@ class Worker:
             np.savez(Path(folder, f"results-{count}.npz"), *results)
             count += 1
         build = self._copy()
+        steps.make_linear(build)
         steps.export(build)
         nodes = list(build.program.graph.nodes)
         return {
@@ -85,11 +86,12 @@ class Worker:
         text = script_text(name, setup, self._subject.loader, list(steps_of(chosen)), data)
         Path(files["script"]).write_text(text, encoding="utf-8")
 
-    def search(self, recipe: dict[str, Any], allowed: float, measured: float | None) -> Any:
+    def search(self, recipe: dict[str, Any], allowed: float, measured: float | None, by_tokens: bool) -> Any:
         """On examples that calibrate, so that those that judge stay unseen."""
-        chosen, examples = Recipe(**recipe), self._calibration[:_SEARCH_EXAMPLES] or [self._example]
+        chosen, count = Recipe(**recipe), _SEARCH_TEXTS if by_tokens else _SEARCH_EXAMPLES
+        examples = self._calibration[:count] or [self._example]
         expected = [self._results(tensors) for tensors in examples]
-        return float_layers(self._copy(chosen), chosen, examples, expected, allowed, measured)
+        return float_layers(self._copy(chosen), chosen, examples, expected, allowed, measured, by_tokens)
 
     def _copy(self, recipe: Any = None) -> Any:
         """Steps change the model, and a run may change its state or its inputs."""

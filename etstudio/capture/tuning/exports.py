@@ -10,8 +10,10 @@ from pathlib import Path
 from etstudio.capture.models import CALIBRATION_NAME, PROGRAM_NAME, RECORD_NAME, SCRIPT_NAME, model_file
 from etstudio.capture.monitor import Monitor
 from etstudio.capture.request import BACKENDS, CaptureRequest, hub_name, module_of
+from etstudio.capture.tuning.plan import Trial
 from etstudio.capture.tuning.workers import Workers
 from etstudio.capture.variants import Variant
+from etstudio.comparison.ranking.rows import min_next_tokens
 from etstudio.util.errors import InputError
 from etstudio.util.saving import save_text
 
@@ -73,13 +75,17 @@ class Exports:
         unfinished.rename(folder)
         self._monitor.progress(variant.name, "exported", 0)
 
-    def repaired(self, variant: Variant, closeness: float, limit: float) -> tuple[Variant | None, int]:
+    def repaired(self, variant: Variant, trial: Trial, min_cosine: float) -> tuple[Variant | None, int]:
         """With the layers that do the damage in float, if that can help; and how many layers there are."""
-        saved = self._folder / f"{_key(variant, round(closeness, 6), limit)}.json"
+        closeness, by_tokens = trial.closeness or 0, trial.by_tokens
+        limit = min_next_tokens(min_cosine) if by_tokens else min_cosine
+        saved = self._folder / f"{_key(variant, round(closeness, 6), limit, by_tokens)}.json"
         if not saved.exists():
             self._monitor.progress(variant.name, "finding the layers that do the damage", None)
             measured = 1 - closeness if math.isfinite(closeness) else None
-            found = self._workers.ask("search", recipe=_recipe(variant), allowed=1 - limit, measured=measured)
+            found = self._workers.ask(
+                "search", recipe=_recipe(variant), allowed=1 - limit, measured=measured, by_tokens=by_tokens
+            )
             save_text(saved, json.dumps(found))
             self._monitor.progress(variant.name, "searched", 1)
         layers, count = json.loads(saved.read_bytes())

@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     fastest_s: float
     closeness: float | None
     meets_limit: bool
+    by_tokens: bool = False  # Only its next tokens miss, and `closeness` is the share that stayed the same.
 
 
 def speed_rewrites(facts: Facts) -> list[Variant]:

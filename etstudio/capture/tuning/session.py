@@ -180,10 +180,9 @@ class _Tuning:
         fastest_ns = max(float(row.timing.latencies.min()), 1)
         cosine = "" if row.cosine is None else f", cosine {row.cosine:.4f}"
         self._monitor.progress(variant.name, f"about {TimeFormat().text(fastest_ns)}{cosine}", 1)
-        # The search goes by the cosine, so it cannot mend a language model that misses on tokens alone.
-        is_near = (row.closeness or 0) >= self._request.min_cosine
-        closeness = None if is_near and not row.meets_limit else row.closeness
-        return Trial(fastest_ns / 1e9, closeness, bool(row.meets_limit))
+        by_tokens = (row.closeness or 0) >= self._request.min_cosine and not row.meets_limit
+        closeness = row.same_next_tokens if by_tokens else row.closeness
+        return Trial(fastest_ns / 1e9, closeness, bool(row.meets_limit), by_tokens)
 
     def _repairs(self, damaged: Sequence[Variant]) -> list[Variant]:
         found: dict[Variant, Variant | None] = {}
@@ -195,9 +194,8 @@ class _Tuning:
         return [repair for variant in damaged if (repair := found[variant])]
 
     def _repair(self, variant: Variant) -> Variant | None:
-        closeness = self.trials[variant].closeness or 0
         try:
-            repair, layers = self._exports.repaired(variant, closeness, self._request.min_cosine)
+            repair, layers = self._exports.repaired(variant, self.trials[variant], self._request.min_cosine)
         except RunnerError as error:
             repair, outcome = None, f"{variant.name}: the search for its damaging layers failed: {error}"
         else:
