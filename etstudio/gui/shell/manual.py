@@ -17,7 +17,7 @@ from etstudio.gui.widgets.forms import child, load_form
 from etstudio.gui.widgets.text import code_font
 from etstudio.util.locations import data_path
 
-FIRST_PAGE = "window.md"
+FIRST_PAGE = "README.md"
 _MARGIN_PX = 18
 
 
@@ -50,8 +50,7 @@ class Manual(QDialog):
         load_form(self, "manual.ui", PageView)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._state = state
-        texts = {path: path.read_text(encoding="utf-8") for path in data_path("docs").glob("*.md")}
-        self._texts = dict(sorted(texts.items(), key=lambda item: _title(item[1]).casefold()))
+        self._texts = {path: path.read_text(encoding="utf-8") for path in _pages()}
         self._paths = list(self._texts)
         self.page, self.contents = child(self, PageView, "page"), child(self, QListWidget, "contents")
         self.search = child(self, QLineEdit, "search")
@@ -118,6 +117,12 @@ class Manual(QDialog):
             self.contents.setCurrentRow((later or rows)[0])
             self.page.moveCursor(QTextCursor.MoveOperation.Start)
             self.page.find(self.search.text())
+
+
+def _pages() -> list[Path]:
+    """In the order in which the first page links to them."""
+    links = re.findall(r"\]\(([\w-]+\.md)", data_path("docs", FIRST_PAGE).read_text(encoding="utf-8"))
+    return [data_path("docs", name) for name in dict.fromkeys([FIRST_PAGE, *links])]
 
 
 def _title(text: str) -> str:

@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 
 from etstudio.gui.shell.manual import Manual
 from etstudio.presentation.colours import DARK
+from etstudio.util.locations import data_path
 from tests.gui.driving import trigger
 
 
@@ -20,14 +21,20 @@ def title(manual):
 
 
 def test_a_link_leads_to_its_heading_and_back(manual):
-    assert title(manual) == manual.contents.currentItem().text() == "The window"
+    assert title(manual) == manual.contents.currentItem().text() == "The manual"
     manual.page.anchorClicked.emit(QUrl("command-line.md#exit-codes"))
     assert title(manual) == manual.contents.currentItem().text() == "Command line and JSON"
     page = manual.page
     heading = page.document().find(QRegularExpression("^Exit codes$"))
     assert page.verticalScrollBar().value() > 0 and -20 < page.cursorRect(heading).top() < 40
     page.backward()
-    assert title(manual) == manual.contents.currentItem().text() == "The window"
+    assert title(manual) == manual.contents.currentItem().text() == "The manual"
+
+
+def test_the_pages_are_listed_as_the_first_one_names_them(manual):
+    titles = [manual.contents.item(row).text() for row in range(manual.contents.count())]
+    assert titles[:3] == ["The manual", "Make a model faster", "Find what limits tokens a second"]
+    assert len(titles) == len(list(data_path("docs").glob("*.md")))
 
 
 def test_every_page_fits_the_width_and_follows_the_theme(window, manual):
