@@ -46,7 +46,7 @@ class LayerEdit(NamedTuple):
 def layer_edits(pair: MethodComparison) -> list[LayerEdit]:
     """The largest change of work first. Plumbing counts only if it moved to another backend."""
     a, b = pair.a.method, pair.b.method
-    if not (len(a.graph) and len(b.graph) and pair.matching.is_related):
+    if not (len(a.graph) and len(b.graph) and pair.matching.is_related) or _is_one_export(pair):
         return []
     groups: dict[tuple[Edit, str, str, str], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     hidden_in = [_hiding_backend(a), _hiding_backend(b)]
@@ -87,6 +87,22 @@ def select_edits(pair: MethodComparison, edits: list[LayerEdit]) -> tuple[Select
     return select_nodes(pair.a.method, a) if a else Selection(), select_nodes(
         pair.b.method, b
     ) if b else Selection()
+
+
+def _is_one_export(pair: MethodComparison) -> bool:
+    """Two runs of one build are the commonest pair, and need no look at each node."""
+    a, b = pair.a.method.graph, pair.b.method.graph
+    return (
+        (a.op, a.literals, a.values.dtype, a.values.shape)
+        == (b.op, b.literals, b.values.dtype, b.values.shape)
+        and all(
+            np.array_equal(old.items, new.items) and np.array_equal(old.offsets, new.offsets)
+            for old, new in ((a.inputs, b.inputs), (a.outputs, b.outputs))
+        )
+        and pair.a.method.backend_of_node == pair.b.method.backend_of_node
+        and all(node_a == node_b for node_a, node_b in pair.node_pairs)
+        and work_of(pair.a).precision == work_of(pair.b).precision
+    )
 
 
 def _lone(method: Method, node: int, other: Method, hidden_in: str, edit: Edit) -> tuple[Edit, str] | None:
