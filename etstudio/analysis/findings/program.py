@@ -14,10 +14,12 @@ from etstudio.analysis.selection import Selection, select_events, select_nodes
 from etstudio.analysis.size import Piece, size_of
 from etstudio.analysis.size.uses import WeightRole
 from etstudio.analysis.work import work_of
+from etstudio.model.dtypes import SCALAR_TYPES
 from etstudio.model.operators import Category, category_of, importance
-from etstudio.model.profile import InstructionKind, Method
+from etstudio.model.profile import InstructionKind, Method, Profile
 from etstudio.model.refusals import is_stock
 from etstudio.readers.storage import WHOLLY_DIGESTED_BYTES
+from etstudio.readers.weights import WEIGHTS
 from etstudio.util.units import bytes_text, count_text, first_few, percent_text
 
 _LEAST_FLOAT_SHARE = 0.1  # of all weights
@@ -91,7 +93,8 @@ def many_partitions(case: Case) -> Finding | None:
 
 
 def float_weights(case: Case) -> Finding | None:
-    size = size_of(case.profile)
+    # Naming every weight is slow, so this rule and the next first ask whether there can be anything to find.
+    size = size_of(case.profile) if _has_quantized_tensors(case.profile) else None
     weights = [own for own in size.weights if case.method.name in own.methods] if size else []
     matrices = [(own, own.form.dtype) for own in weights if own.form and own.role == WeightRole.WEIGHT]
     left = [(own, dtype) for own, dtype in matrices if dtype in _FLOAT_BYTES]
@@ -119,7 +122,7 @@ def float_weights(case: Case) -> Finding | None:
 
 
 def repeated_weights(case: Case) -> Finding | None:
-    size = size_of(case.profile)
+    size = size_of(case.profile) if _repeated_bytes(case.profile) >= _LEAST_BYTES else None
     groups = [
         own
         for own in (size.equal_weights() if size else [])
@@ -145,6 +148,21 @@ def repeated_weights(case: Case) -> Finding | None:
         "Export them together, with a release that shares weights as named data.",
         culprits=_readers(case.method, [copy for own in groups for copy in own]),
     )
+
+
+def _has_quantized_tensors(profile: Profile) -> bool:
+    dtypes: set[str | None] = set()
+    for plan in profile.program.plans.values() if profile.program else ():
+        dtypes.update(map(SCALAR_TYPES.get, set(plan.values.dtype[plan.values.is_tensor].tolist())))
+        dtypes.update(*(own.graph.values.dtype for own in plan.delegates if own.graph is not None))
+    return not dtypes.isdisjoint(_QUANTIZED)
+
+
+def _repeated_bytes(profile: Profile) -> int:
+    files = [profile.program, *WEIGHTS.among(profile.side_files).values()]
+    storages = [file.storage for file in files if file and file.storage]
+    copies = Counter((span.nbytes, digest) for own in storages for span, digest in own.digests.items())
+    return sum(nbytes * (count - 1) for (nbytes, _), count in copies.items())
 
 
 def _operators(method: Method) -> list[int]:

@@ -8,7 +8,7 @@ from etstudio.analysis.cost_centres import CentreKind
 from etstudio.analysis.findings.finding import LEAST_SHARE, Case, Finding
 from etstudio.analysis.noise import is_noisy, stalls_in
 from etstudio.analysis.selection import select_culprits
-from etstudio.model.columns import Floats, Ints
+from etstudio.model.columns import Floats, Ints, distinct
 from etstudio.model.phases import PREFILL
 from etstudio.model.profile import Part
 from etstudio.util.units import count_text, first_few, percent_text
@@ -43,7 +43,7 @@ def slow_first_run(case: Case) -> Finding | None:
     if case.sizes_may_vary or not len(firsts) or len(later) < least:
         return None
     first, steady = float(runs.ticks[firsts].mean()), float(np.median(runs.ticks[later]))
-    stands_out = first > np.percentile(runs.ticks[later], 90) and first > _FIRST_RUN_FACTOR * steady > 0
+    stands_out = first > _FIRST_RUN_FACTOR * steady > 0 and first > np.percentile(runs.ticks[later], 90)
     ran = case.method.cost_centres.ran
     if not stands_out or not (ran[later] == ran[firsts[0]]).all(axis=1).any():  # It took a branch of its own.
         return None
@@ -141,7 +141,7 @@ def _places(case: Case) -> Ints:
 
 
 def _span_text(case: Case) -> str:
-    count = len(np.unique(_places(case))) if case.method.phases else len(case.timing.runs)
+    count = len(distinct(_places(case))) if case.method.phases else len(case.timing.runs)
     return count_text(count, case.timing.noun)
 
 
@@ -159,7 +159,7 @@ def _growth(case: Case) -> Rise | None:
     """Operators whose share of the run rises steadily with the run's place in its generation or dump."""
     method, is_warm = case.method, case.method.runs.ordinal[case.timing.runs] > 0
     runs, places = case.timing.runs[is_warm], _places(case)[is_warm]
-    if len(np.unique(places)) < _LEAST_TREND_RUNS or case.timing.group_title == PREFILL:
+    if len(distinct(places)) < _LEAST_TREND_RUNS or case.timing.group_title == PREFILL:
         return None
     runs = runs[np.argsort(places, kind="stable")][:: len(runs) // _MOST_TREND_RUNS + 1]
     centres = np.array([at for at, centre in case.centres.items() if centre.op], np.int64)
