@@ -18,26 +18,33 @@ class DeviceLister(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._asked: Future[tuple[list[str], str]] | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._monitor = Monitor()
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._take_answer)
 
     def refresh(self) -> None:
         if not self._asked:
-            thread = ThreadPoolExecutor(1)
-            self._asked = thread.submit(_listing)
-            thread.shutdown(wait=False)
+            self._thread, self._monitor = ThreadPoolExecutor(1), Monitor()
+            self._asked = self._thread.submit(_listing, self._monitor)
             self._timer.start()
 
+    def stop(self) -> None:
+        """Ends an adb that has not answered, and waits for the thread."""
+        self._monitor.cancelled.set()
+        self._thread.shutdown()
+        self._timer.stop()
+        self._asked = None
+
     def _take_answer(self) -> None:
-        if self._asked and self._asked.done():
-            self._timer.stop()
-            asked, self._asked = self._asked, None
+        if (asked := self._asked) and asked.done():
+            self.stop()
             self.listed.emit(*asked.result())
 
 
-def _listing() -> tuple[list[str], str]:
+def _listing(monitor: Monitor) -> tuple[list[str], str]:
     try:
-        states = connected_devices(Monitor())
+        states = connected_devices(monitor)
     except CaptureError as error:
         return [], str(error).partition(". ")[0]
     ready = [serial for serial, state in states.items() if state == "device"]

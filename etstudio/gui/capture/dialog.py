@@ -75,6 +75,7 @@ class CaptureDialog(QDialog):
 
     def stop(self) -> None:
         """Cancel, and wait until nothing is left running."""
+        self.form.devices.stop()
         if self._thread:
             self._monitor.cancelled.set()
             self._thread.join()

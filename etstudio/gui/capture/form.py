@@ -80,8 +80,8 @@ class CaptureForm:
         self.texts["ssh"].setPlaceholderText("a host, as you give it to ssh")
         self.texts["cpu_affinity"].setPlaceholderText("such as big or 0x80")
         self._offer("cpu_affinity", list(CLUSTERS))
-        self._devices = DeviceLister(form)
-        self._devices.listed.connect(self._offer_devices)
+        self.devices = DeviceLister(form)
+        self.devices.listed.connect(self._offer_devices)
         for name in (*_FILE_FILTERS, "output"):
             child(form, QPushButton, f"{name}_browse").clicked.connect(partial(self._browse, name))
         self._restore()
@@ -99,7 +99,7 @@ class CaptureForm:
         if self._is_shown(self.texts["ssh"]):
             self._offer("ssh", configured_hosts())
         if self._is_shown(self.texts["serial"]):
-            self._devices.refresh()
+            self.devices.refresh()
 
     def request(self) -> CaptureRequest:
         """Its `output` is the folder under which the capture gets one of its own."""

@@ -151,6 +151,15 @@ def test_it_finds_a_python_and_says_when_it_needs_one(qtbot, dialog, tmp_path, m
         assert not dialog.is_running
 
 
+def test_an_adb_that_never_answers_ends_with_the_dialog(qtbot, dialog, device, tmp_path):  # noqa: F811
+    (device / "adb").write_text(f"#!/bin/sh\n{hanging(tmp_path / 'pids')}\n")
+    dialog.form.choices["place"].setCurrentIndex(RunPlace.ANDROID)
+    qtbot.waitUntil((tmp_path / "pids").exists, timeout=WAIT_MS)
+    dialog.stop()
+    pids = (tmp_path / "pids").read_text().split()
+    qtbot.waitUntil(lambda: all(map(has_ended, pids)), timeout=WAIT_MS)
+
+
 def test_hidden_fields_have_no_effect(dialog, device):  # noqa: F811
     form = dialog.form
     form.texts["serial"].setText("phone1")
