@@ -90,6 +90,7 @@ def take_screenshot(request: OpenRequest | None, target: Path) -> None:
     qInstallMessageHandler(_print_unless_harmless)
     errors: list[BaseException] = []
     window = _prepared_window(request, is_interactive=False)
+    window.setFixedSize(window.size())  # Else Windows would shrink it to the screen.
     window.opener.failed.connect(errors.append)
     loop, timer = QEventLoop(), QTimer(interval=_LOOK_EVERY_MS)
     timer.timeout.connect(lambda: loop.quit() if errors or window.is_drawn() else None)

@@ -177,16 +177,17 @@ def save(window, tmp_path, monkeypatch):
     return save
 
 
-def test_every_report_export_and_picture_is_in_the_file_menu(window, save):
+def test_every_report_export_and_picture_is_in_the_file_menu(window, save, tmp_path):
     drop(window, *BASE)
     drop(window, *files("stack_slow"), compare=True)
     entries = [menu_entries(window, f"{name}_menu").values() for name in ("report", "export", "picture")]
     saved = {path.name: path for menu in entries for path in map(save, menu)}
     assert banner(window, "error") is None and not open_dialog(window)
-    assert len(saved) == 10 + 4 + 5 and all(path.stat().st_size for path in saved.values())
+    assert len(saved) == 10 + 4 + 5 and all(path.is_file() or any(path.iterdir()) for path in saved.values())
+    assert all(path.stat().st_size for path in tmp_path.rglob("*.*"))
     a, b = etstudio.load(*BASE), etstudio.load(*files("stack_slow"))
-    assert json.loads(saved["report.json"].read_text()) == b.to_dict()
-    assert json.loads(saved["comparison.json"].read_text()) == etstudio.compare(a, b).to_dict()
+    assert json.loads(saved["report.json"].read_bytes()) == b.to_dict()
+    assert json.loads(saved["comparison.json"].read_bytes()) == etstudio.compare(a, b).to_dict()
     assert QImage(saved["whole-window.png"]).size() == window.size()
 
 
@@ -201,7 +202,7 @@ def test_exports_wait_their_turn_even_behind_one_that_fails(window, tmp_path, mo
     first, lost, last = tmp_path / "1.json", tmp_path / "absent" / "2.json", tmp_path / "3.json"
     start_exports(window, monkeypatch, first, lost, last)
     wait_until(lambda: not button(window.statusBar(), "Cancel"))
-    assert json.loads(first.read_text()) == json.loads(last.read_text()) == etstudio.load(*BASE).to_dict()
+    assert json.loads(first.read_bytes()) == json.loads(last.read_bytes()) == etstudio.load(*BASE).to_dict()
     assert "2.json" in banner(window, "error")
 
 
