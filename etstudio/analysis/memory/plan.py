@@ -12,6 +12,7 @@ from etstudio.analysis.selection import Selection, select_events, select_nodes
 from etstudio.model.columns import NONE, Flags, Floats, Ints, ints, spans, sum_by
 from etstudio.model.graph import Frame, ValueKind
 from etstudio.model.profile import Method
+from etstudio.util.cache import cached_while_held
 from etstudio.util.frozen import frozen
 
 _STRIPES_AT_ONCE = 256  # bounds the memory that a plan with very many offsets needs
@@ -172,8 +173,11 @@ class MemoryPlan:
         return {kind: np.flatnonzero(kinds == kind).tolist() for kind in (ValueKind.INPUT, ValueKind.BUFFER)}
 
 
+_shared_plan = cached_while_held(MemoryPlan)
+
+
 def memory_plan(method: Method) -> MemoryPlan | None:
-    return None if method.plan is None else MemoryPlan(method)
+    return None if method.plan is None else _shared_plan(method)
 
 
 def node_bytes(method: Method) -> Floats:
