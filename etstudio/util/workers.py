@@ -99,7 +99,10 @@ class Worker:
         """The next reply, once all of it has come."""
         try:
             reply = next(self._incoming, None)
+            has_crashed = reply is None and self._process is not None and not self._process.is_alive()
         except (EOFError, ConnectionError):
+            reply, has_crashed = None, True
+        if has_crashed:
             self.stop()
             return Reply("error", WorkerError("The worker process crashed or ran out of memory."))
         if reply and reply.kind != "progress":

@@ -11,6 +11,7 @@ from etstudio.util.workers import Call, Reply, Worker, WorkerError
 
 # A superseded job gets this long to end by itself, which saves starting a new process.
 _GRACE_MS = 150
+_POLL_MS = 500
 
 
 class _Job(NamedTuple):
@@ -32,6 +33,9 @@ class JobRunner(QObject):
         self._notifiers: list[QSocketNotifier] = []
         self._deadline = QTimer(self, singleShot=True)
         self._deadline.timeout.connect(self._on_deadline)
+        # On Windows, a process that dies while it starts leaves its channel open and silent.
+        self._poll = QTimer(self, interval=_POLL_MS)
+        self._poll.timeout.connect(self._receive)
         stop = self._worker.stop
         self.destroyed.connect(lambda: stop())
 
@@ -92,6 +96,7 @@ class JobRunner(QObject):
         self._is_submitted = True
         self._listen(QSocketNotifier.Type.Read, self._receive)
         self._listen(QSocketNotifier.Type.Write, self._send)
+        self._poll.start()
         if job.timeout_s is not None:
             self._deadline.start(round(job.timeout_s * 1000))
 
@@ -103,6 +108,7 @@ class JobRunner(QObject):
 
     def _stop_listening(self) -> None:
         self._deadline.stop()
+        self._poll.stop()
         while self._notifiers:
             notifier = self._notifiers.pop()
             notifier.setEnabled(False)

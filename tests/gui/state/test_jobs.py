@@ -1,6 +1,7 @@
 import multiprocessing
 import operator
 import os
+import socket
 import subprocess
 import sys
 
@@ -61,6 +62,13 @@ def test_a_crash_or_a_hang_is_an_error_and_the_next_job_runs(outcome):
     assert "crashed" in str(outcome(os._exit, 1))
     assert "0.2 s" in str(outcome(sample_jobs.pid_after, 600, timeout_s=0.2))
     assert outcome(abs, -1) == 1
+
+
+def test_a_crash_is_seen_although_the_channel_stays_open(outcome, monkeypatch):
+    ours, theirs = socket.socketpair()
+    monkeypatch.setattr(socket, "socketpair", lambda: (ours, theirs))
+    with theirs.dup():
+        assert "crashed" in str(outcome(os._exit, 1))
 
 
 def test_a_worker_that_died_while_idle_is_replaced(qtbot, outcome):
